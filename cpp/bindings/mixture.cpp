@@ -1,9 +1,9 @@
 #include "patrec/mixture.hpp"
 
 #include "common.hpp"
-#include "mixture/conjugate.hpp"
-#include "mixture/selection.hpp"
-#include "mixture/stream.hpp"
+#include "compose/mixture/selection.hpp"
+#include "compose/mixture/stream.hpp"
+#include "density/gaussian/em/conjugate.hpp"
 
 namespace patrec::bindings {
 namespace {

@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "decision/decider.hpp"
+#include "model/registry.hpp"
 #include "model/summary.hpp"
 #include "patrec/classifier.hpp"
 #include "runtime/fail.hpp"
-#include "storage/registry.hpp"
 
 namespace patrec {
 namespace {

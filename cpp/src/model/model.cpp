@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "model/registry.hpp"
 #include "runtime/fail.hpp"
-#include "storage/registry.hpp"
 
 namespace patrec {
 namespace {

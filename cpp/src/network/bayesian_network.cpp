@@ -1,4 +1,4 @@
-#include "network/graph.hpp"
+#include "network/graph/graph.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 

@@ -4,12 +4,12 @@
 #include <cstdio>
 #include <random>
 
+#include "model/registry.hpp"
 #include "patrec/storage.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/fail.hpp"
 #include "storage/codec.hpp"
 #include "storage/envelope.hpp"
-#include "storage/registry.hpp"
 
 #if defined(_WIN32)
 #include <io.h>

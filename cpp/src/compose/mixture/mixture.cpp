@@ -1,0 +1,275 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compose/mixture/start.hpp"
+#include "compose/mixture/stream.hpp"
+#include "density/gaussian/em/scarcity.hpp"
+#include "density/gaussian/incomplete.hpp"
+#include "density/gaussian/operations.hpp"
+#include "kernels/mixture.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec {
+
+using mixture::Components;
+using mixture::TileScratch;
+
+namespace {
+
+constexpr Index kDrawBlock = 1024;
+
+void require_room(Index room, Index needed) {
+  require(room == needed, "the output must have room for exactly ", needed, " values; got ", room);
+}
+
+}  // namespace
+
+void Mixture::fit(Source& source) { fit(source, FitContext{}); }
+
+void Mixture::fit(Source& source, const FitContext& context) {
+  const FitContext own = mixture::checked_context(source);
+  const FitContext& whole = context.is_measured() ? context : own;
+  require(whole.mean.size() == own.mean.size(), "the source has ", own.mean.size(),
+          " columns, but the context describes ", whole.mean.size());
+  atomically(*this, [&](Mixture& draft) {
+    draft.begin_fit(length(whole.mean));
+    const Matrix any_row(1, length(whole.mean));
+    require_observed_columns(whole, draft.query_rows(any_row));
+    draft.set_context(whole);
+    mixture::RowsInSource data(source, whole, own.total_weight);
+    draft.first_rows_.reset();
+    draft.fit_data(data);
+    draft.note_how_fit_went();
+  });
+}
+
+void Mixture::fit_rows(const DataView& x, const FitContext& context) {
+  require_observed_columns(context, x);
+  mixture::RowsInMemory data(x, context);
+  first_rows_.reset();
+  fit_data(data);
+  note_how_fit_went();
+}
+
+void Mixture::update_rows(const DataView& x, const FitContext& context, bool /*has_earlier_rows*/) {
+  require(length(context.mean) == x.cols(),
+          "partial_fit needs the range, mean and variance of each column, which this mixture's context "
+          "lacks; fit a new one");
+  FitContext whole = context;
+  if (fit_ && !fit_->moments) {
+    stand_in_for_rows(0);
+    whole.merge(this->context());
+    set_context(whole);
+  }
+  for (Index j = 0; j < x.cols(); ++j) {
+    if (whole.observed_weight[j] > 0) continue;
+    fail(x.column_label(j),
+         " of X is NaN in every row so far; join this batch to later ones until a row observes it, or drop "
+         "that column");
+  }
+  if (fit_ && !first_rows_) {
+    take_step(x, whole);
+  } else {
+    update_young_stream(x, whole);
+  }
+  note_how_fit_went();
+}
+
+void Mixture::take_step(const DataView& x, const FitContext& context) {
+  mixture::require_same_structure("partial_fit", shared_options(), *fit_, x.cols());
+  mixture::RowsInMemory batch(x, context);
+  maximise(blend(batch), context);
+}
+
+Moments Mixture::blend(mixture::RowsInMemory& batch) const {
+  return mixture::blend_batch(batch, fit_->components, *fit_->moments, shared_options().learning_decay);
+}
+
+void Mixture::update_young_stream(const DataView& x, const FitContext& context) {
+  const MixtureOptions& options = shared_options();
+  require(options.n_components && options.covariance_type,
+          "partial_fit cannot serve 'auto', since BIC needs all the rows; choose n_components and "
+          "covariance_type, or call fit on a sample first");
+  const Index count = *options.n_components;
+  const bool is_exact = count == 1 && !context.has_missing;
+  const Index ample = is_exact ? 0 : mixture::ample_rows(count, *options.covariance_type, x.cols());
+  if (x.rows() >= ample) {
+    if (!first_rows_) {
+      mixture::RowsInMemory data(x, context);
+      return fit_afresh(data, count);
+    }
+    const std::shared_ptr<const RowSample> kept = std::move(first_rows_);
+    mixture::RowsInTwoParts data(*kept, x, context);
+    return fit_afresh(data, count);
+  }
+  const Index earlier_rows = first_rows_ ? first_rows_->rows.rows() : 0;
+  const auto all = std::make_shared<const RowSample>(mixture::joined(first_rows_.get(), x));
+  mixture::RowsInMemory data(mixture::view_of(*all), context);
+  const Index rows = all->rows.rows();
+  if (!fit_ || rows >= ample || n_components() != count || mixture::has_outgrown(earlier_rows, rows)) {
+    fit_afresh(data, std::min(rows, count));
+  } else {
+    take_step(x, context);
+  }
+  first_rows_ = rows < ample ? all : nullptr;
+}
+
+void Mixture::stand_in_for_rows(double more_rows) {
+  mixture::Fit fit = *fit_;
+  const GaussianParameters& gaussians = fit.components.gaussians;
+  fit.moments = mixture::as_rows(gaussians, fit.components.weights);
+  fit.moments->scale(
+      static_cast<double>(mixture::ample_rows(gaussians.count(), gaussians.type, gaussians.dims())) +
+      more_rows);
+  set_context(mixture::context_of_moments(*fit.moments));
+  adopt(std::move(fit));
+}
+
+State Mixture::statistics() const { return fit_ && fit_->moments ? fitted_state() : State(); }
+
+void Mixture::finish(const State& statistics, const FitContext& context) {
+  restore_fitted(statistics);
+  require(fit_->moments && length(context.mean) == n_features(), "these statistics are not this mixture's");
+  maximise(*fit_->moments, context);
+  note_how_fit_went();
+}
+
+State Mixture::mixture_state() const {
+  return fitted().state().set("first_rows", first_rows_ ? mixture::sample_state(*first_rows_) : State());
+}
+
+void Mixture::restore_first_rows(const State& fitted) {
+  first_rows_.reset();
+  if (!fitted.has("first_rows")) return;
+  RowSample sample = mixture::sample_from_state(fitted["first_rows"], n_features());
+  const Vector& weights = sample.weights;
+  const bool is_sound =
+      !weights.empty() && std::all_of(weights.begin(), weights.end(), [](double w) { return w > 0; }) &&
+      std::isfinite(std::accumulate(weights.begin(), weights.end(), 0.0)) &&
+      std::none_of(sample.rows.begin(), sample.rows.end(), [](double value) { return std::isinf(value); });
+  if (!is_sound) fitted["first_rows"].reject("rows without infinity, each with a positive weight");
+  first_rows_ = std::make_shared<const RowSample>(std::move(sample));
+}
+
+const mixture::Fit& Mixture::fitted() const {
+  require_fitted();
+  return *fit_;
+}
+
+void Mixture::adopt(mixture::Fit fit) { fit_ = std::make_shared<const mixture::Fit>(std::move(fit)); }
+
+void Mixture::note_how_fit_went() {
+  const Components& components = fit_->components;
+  std::vector<std::string> names(components.count(), "the components");
+  for (Index k = 0; components.gaussians.type != CovarianceType::tied && k < components.count(); ++k) {
+    names[k] = concat("component ", k);
+  }
+  for (std::string& text : describe_repairs(components.repairs, components.gaussians.ignored, names)) {
+    add_note(Note::Kind::adjusted, std::move(text));
+  }
+  if (fit_->is_damped) add_note(Note::Kind::adjusted, mixture::kDampingNote);
+  if (first_rows_) {
+    add_note(Note::Kind::adjusted, concat("the ", first_rows_->rows.rows(),
+                                          " rows so far are too few to settle the components, so "
+                                          "the model keeps them and will fit them again"));
+  }
+  if (fit_->restarted > 0) {
+    add_note(Note::Kind::adjusted,
+             concat("components that emptied or collapsed were started again elsewhere: ", fit_->restarted));
+  }
+  if (!fit_->converged && !fit_->objectives.empty()) {
+    add_note(Note::Kind::not_converged,
+             concat("EM did not converge in max_iter = ", shared_options().max_iter,
+                    " steps; raise max_iter or tol, or fit fewer components"));
+  }
+}
+
+CovarianceType Mixture::covariance_type() const { return fitted().components.gaussians.type; }
+const Vector& Mixture::weights() const { return fitted().components.weights; }
+const Matrix& Mixture::means() const { return fitted().components.gaussians.means; }
+const Array<double>& Mixture::covariances() const { return fitted().components.gaussians.covariances; }
+Array<double> Mixture::precisions() const { return mixture::inverses(fitted().components.gaussians); }
+Array<double> Mixture::precisions_cholesky() const {
+  return mixture::inverse_roots(fitted().components.gaussians);
+}
+bool Mixture::converged() const { return fitted().converged; }
+const Vector& Mixture::lower_bounds() const { return fitted().objectives; }
+
+ScoringPlan Mixture::scoring_plan() const {
+  const Components& components = fitted().components;
+  return {kTileRows, TileScratch::size(components), mixture::row_cost(components)};
+}
+
+void Mixture::score_block(const DataView& rows, double* out, double* scratch) const {
+  const Components& components = fit_->components;
+  const TileScratch tile(components, scratch);
+  mixture::score_tile(components, rows, tile);
+  kernels::mixture().log_sum_exp(tile.scores, components.count(), rows.rows(), out);
+}
+
+std::vector<std::int64_t> Mixture::predict(const DataView& x) const {
+  std::vector<std::int64_t> result(x.rows());
+  predict(x, result);
+  return result;
+}
+
+Matrix Mixture::predict_proba(const DataView& x) const {
+  Matrix result(x.rows(), n_components());
+  predict_proba(x, result);
+  return result;
+}
+
+void Mixture::predict(const DataView& x, Span<std::int64_t> out) const {
+  const DataView rows = query_rows(x);
+  const Components& components = fit_->components;
+  require_room(out.size(), rows.rows());
+  mixture::for_each_scored_tile(components, rows, [&](Index begin, Index count, const TileScratch& tile) {
+    kernels::mixture().best_component(tile.scores, components.count(), count, tile.weights);
+    for (Index r = 0; r < count; ++r) out[begin + r] = static_cast<std::int64_t>(tile.weights[r]);
+  });
+}
+
+void Mixture::predict_proba(const DataView& x, Span<double> out) const {
+  const DataView rows = query_rows(x);
+  const Components& components = fit_->components;
+  const Index width = components.count();
+  require_room(out.size(), rows.rows() * width);
+  mixture::for_each_scored_tile(components, rows, [&](Index begin, Index count, const TileScratch& tile) {
+    std::fill_n(tile.weights, kTileRows, 1.0);
+    kernels::mixture().softmax(tile.scores, width, count, tile.weights, kInfinity);
+    for (Index r = 0; r < count; ++r) {
+      for (Index k = 0; k < width; ++k) out[(begin + r) * width + k] = tile.scores[k * kTileRows + r];
+    }
+  });
+}
+
+Matrix Mixture::impute(const DataView& x) const {
+  const DataView rows = query_rows(x);
+  return impute_rows(fit_->components.bank, fit_->components.offsets, rows);
+}
+
+MixtureSample Mixture::sample_with_components(Index n_samples, std::uint64_t random_state) const {
+  const Components& components = fitted().components;
+  require(n_samples >= 0, "n_samples must be at least 0; got ", n_samples);
+  MixtureSample sample{Matrix(n_samples, components.dims()), std::vector<std::int64_t>(n_samples)};
+  Vector cumulative(components.count());
+  std::partial_sum(components.weights.begin(), components.weights.end(), cumulative.begin());
+  const GaussianSampler sampler(components.gaussians);
+  parallel_blocks(n_samples, kDrawBlock, sampler.row_cost(), [&](Index begin, Index count, int /*worker*/) {
+    Random random(random_state, begin / kDrawBlock);
+    for (Index row = begin; row < begin + count; ++row) {
+      const Index k = sample.components[row] = random.pick(cumulative);
+      sampler.draw(k, random, &sample.rows(row, 0));
+      reshape_draw(k, random, &sample.rows(row, 0));
+    }
+  });
+  return sample;
+}
+
+Matrix Mixture::draw(Index n_samples, std::uint64_t random_state) const {
+  return sample_with_components(n_samples, random_state).rows;
+}
+
+}  // namespace patrec

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "density/gaussian/moments.hpp"
+#include "patrec/gaussian_classifiers.hpp"
+
+namespace patrec {
+
+Scatter scatter_for(CovarianceStructure structure);
+
+/// The context of all the rows, as far as the classes' moments tell it. Its ranges show which columns
+/// are constant, but are not the true ones.
+FitContext context_from(const Moments& moments);
+
+/// Maximum likelihood for the classes, with the constant columns ignored. A shared matrix is tied;
+/// shared variances are repeated. A class without rows stands in as a copy of one that has some.
+GaussianParameters estimate_classes(const Moments& moments, CovarianceStructure structure,
+                                    const FitContext& context);
+
+/// Gives every class the weighted mean of their covariances, in the same way.
+void share_covariances(GaussianParameters& parameters, const Moments& moments);
+
+struct ShrunkStructure {
+  CovarianceStructure structure;
+  double shrinkage = 0;
+  ShrinkageTrace trace = ShrinkageTrace::own;
+};
+
+/// The same, shrunk in units of the columns' ranges.
+GaussianParameters estimate_shrunk_classes(const Moments& moments, const ShrunkStructure& recipe,
+                                           const FitContext& context);
+
+/// Of the constant columns, goes on ignoring only those that some covariance gives no variance.
+void keep_smoothed_columns(GaussianParameters& parameters);
+
+/// Each column's deviation in Gaussian k, or 1 where it has none.
+Vector standardising_scales(const GaussianParameters& parameters, Index k);
+
+/// The candidate whose posteriors are best on held-out rows, or the first if no row can be
+/// held out. `form` must serve every candidate.
+ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, Scatter form,
+                               const DataView& x, const Labels& y, const FitContext& context);
+
+}  // namespace patrec

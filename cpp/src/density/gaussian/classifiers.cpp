@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <cmath>
+
+#include "density/gaussian/class_gaussians.hpp"
+#include "runtime/fail.hpp"
+
+namespace patrec {
+namespace {
+
+// Strongest first, so that the simplest candidate leads.
+constexpr double kShrinkageGrid[] = {1, 0.8, 0.5, 0.3, 0.1, 0.03, 0.003, 0};
+constexpr const char* kTraceNames[] = {"auto", "own", "pooled"};
+constexpr const char* kMetricNames[] = {"euclidean", "mahalanobis"};
+
+double smoothing_variance(const GaussianNBOptions& options, const Vector& variances) {
+  if (!options.var_smoothing || variances.empty()) return 0;
+  return *options.var_smoothing * *std::max_element(variances.begin(), variances.end());
+}
+
+}  // namespace
+
+State GaussianClassifierOptions::state() const {
+  return State::map()
+      .set("covariance_type", covariance_type ? to_string(*covariance_type) : "auto")
+      .set("shared", shared)
+      .set("shrinkage", shrinkage.state())
+      .set("shrinkage_trace", kTraceNames[static_cast<int>(shrinkage_trace)]);
+}
+
+GaussianClassifierOptions GaussianClassifierOptions::from_state(const State& state) {
+  GaussianClassifierOptions options;
+  if (state.has("covariance_type")) {
+    const State& name = state["covariance_type"];
+    const bool is_automatic = name.choice({"auto", "full", "tied", "diag", "spherical"}) == 0;
+    options.covariance_type = is_automatic ? std::nullopt : std::optional(covariance_type_from(name));
+  }
+  state.read("shared", options.shared);
+  options.shrinkage = Shrinkage::from_options(state);
+  if (state.has("shrinkage_trace")) {
+    options.shrinkage_trace = static_cast<ShrinkageTrace>(
+        state["shrinkage_trace"].choice({kTraceNames[0], kTraceNames[1], kTraceNames[2]}));
+  }
+  return options;
+}
+
+GaussianClassifier::GaussianClassifier(Options options, DecisionOptions decision)
+    : ModelKind(std::move(decision)), options_(options) {
+  options_.validate();
+}
+
+Traits GaussianClassifier::traits() const {
+  Traits traits = GaussianClassifierBase::traits();
+  traits.needs_context = !fixed_structure() || fixed_shrinkage() > 0;  // Shrinkage needs the ranges.
+  return traits;
+}
+
+CovarianceStructure GaussianClassifier::widest_structure() const {
+  if (options_.covariance_type == CovarianceType::tied) return {CovarianceType::full, true};
+  return {options_.covariance_type.value_or(CovarianceType::full), options_.shared};
+}
+
+std::optional<CovarianceStructure> GaussianClassifier::fixed_structure() const {
+  if (!options_.covariance_type || options_.shrinkage.is_automatic) return std::nullopt;
+  return widest_structure();
+}
+
+GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView& x, const Labels& y,
+                                                                 const Moments& moments,
+                                                                 const FitContext& context) const {
+  // Spherical is no candidate, as it depends on units: a diagonal shrunk all the way stands for it.
+  std::vector<CovarianceStructure> structures = {{CovarianceType::diag, true}, {CovarianceType::full, true}};
+  if (!options_.shared)
+    structures.insert(structures.end(), {{CovarianceType::diag, false}, {CovarianceType::full, false}});
+  if (options_.covariance_type) structures = {widest_structure()};
+  Vector amounts(std::begin(kShrinkageGrid), std::end(kShrinkageGrid));
+  if (options_.shrinkage.amount) amounts = {*options_.shrinkage.amount};
+  if (options_.covariance_type == CovarianceType::spherical) amounts = {0};
+
+  std::vector<ShrunkStructure> candidates;
+  for (const CovarianceStructure structure : structures) {
+    for (const double amount : amounts) {
+      const bool repeats_diagonal =
+          structures.size() > 1 && structure.type == CovarianceType::full && amount == 1;
+      if (!repeats_diagonal) candidates.push_back({structure, amount, shrinkage_trace()});
+    }
+  }
+  const ShrunkStructure best = cross_validate(candidates, moments.form, x, y, context);
+  return {best.structure, Vector(n_classes(), best.shrinkage)};
+}
+
+ShrinkageTrace GaussianClassifier::shrinkage_trace() const {
+  if (options_.shrinkage_trace != ShrinkageTrace::automatic) return options_.shrinkage_trace;
+  return fixed_structure() ? ShrinkageTrace::own : ShrinkageTrace::pooled;
+}
+
+GaussianParameters GaussianClassifier::estimate(const Moments& moments, const Settings& settings,
+                                                const FitContext& context) const {
+  return estimate_shrunk_classes(moments, {settings.structure, settings.shrinkages[0], shrinkage_trace()},
+                                 context);
+}
+
+void GaussianNBOptions::validate() const {
+  if (!var_smoothing) return;
+  require(std::isfinite(*var_smoothing) && *var_smoothing >= 0,
+          "var_smoothing must be a finite number that is not negative; got ", *var_smoothing);
+}
+
+State GaussianNBOptions::state() const { return State::map().set("var_smoothing", var_smoothing); }
+
+GaussianNBOptions GaussianNBOptions::from_state(const State& state) {
+  GaussianNBOptions options;
+  state.read("var_smoothing", options.var_smoothing);
+  return options;
+}
+
+GaussianNB::GaussianNB(Options options, DecisionOptions decision)
+    : ModelKind(std::move(decision)), options_(options) {
+  options_.validate();
+}
+
+double GaussianNB::epsilon() const { return smoothing_variance(options_, total_variances()); }
+
+std::optional<CovarianceStructure> GaussianNB::fixed_structure() const {
+  return CovarianceStructure{CovarianceType::diag, false};
+}
+
+GaussianParameters GaussianNB::estimate(const Moments& moments, const Settings& settings,
+                                        const FitContext& context) const {
+  GaussianParameters parameters = estimate_classes(moments, settings.structure, context);
+  const double added = smoothing_variance(options_, context.variance);
+  for (double& variance : parameters.covariances) variance += added;
+  keep_smoothed_columns(parameters);
+  return parameters;
+}
+
+State MinimumDistanceOptions::state() const {
+  return State::map().set("metric", kMetricNames[static_cast<int>(metric)]);
+}
+
+MinimumDistanceOptions MinimumDistanceOptions::from_state(const State& state) {
+  if (!state.has("metric")) return {};
+  return {static_cast<Metric>(state["metric"].choice({kMetricNames[0], kMetricNames[1]}))};
+}
+
+MinimumDistanceClassifier::MinimumDistanceClassifier(Options options, DecisionOptions decision)
+    : ModelKind(std::move(decision)), options_(options) {}
+
+std::optional<CovarianceStructure> MinimumDistanceClassifier::fixed_structure() const {
+  const bool is_euclidean = options_.metric == Options::Metric::euclidean;
+  return CovarianceStructure{is_euclidean ? CovarianceType::spherical : CovarianceType::full, true};
+}
+
+Vector MinimumDistanceClassifier::default_priors() const {
+  Vector priors = class_weights();
+  const auto with_rows =
+      std::count_if(priors.begin(), priors.end(), [](double weight) { return weight > 0; });
+  for (double& prior : priors) prior = prior > 0 ? 1 / static_cast<double>(with_rows) : 0;
+  return priors;
+}
+
+}  // namespace patrec

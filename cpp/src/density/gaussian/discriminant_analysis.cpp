@@ -1,0 +1,296 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "density/gaussian/class_gaussians.hpp"
+#include "density/gaussian/linear_map.hpp"
+#include "density/gaussian/operations.hpp"
+#include "density/gaussian/shrinkage.hpp"
+#include "linalg/linalg.hpp"
+#include "runtime/fail.hpp"
+
+namespace patrec {
+namespace {
+
+using linalg::Transpose;
+
+// Singular values that come from a Gram matrix are noise below this share of the largest.
+constexpr double kLeastResolved = 1e-7;
+
+// scikit-learn's two shrinkages: by a given amount in the data's units, or by each class's own
+// amount in units of its deviations.
+GaussianParameters estimate_shrunk(const Moments& moments, CovarianceStructure structure,
+                                   const Vector& amounts, bool standardise, const FitContext& context) {
+  GaussianParameters parameters = estimate_classes(moments, structure, context);
+  for (Index k = 0; k < parameters.n_covariances(); ++k) {
+    const Vector scales = standardise ? standardising_scales(parameters, k) : Vector(moments.dims(), 1.0);
+    shrink(parameters, k, amounts[k], shrinkage_target(parameters.variances(k), scales, context));
+  }
+  return parameters;
+}
+
+// Each class's mean as an offset from `centre`; zero for a class without rows.
+Matrix class_offsets(const Matrix& means, const Vector& centre, const Vector& weights) {
+  Matrix offsets = centred(means, centre.data());
+  for (Index k = 0; k < means.rows(); ++k) {
+    if (!(weights[k] > 0)) std::fill_n(offsets.row(k), means.cols(), 0.0);
+  }
+  return offsets;
+}
+
+// The squared singular values and right singular vectors of a matrix, from its smaller Gram matrix.
+linalg::Eigensystem right_singular(const Matrix& matrix) {
+  if (matrix.rows() >= matrix.cols()) {
+    return linalg::symmetric_eigen(linalg::multiply(matrix, matrix, Transpose::first).data(), matrix.cols());
+  }
+  linalg::Eigensystem system =
+      linalg::symmetric_eigen(linalg::multiply(matrix, matrix, Transpose::second).data(), matrix.rows());
+  system.vectors = linalg::multiply(system.vectors, matrix);
+  for (Index i = 0; i < matrix.rows() && system.values[i] > 0; ++i) {
+    for (Index j = 0; j < matrix.cols(); ++j) system.vectors(i, j) /= std::sqrt(system.values[i]);
+  }
+  return system;
+}
+
+// Points each axis away from the first class that lies clearly off its origin, which is a sign that
+// depends on neither units nor rounding.
+void orient(Matrix& axes, const Matrix& offsets) {
+  const Matrix places = linalg::multiply(axes, offsets, Transpose::second);
+  for (Index i = 0; i < axes.rows(); ++i) {
+    const double* first = places.row(i);
+    const double* last = places.row(i + 1);
+    const double clear = 1e-6 * std::sqrt(std::inner_product(first, last, first, 0.0));
+    const double* place = std::find_if(first, last, [&](double value) { return std::abs(value) > clear; });
+    if (place == last || *place < 0) continue;
+    for (Index j = 0; j < axes.cols(); ++j) axes(i, j) = -axes(i, j);
+  }
+}
+
+bool has_gap(const DataView& x, Index row) {
+  for (Index j = 0; j < x.cols(); ++j) {
+    if (std::isnan(x.at(row, j))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void LinearDiscriminantOptions::validate() const {
+  shrinkage.validate();
+  if (n_components) require(*n_components >= 1, "n_components must be at least 1; got ", *n_components);
+  require(tol >= 0, "tol must not be negative; got ", tol);
+}
+
+State LinearDiscriminantOptions::state() const {
+  return State::map().set("shrinkage", shrinkage.state()).set("n_components", n_components).set("tol", tol);
+}
+
+LinearDiscriminantOptions LinearDiscriminantOptions::from_state(const State& state) {
+  LinearDiscriminantOptions options;
+  options.shrinkage = Shrinkage::from_options(state);
+  state.read("n_components", options.n_components);
+  state.read("tol", options.tol);
+  return options;
+}
+
+struct LinearDiscriminantAnalysis::Axes {
+  Vector xbar;
+  Matrix scalings;
+  Vector variance_ratios;  ///< one for each axis that the classes and columns allow
+
+  // Derived from those and the Gaussians.
+  Matrix slopes;
+  Vector squared_distances;  ///< of the class means from xbar
+
+  // From the whitened offsets of the class means.
+  void set_discriminants(const LinearDiscriminantAnalysis& model, const Matrix& offsets) {
+    slopes = model.whiten_transposed(offsets);
+    for (Index k = 0; k < offsets.rows(); ++k) {
+      squared_distances.push_back(
+          std::inner_product(offsets.row(k), offsets.row(k + 1), offsets.row(k), 0.0));
+    }
+  }
+};
+
+LinearDiscriminantAnalysis::LinearDiscriminantAnalysis(Options options, DecisionOptions decision)
+    : ModelKind(std::move(decision)), options_(options) {
+  options_.validate();
+}
+
+std::optional<CovarianceStructure> LinearDiscriminantAnalysis::fixed_structure() const {
+  if (options_.shrinkage.is_automatic) return std::nullopt;
+  return CovarianceStructure{CovarianceType::full, true};
+}
+
+LinearDiscriminantAnalysis::Settings LinearDiscriminantAnalysis::choose_settings(
+    const DataView& x, const Labels& y, const Moments& moments, const FitContext& context) const {
+  Settings settings = GaussianClassifierBase::choose_settings(x, y, moments, context);
+  settings.structure.shared = true;
+  return settings;
+}
+
+GaussianParameters LinearDiscriminantAnalysis::estimate(const Moments& moments, const Settings& settings,
+                                                        const FitContext& context) const {
+  const bool by_class = options_.shrinkage.is_automatic;
+  GaussianParameters parameters =
+      estimate_shrunk(moments, {settings.structure.type, !by_class}, settings.shrinkages, by_class, context);
+  if (by_class) share_covariances(parameters, moments);
+  keep_smoothed_columns(parameters);
+  return parameters;
+}
+
+void LinearDiscriminantAnalysis::after_fit() {
+  const Index most = std::min(n_classes() - 1, n_features());
+  require(options_.n_components.value_or(0) <= most,
+          "n_components cannot be larger than min(n_features, n_classes - 1); got ",
+          options_.n_components.value_or(0), " for ", n_features(), " feature(s) and ", n_classes(),
+          " class(es)");
+  const Matrix class_means = means();
+  Vector shares = priors();
+  for (Index k = 0; k < n_classes(); ++k) shares[k] = class_weights()[k] > 0 ? shares[k] : 0;
+  if (*std::max_element(shares.begin(), shares.end()) == 0) shares = class_weights();
+  const double total_share = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total_share;
+
+  const auto axes = std::make_shared<Axes>();
+  axes->xbar = linalg::multiply(Matrix::from_values({1, n_classes()}, shares), class_means).values();
+  Matrix offsets = whiten(class_offsets(class_means, axes->xbar, class_weights()));
+  axes->set_discriminants(*this, offsets);
+  for (Index i = 0; i < offsets.size(); ++i) offsets[i] *= std::sqrt(shares[i / n_features()]);
+
+  const linalg::Eigensystem between = right_singular(offsets);
+  const double total = std::accumulate(between.values.begin(), between.values.end(), 0.0);
+  const double least = std::pow(std::max(options_.tol, kLeastResolved), 2) * between.values[0];
+  Index rank = 0;
+  for (Index i = 0; i < most; ++i) {
+    axes->variance_ratios.push_back(between.values[i] > 0 ? between.values[i] / total : 0);
+    if (between.values[i] > least) ++rank;
+  }
+  Matrix directions = top_rows(between.vectors, rank);
+  orient(directions, offsets);
+  axes->scalings = linalg::transposed(whiten_transposed(std::move(directions)));
+  axes_ = axes;
+}
+
+const LinearDiscriminantAnalysis::Axes& LinearDiscriminantAnalysis::axes() const {
+  require_fitted();
+  return *axes_;
+}
+
+const Vector& LinearDiscriminantAnalysis::xbar() const { return axes().xbar; }
+const Matrix& LinearDiscriminantAnalysis::scalings() const { return axes().scalings; }
+
+Index LinearDiscriminantAnalysis::n_components() const {
+  return std::min(scalings().cols(), options_.n_components.value_or(n_features()));
+}
+
+Vector LinearDiscriminantAnalysis::explained_variance_ratio() const {
+  Vector ratios = axes().variance_ratios;
+  ratios.resize(std::min(length(ratios), options_.n_components.value_or(n_features())));
+  return ratios;
+}
+
+Matrix LinearDiscriminantAnalysis::transform(const DataView& x) const {
+  const LinearMap projection(top_rows(linalg::transposed(scalings()), n_components()), xbar());
+  return projection.apply(query_rows(x), [&](const DataView& rows, double* result) {
+    const Matrix expected = projection.apply(impute(rows));
+    std::copy(expected.begin(), expected.end(), result);
+  });
+}
+
+Matrix LinearDiscriminantAnalysis::coef() const {
+  Matrix slopes = axes().slopes;
+  for (double& slope : slopes) slope /= temperature();
+  return slopes;
+}
+
+Vector LinearDiscriminantAnalysis::centred_intercept() const {
+  Vector result = axes().squared_distances;
+  for (Index k = 0; k < n_classes(); ++k) {
+    result[k] = std::log(class_weights()[k] > 0 ? priors()[k] : 0) - result[k] / 2 / temperature();
+  }
+  return result;
+}
+
+Vector LinearDiscriminantAnalysis::intercept() const {
+  Vector result = centred_intercept();
+  const Matrix slopes = coef();
+  for (Index k = 0; k < n_classes(); ++k) {
+    result[k] -= std::inner_product(xbar().begin(), xbar().end(), slopes.row(k), 0.0);
+  }
+  return result;
+}
+
+Matrix LinearDiscriminantAnalysis::decision_function(const DataView& x) const {
+  const LinearMap discriminants(coef(), xbar(), centred_intercept());
+  return discriminants.apply(query_rows(x), [&](const DataView& rows, double* result) {
+    const Matrix exact = predict_log_proba(rows);
+    for (Index r = 0; r < rows.rows(); ++r) {
+      if (has_gap(rows, r)) std::copy_n(exact.row(r), n_classes(), result + r * n_classes());
+    }
+  });
+}
+
+State LinearDiscriminantAnalysis::fitted_state() const {
+  return GaussianClassifierBase::fitted_state()
+      .set("xbar", axes_->xbar)
+      .set("scalings", axes_->scalings)
+      .set("explained_variance_ratio", axes_->variance_ratios);
+}
+
+void LinearDiscriminantAnalysis::restore_fitted(const State& fitted) {
+  GaussianClassifierBase::restore_fitted(fitted);
+  const auto axes = std::make_shared<Axes>();
+  axes->xbar = fitted["xbar"].vector(n_features());
+  axes->scalings = fitted["scalings"].array({n_features(), kAnySize});
+  axes->variance_ratios = fitted["explained_variance_ratio"].vector();
+  require_finite("xbar", axes->xbar);
+  require_finite("scalings", axes->scalings);
+  axes->set_discriminants(*this, whiten(class_offsets(means(), axes->xbar, class_weights())));
+  axes_ = axes;
+}
+
+void QuadraticDiscriminantOptions::validate() const {
+  shrinkage.validate();
+  require(reg_param >= 0 && reg_param <= 1, "reg_param must be from 0 to 1; got ", reg_param);
+}
+
+State QuadraticDiscriminantOptions::state() const {
+  return State::map().set("shrinkage", shrinkage.state()).set("reg_param", reg_param);
+}
+
+QuadraticDiscriminantOptions QuadraticDiscriminantOptions::from_state(const State& state) {
+  QuadraticDiscriminantOptions options;
+  options.shrinkage = Shrinkage::from_options(state);
+  state.read("reg_param", options.reg_param);
+  return options;
+}
+
+QuadraticDiscriminantAnalysis::QuadraticDiscriminantAnalysis(Options options, DecisionOptions decision)
+    : ModelKind(std::move(decision)), options_(options) {
+  options_.validate();
+}
+
+std::optional<CovarianceStructure> QuadraticDiscriminantAnalysis::fixed_structure() const {
+  if (options_.shrinkage.is_automatic) return std::nullopt;
+  return CovarianceStructure{};
+}
+
+GaussianParameters QuadraticDiscriminantAnalysis::estimate(const Moments& moments, const Settings& settings,
+                                                           const FitContext& context) const {
+  GaussianParameters parameters =
+      estimate_shrunk(moments, {}, settings.shrinkages, options_.shrinkage.is_automatic, context);
+  const Vector identity(n_features(), 1.0);
+  for (Index k = 0; k < n_classes(); ++k) shrink(parameters, k, options_.reg_param, identity);
+  keep_smoothed_columns(parameters);
+  return parameters;
+}
+
+QuadraticDiscriminantAnalysis::PrincipalAxes QuadraticDiscriminantAnalysis::principal_axes(
+    Index class_number) const {
+  linalg::Eigensystem system = linalg::symmetric_eigen(covariance(class_number).data(), n_features());
+  for (double& value : system.values) value = std::max(value, 0.0);
+  return {std::move(system.values), linalg::transposed(system.vectors)};
+}
+
+}  // namespace patrec

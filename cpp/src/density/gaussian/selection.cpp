@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "density/gaussian/bank.hpp"
+#include "density/gaussian/class_gaussians.hpp"
+#include "density/gaussian/gapped_tile.hpp"
+#include "density/gaussian/incomplete.hpp"
+#include "model/folds.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec {
+namespace {
+
+constexpr Index kFolds = 5;
+// Once this many distinct rows have been held out, further folds would cost more than they tell.
+constexpr Index kEnoughHeldOut = 1500;
+constexpr Index kFewHeldOut = 200;
+// Brier scores a row that are closer than this are a tie, which the likelihood breaks.
+constexpr double kTie = 1e-6;
+
+struct Folds {
+  std::vector<std::int8_t> of_row;  ///< -1 for a row that is never held out
+  Index distinct[kFolds] = {};
+};
+
+// Deals the distinct rows of each class out in sorted order. Copies of a row then never vouch for
+// one another, and the folds depend on neither the order of the rows, their units, nor whether a
+// weight stands for copies. A class with one distinct row stays in training.
+Folds deal_folds(const DataView& x, const Labels& y) {
+  Index comparisons = 0;
+  const auto precedes = [&](Index a, Index b) {
+    if (++comparisons % 65536 == 0) check_interrupt();
+    for (Index j = 0; j < x.cols(); ++j) {
+      const double first = x.at(a, j);
+      const double second = x.at(b, j);
+      if (std::isnan(first) || std::isnan(second)) {
+        if (std::isnan(first) != std::isnan(second)) return std::isnan(second);
+      } else if (first != second) {
+        return first < second;
+      }
+    }
+    return false;
+  };
+  Folds folds{std::vector<std::int8_t>(x.rows(), -1)};
+  Index dealt = 0;
+  for (std::vector<Index>& rows : y.rows_by_class()) {
+    std::sort(rows.begin(), rows.end(), precedes);
+    if (rows.empty() || !precedes(rows.front(), rows.back())) continue;
+    for (Index i = 0; i < length(rows); ++i) {
+      if (i == 0 || precedes(rows[i - 1], rows[i])) ++folds.distinct[++dealt % kFolds];
+      folds.of_row[rows[i]] = static_cast<std::int8_t>(dealt % kFolds);
+    }
+  }
+  return folds;
+}
+
+struct Merit {
+  double weight = 0;
+  double brier = 0;
+  double log_likelihood = 0;
+
+  void add(const Merit& other) {
+    weight += other.weight;
+    brier += other.brier;
+    log_likelihood += other.log_likelihood;
+  }
+
+  // `joint` holds the row's log joint densities, kTileRows apart.
+  void add_row(const double* joint, Index n_classes, Index truth, double row_weight) {
+    double top = -kInfinity;
+    for (Index k = 0; k < n_classes; ++k) top = std::max(top, joint[k * kTileRows]);
+    double total = 0;
+    double squares = 0;
+    for (Index k = 0; k < n_classes; ++k) {
+      const double share = std::exp(joint[k * kTileRows] - top);
+      total += share;
+      squares += share * share;
+    }
+    const double right = std::exp(joint[truth * kTileRows] - top) / total;
+    const double error = top > -kInfinity ? 1 - 2 * right + squares / (total * total) : 2;
+    add({row_weight, row_weight * error, row_weight * joint[truth * kTileRows]});
+  }
+
+  bool beats(const Merit& other) const {
+    if (std::abs(brier - other.brier) > kTie * weight) return brier < other.brier;
+    return log_likelihood > other.log_likelihood + kTie * weight;
+  }
+};
+
+Merit judge(const GaussianBank& bank, const DataView& x, const Labels& y) {
+  const Index tile_size = x.cols() * kTileRows;
+  WorkerScratch<> scratch(tile_size + bank.count() * kTileRows + bank.scratch_size());
+  const auto add = [&](Merit& merit, Index begin, Index count, int worker) {
+    double* tile = scratch[worker];
+    double* joint = tile + tile_size;
+    score_rows(bank, bank.offsets().data(), x.slice(begin, count), tile, joint, kTileRows,
+               joint + bank.count() * kTileRows);
+    for (Index r = 0; r < count; ++r)
+      merit.add_row(joint + r, bank.count(), y.codes[begin + r], x.weight(begin + r));
+  };
+  return parallel_reduce(
+      x.rows(), kTileRows, bank.row_cost(), sizeof(Merit), [] { return Merit{}; }, add,
+      [](Merit& into, const Merit& from) { into.add(from); });
+}
+
+Moments fold_moments(const DataView& x, const Labels& y, Scatter form, const FitContext& context) {
+  const Moments moments = group_moments(x, y.codes, y.n_classes(), form, Missing::allow);
+  return moments.has_gaps() ? pilot_moments({x, y.codes, moments, context}, form) : moments;
+}
+
+GaussianBank fit_candidate(const ShrunkStructure& candidate, const Moments& moments,
+                           const FitContext& context) {
+  GaussianParameters parameters = estimate_shrunk_classes(moments, candidate, context);
+  Repairs repairs;
+  GaussianBank bank = GaussianBank::regularised(parameters, context, repairs);
+  const double total_weight = moments.total_weight();
+  for (Index k = 0; k < bank.count(); ++k) bank.offsets()[k] += std::log(moments.weights[k] / total_weight);
+  return bank;
+}
+
+// A candidate whose Brier score is half as large again as that of
+// the best, plus a margin for chance, is not worth further factorisations.
+std::vector<Index> drop_hopeless(std::vector<Index> running, const std::vector<Merit>& merits,
+                                 Index held_out) {
+  double best = kInfinity;
+  for (const Index c : running) best = std::min(best, merits[c].brier / merits[c].weight);
+  const double limit = 1.5 * best + 30 / static_cast<double>(std::max<Index>(held_out, 1));
+  const auto is_hopeless = [&](Index c) { return merits[c].brier / merits[c].weight > limit; };
+  running.erase(std::remove_if(running.begin(), running.end(), is_hopeless), running.end());
+  return running;
+}
+
+// With few rows the winner among many candidates is mostly luck, and this one is never far off.
+bool is_safe(const ShrunkStructure& candidate) {
+  return candidate.structure.type == CovarianceType::full && !candidate.structure.shared &&
+         candidate.shrinkage == 0.5;
+}
+
+bool is_within_chance(const Merit& merit, const Merit& best, Index held_out) {
+  const double brier = merit.brier / merit.weight;
+  return brier - best.brier / best.weight <=
+         2 * std::sqrt(std::max(brier, 0.0) / static_cast<double>(held_out));
+}
+
+}  // namespace
+
+ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, Scatter form,
+                               const DataView& x, const Labels& y, const FitContext& context) {
+  const Folds folds = deal_folds(x, y);
+  std::vector<Merit> merits(candidates.size());
+  std::vector<Index> running(candidates.size());
+  std::iota(running.begin(), running.end(), 0);
+  Index held_out = 0;
+  for (Index f = 0; f < kFolds && held_out < kEnoughHeldOut; ++f) {
+    if (folds.distinct[f] == 0) continue;
+    Fold fold;
+    for (Index row = 0; row < x.rows(); ++row)
+      (folds.of_row[row] == f ? fold.held_out : fold.training).push_back(row);
+    const Moments moments =
+        fold_moments(x.select_rows(fold.training), y.select_rows(fold.training), form, context);
+    const DataView test_rows = x.select_rows(fold.held_out);
+    const Labels test_labels = y.select_rows(fold.held_out);
+    for (const Index c : running) {
+      report_progress("choosing a covariance", f * length(candidates) + c, kFolds * length(candidates));
+      merits[c].add(judge(fit_candidate(candidates[c], moments, context), test_rows, test_labels));
+    }
+    held_out += folds.distinct[f];
+    running = drop_hopeless(std::move(running), merits, held_out);
+  }
+  Index best = running.front();
+  for (const Index c : running) {
+    if (merits[c].beats(merits[best])) best = c;
+  }
+  if (held_out > kFewHeldOut || held_out > y.n_classes() * x.cols()) return candidates[best];
+  for (const Index c : running) {
+    if (is_safe(candidates[c]) && is_within_chance(merits[c], merits[best], held_out)) return candidates[c];
+  }
+  return candidates[best];
+}
+
+}  // namespace patrec

@@ -1,0 +1,221 @@
+#include "density/parzen/leave_one_out.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "runtime/constants.hpp"
+
+namespace patrec {
+namespace {
+
+constexpr Index kPanel = Panels<double>::kRows;
+constexpr double kMostRows = 16000;
+constexpr double kMostQueries = 2000;
+constexpr double kFewestRowsOfClass = 32;
+/// Wider rows get fewer queries, down to a quarter.
+constexpr double kColumnsAtFullCost = 64;
+constexpr Index kQueriesAtOnce = 16;
+constexpr Index kOctavesAtOnce = 12;
+constexpr int kMostDescents = 5;
+/// Bounds what one mislabelled row can cost, so that it cannot widen every window.
+constexpr double kPosteriorFloor = 1e-3;
+/// A score must beat an earlier one by this much, so that rounding never chooses.
+constexpr double kTie = 1e-9;
+
+struct Pick {
+  Index row;
+  double weight;
+};
+
+/// About `quota` rows drawn by weight, reweighted to stand for all; every row if there are no more.
+std::vector<Pick> thin(const Vector& weights, double quota, Random& random) {
+  const double step = std::accumulate(weights.begin(), weights.end(), 0.0) / quota;
+  const bool keeps_all = static_cast<double>(weights.size()) <= quota;
+  std::vector<Pick> picks;
+  for (Index i = 0; i < length(weights); ++i) {
+    if (keeps_all) {
+      picks.push_back({i, weights[i]});
+    } else if (random.uniform() * step < weights[i]) {
+      picks.push_back({i, std::max(weights[i], step)});
+    }
+  }
+  return picks;
+}
+
+/// The log of the true class's posterior plus kPosteriorFloor.
+double posterior_score(const Vector& log_joint, Index truth) {
+  const double top = *std::max_element(log_joint.begin(), log_joint.end());
+  if (top == -kInfinity) return std::log(1 / static_cast<double>(log_joint.size()) + kPosteriorFloor);
+  double total = 0;
+  for (const double value : log_joint) total += std::exp(value - top);
+  return std::log(std::exp(log_joint[truth] - top) / total + kPosteriorFloor);
+}
+
+}  // namespace
+
+LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Vector& units, const WindowShape& shape)
+    : shape_(shape) {
+  double n_rows = 0;
+  double total_weight = 0;
+  for (const DistinctRows& data : classes) {
+    n_rows += static_cast<double>(data.size());
+    total_weight += data.total_weight();
+  }
+  Random random(0);
+  std::vector<const double*> rows;
+  double n_kept = 0;
+  for (const DistinctRows& data : classes) {
+    const double fair_share = std::max(kFewestRowsOfClass, kMostRows * data.total_weight() / total_weight);
+    for (const Pick& pick : thin(data.weights, n_rows <= kMostRows ? kMostRows : fair_share, random)) {
+      rows.push_back(data.rows.row(pick.row));
+      weights_.push_back(pick.weight / total_weight);
+      ++n_kept;
+    }
+    rows.resize(round_up(length(rows), kPanel), rows.back());
+    weights_.resize(rows.size());
+    class_begin_.push_back(length(rows));
+  }
+  kept_share_ = n_kept / n_rows;
+
+  const Index cols = length(units);
+  const Vector centre = classes[0].medians();
+  points_ = Panels<double>(length(rows), cols, [&](Index begin, Index count, double* out) {
+    for (Index r = begin; r < begin + count; ++r) {
+      for (Index j = 0; j < cols; ++j) *out++ = units[j] == 0 ? 0.0 : (rows[r][j] - centre[j]) / units[j];
+    }
+  });
+  choose_queries();
+}
+
+void LeaveOneOut::choose_queries() {
+  std::vector<Query> candidates;
+  Vector weights;
+  for (Index c = 0; c < n_classes(); ++c) {
+    // Without its only row, a class has no density to judge.
+    if (weights_[class_begin_[c] + 1] == 0) continue;
+    for (Index position = class_begin_[c]; position < class_begin_[c + 1]; ++position) {
+      if (weights_[position] == 0) continue;
+      candidates.push_back({position, c, 0});
+      weights.push_back(weights_[position]);
+    }
+  }
+  const double thrift = std::clamp(kColumnsAtFullCost / static_cast<double>(points_.cols()), 0.25, 1.0);
+  Random random(1);
+  double total_weight = 0;
+  for (const Pick& pick : thin(weights, kMostQueries * thrift, random)) {
+    queries_.push_back(candidates[pick.row]);
+    queries_.back().share = pick.weight;
+    total_weight += pick.weight;
+  }
+  for (Query& query : queries_) query.share /= total_weight;
+}
+
+/// Twice a bound on the distance between any two points. Posteriors do not change with a radius that
+/// far exceeds most distances, so between classes a few wild rows do not count.
+double LeaveOneOut::widest_radius() const {
+  Vector squared(points_.rows());
+  const auto measure_from = [&](const Vector& point) {
+    const double* query = point.data();
+    shape_.squared_distances(
+        {&query, 1, points_.data(), points_.n_panels(), points_.cols(), squared.data(), 0});
+  };
+  Vector origin(points_.cols());
+  double limit = kInfinity;
+  if (n_classes() > 1) {
+    measure_from(origin);
+    const auto usual = squared.begin() + 3 * length(squared) / 4;
+    std::nth_element(squared.begin(), usual, squared.end());
+    if (*usual > 0) limit = 64 * std::sqrt(*usual);
+  }
+  points_.copy_row(0, origin.data());
+  measure_from(origin);
+  return std::min(limit, 4 * std::sqrt(*std::max_element(squared.begin(), squared.end())));
+}
+
+LeaveOneOut::Choice LeaveOneOut::search() const {
+  double widest = widest_radius();
+  Choice best{};
+  for (int descent = 0; descent < kMostDescents; ++descent) {
+    best = best_of(widest, 1, kOctavesAtOnce + 1);
+    if (best.radius > std::ldexp(1.5 * widest, -kOctavesAtOnce)) break;
+    widest = best.radius;
+  }
+  best = best_of(best.radius * std::exp2(0.75), 0.25, 7);
+  // Posteriors change too slowly with the radius to repay a finer grid.
+  if (n_classes() == 1) best = best_of(best.radius * std::exp2(0.2), 0.05, 9);
+  best.radius *= std::pow(kept_share_, 1 / static_cast<double>(shape_.dimensions() + 4));
+  return best;
+}
+
+bool LeaveOneOut::is_clearly_better(const Choice& choice, const Choice& other) const {
+  const auto gain = [&](Index q) { return choice.query_scores[q] - other.query_scores[q]; };
+  double mean = 0;
+  for (Index q = 0; q < length(queries_); ++q) mean += queries_[q].share * gain(q);
+  double variance = 0;
+  for (Index q = 0; q < length(queries_); ++q) variance += std::pow(queries_[q].share * (gain(q) - mean), 2);
+  return mean > 2 * std::sqrt(variance) + kTie;
+}
+
+LeaveOneOut::Choice LeaveOneOut::best_of(double widest, double octaves_apart, Index count) const {
+  Vector radii(count);
+  for (Index k = 0; k < count; ++k) radii[k] = widest * std::exp2(-octaves_apart * static_cast<double>(k));
+  const Matrix by_query = scores(radii);
+  Vector means(count);
+  for (Index q = 0; q < length(queries_); ++q) {
+    for (Index k = 0; k < count; ++k) means[k] += queries_[q].share * by_query(q, k);
+  }
+  Index best = 0;
+  for (Index k = 1; k < count; ++k) {
+    if (means[k] > means[best] + kTie) best = k;
+  }
+  Choice choice{radii[best], Vector(queries_.size())};
+  for (Index q = 0; q < length(queries_); ++q) choice.query_scores[q] = by_query(q, best);
+  return choice;
+}
+
+Matrix LeaveOneOut::scores(const Vector& radii) const {
+  const Index cols = points_.cols();
+  const Index rows = points_.rows();
+  Matrix by_query(length(queries_), length(radii));
+  WorkerScratch<> scratch(kQueriesAtOnce * (rows + cols));
+  const auto cost = static_cast<double>(rows * (3 * cols + 10 * length(radii)));
+  parallel_blocks(length(queries_), kQueriesAtOnce, cost, [&](Index begin, Index count, int worker) {
+    double* squared = scratch[worker];
+    std::array<const double*, kQueriesAtOnce> queries{};
+    for (Index q = 0; q < count; ++q) {
+      double* point = squared + kQueriesAtOnce * rows + q * cols;
+      points_.copy_row(queries_[begin + q].position, point);
+      queries[q] = point;
+    }
+    shape_.squared_distances(
+        {queries.data(), count, points_.data(), points_.n_panels(), cols, squared, rows});
+    for (Index q = 0; q < count; ++q) {
+      score_query(queries_[begin + q], squared + q * rows, radii, by_query.row(begin + q));
+    }
+  });
+  return by_query;
+}
+
+/// Terms that are the same for every radius are left out of the scores.
+void LeaveOneOut::score_query(const Query& query, double* squared_distances, const Vector& radii,
+                              double* out) const {
+  Vector nearest(n_classes());
+  Vector log_joint(n_classes());
+  const auto size_of_class = [&](Index c) { return class_begin_[c + 1] - class_begin_[c]; };
+  for (Index c = 0; c < n_classes(); ++c) {
+    nearest[c] = kernels::parzen().least_positive(squared_distances + class_begin_[c], size_of_class(c));
+  }
+  for (Index k = 0; k < length(radii); ++k) {
+    for (Index c = 0; c < n_classes(); ++c) {
+      const kernels::WindowTerms terms{squared_distances + class_begin_[c], weights_.data() + class_begin_[c],
+                                       size_of_class(c), radii[k], nearest[c]};
+      log_joint[c] = nearest[c] == kInfinity
+                         ? -kInfinity
+                         : std::log(shape_.sum(terms, true)) + shape_.log_scale(nearest[c], radii[k]);
+    }
+    out[k] = n_classes() == 1 ? log_joint[0] - static_cast<double>(shape_.dimensions()) * std::log(radii[k])
+                              : posterior_score(log_joint, query.class_number);
+  }
+}
+
+}  // namespace patrec

@@ -1,0 +1,189 @@
+#include "density/parzen/window_tree.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "runtime/fail.hpp"
+
+namespace patrec {
+namespace {
+
+using kernels::kTreePanel;
+using SumList = std::array<WindowSum*, kTileRows>;
+
+/// Without a tolerance, what is dropped is less than the sum's last bit.
+constexpr double kRounding = 0x1p-54;
+/// Values under a node whose walk takes long enough to check for an interrupt.
+constexpr Index kInterruptValues = 65536;
+
+Panels<double> transformed_rows(const Window& window, const Matrix& rows) {
+  const Index cols = window.cols();
+  const auto transform = [&](Index begin, Index count, double* out) {
+    for (Index r = 0; r < count; ++r) {
+      std::copy_n(rows.row(begin + r), rows.cols(), out + r * cols);
+      window.transform(out + r * cols);
+    }
+    if (!std::all_of(out, out + count * cols, [](double value) { return std::isfinite(value); })) {
+      fail("X divided by the bandwidth overflows; use a larger bandwidth");
+    }
+  };
+  return {rows.rows(), cols, transform};
+}
+
+}  // namespace
+
+WindowTree::WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors,
+                       double rtol, double atol, double n_images)
+    : shape_(window.shape()),
+      radius_(window.radius()),
+      log_volume_(window.log_volume()),
+      tree_(transformed_rows(window, data.rows), kLeafRows),
+      nodes_(tree_.view()),
+      positions_(data.size()),
+      heights_(round_up(data.size(), kTreePanel)),
+      may_be_rough_(rtol >= 2 * kernels::kRoughSumError) {
+  const double total_weight = data.total_weight();
+  for (Index position = 0; position < data.size(); ++position) {
+    positions_[nodes_.rows[position]] = static_cast<std::int32_t>(position);
+    heights_[position] = data.weights[nodes_.rows[position]] / total_weight;
+  }
+  if (!local_factors.empty()) adapt(local_factors);
+
+  const double droppable = std::min(rtol, 0.5) - (may_be_rough_ ? kernels::kRoughSumError : 0.0);
+  const double log_height = std::log(std::accumulate(heights_.begin(), heights_.end(), 0.0) * n_images);
+  log_relative_slack_ = std::log(std::max(droppable, kRounding)) - log_height;
+  log_absolute_slack_ = std::log(atol) + log_volume_ - log_height;
+}
+
+void WindowTree::adapt(const Vector& local_factors) {
+  shrink_.assign(heights_.size(), 1.0);
+  for (Index position = 0; position < nodes_.size; ++position) {
+    const double factor = local_factors[nodes_.rows[position]];
+    heights_[position] *= std::pow(factor, -static_cast<double>(shape_.dimensions()));
+    shrink_[position] = 1 / (factor * factor);
+  }
+  least_shrink_.resize(2 * nodes_.first_leaf);
+  for (Index node = 2 * nodes_.first_leaf - 1; node >= 1; --node) {
+    least_shrink_[node] =
+        node < nodes_.first_leaf
+            ? std::min(least_shrink_[2 * node], least_shrink_[2 * node + 1])
+            : *std::min_element(shrink_.begin() + nodes_.begin[node], shrink_.begin() + nodes_.end[node]);
+  }
+}
+
+/// The squared distance from a point to a node's box. On the sphere it is a chord, and so no longer than the
+/// arc.
+double WindowTree::squared_gap(const double* point, Index node) const {
+  const double* box = nodes_.boxes + kernels::box_offset(node, nodes_.cols);
+  const auto gap = [&](Index j) {
+    const double* side = box + j * kernels::kBoxStride;
+    return point[j] - std::min(std::max(point[j], side[0]), side[kernels::kBoxUpper]);
+  };
+  double total = 0;
+  if (shape_.metric() == WindowMetric::euclidean || shape_.metric() == WindowMetric::haversine) {
+    for (Index j = 0; j < nodes_.cols; ++j) total += gap(j) * gap(j);
+    return total;
+  }
+  for (Index j = 0; j < nodes_.cols; ++j) {
+    const double size = std::abs(gap(j));
+    total = shape_.metric() == WindowMetric::manhattan ? total + size : std::max(total, size);
+  }
+  return total * total;
+}
+
+Index WindowTree::nearest_leaf(const double* point) const {
+  Index node = 1;
+  while (node < nodes_.first_leaf) {
+    node = 2 * node + (squared_gap(point, 2 * node + 1) < squared_gap(point, 2 * node) ? 1 : 0);
+  }
+  return node;
+}
+
+void WindowTree::add_up(Span<WindowSum> sums, double* scratch) const {
+  const double edge = radius_ * radius_ * (1 + 2 * kernels::kEdgeTolerance);
+  SumList list;
+  for (Index i = 0; i < sums.size(); ++i) {
+    sums[i].cutoff = shape_.has_edge() ? edge : std::numeric_limits<double>::max();
+    sums[i].home = shape_.has_edge() ? 0 : nearest_leaf(sums[i].point);
+    list[i] = &sums[i];
+  }
+  // The nearest leaf comes first, since the cutoff follows from what has been added.
+  WindowSum** const end = list.data() + sums.size();
+  std::sort(list.data(), end, [](const WindowSum* a, const WindowSum* b) { return a->home < b->home; });
+  for (WindowSum** first = list.data(); first != end;) {
+    const Index home = (*first)->home;
+    WindowSum** const last =
+        std::find_if(first, end, [&](const WindowSum* sum) { return sum->home != home; });
+    if (home != 0) add_leaf(home, {first, last - first}, scratch);
+    first = last;
+  }
+  walk(1, {list.data(), sums.size()}, scratch);
+}
+
+void WindowTree::extend(WindowSum& sum, double* scratch) const {
+  sum.home = 0;
+  WindowSum* const only = &sum;
+  walk(1, {&only, 1}, scratch);
+}
+
+void WindowTree::walk(Index node, Span<WindowSum* const> sums, double* scratch) const {
+  SumList near;
+  Index count = 0;
+  for (WindowSum* sum : sums) {
+    near[count] = sum;
+    count += sum->home != node && !is_beyond(*sum, squared_gap(sum->point, node), node) ? 1 : 0;
+  }
+  if (count == 0) return;
+  if ((nodes_.end[node] - nodes_.begin[node]) * nodes_.cols >= kInterruptValues) check_interrupt();
+  if (node >= nodes_.first_leaf) {
+    add_leaf(node, {near.data(), count}, scratch);
+    return;
+  }
+  walk(2 * node, {near.data(), count}, scratch);
+  walk(2 * node + 1, {near.data(), count}, scratch);
+}
+
+void WindowTree::add_leaf(Index leaf, Span<WindowSum* const> sums, double* scratch) const {
+  const Index begin = nodes_.begin[leaf];
+  const Index end = nodes_.end[leaf];
+  for (Index first = 0; first < sums.size(); first += kGroup) {
+    const Index count = std::min(kGroup, sums.size() - first);
+    std::array<const double*, kGroup> points{};
+    for (Index i = 0; i < count; ++i) points[i] = sums[first + i]->point;
+    shape_.squared_distances({points.data(), count, nodes_.points + begin * nodes_.cols,
+                              ceil_div(end - begin, kTreePanel), nodes_.cols, scratch, kLeafRows});
+    for (Index i = 0; i < count; ++i) add_terms(*sums[first + i], scratch + i * kLeafRows, begin, end);
+  }
+}
+
+void WindowTree::add_terms(WindowSum& sum, double* squared_distances, Index begin, Index end) const {
+  const Index padded = round_up(end - begin, kTreePanel);
+  std::fill(squared_distances + (end - begin), squared_distances + padded, kInfinity);
+  if (begin <= sum.left_out && sum.left_out < end) squared_distances[sum.left_out - begin] = kInfinity;
+  const double* shrink = shrink_.empty() ? nullptr : shrink_.data() + begin;
+  const double nearest = kernels::parzen().scale_and_least(squared_distances, shrink, padded);
+  if (nearest > sum.cutoff) return;
+  if (nearest < sum.nearest && !shape_.has_edge()) {
+    const double rescale =
+        std::exp(shape_.log_scale(sum.nearest, radius_) - shape_.log_scale(nearest, radius_));
+    sum.total *= rescale;
+    sum.next_tightening *= rescale;
+    sum.nearest = nearest;
+  }
+  sum.total +=
+      shape_.sum({squared_distances, heights_.data() + begin, padded, radius_, sum.nearest}, may_be_rough_);
+  if (sum.total > sum.next_tightening && !shape_.has_edge()) tighten(sum);
+}
+
+void WindowTree::tighten(WindowSum& sum) const {
+  const double log_sum = std::log(sum.total) + shape_.log_scale(sum.nearest, radius_);
+  const double log_negligible = std::max(log_sum + log_relative_slack_, log_absolute_slack_);
+  sum.cutoff = std::min(sum.cutoff, shape_.squared_distance_at(log_negligible, radius_));
+  sum.next_tightening = 2 * sum.total;
+}
+
+double WindowTree::log_density(const WindowSum& sum) const {
+  return std::log(sum.total) + shape_.log_scale(sum.nearest, radius_) - log_volume_;
+}
+
+}  // namespace patrec

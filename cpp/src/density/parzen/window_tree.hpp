@@ -1,0 +1,81 @@
+#pragma once
+
+#include "density/parzen/window.hpp"
+#include "neighbors/kd_tree.hpp"
+#include "runtime/constants.hpp"
+
+namespace patrec {
+
+/// The sum of the windows at one point, as far as it has been added up.
+struct WindowSum {
+  double* point = nullptr;  ///< in the window's coordinates
+  Index left_out = -1;      ///< the position in the tree of a row that does not count
+
+  /// The sum is `total` times the shape's scale at the squared distance `nearest`.
+  double total = 0;
+  double nearest = kInfinity;
+  /// Rows at a greater squared distance may be dropped.
+  double cutoff = 0;
+  /// The cutoff is worth tightening once the total passes this.
+  double next_tightening = 0;
+  /// A leaf that is already in the sum, or 0.
+  Index home = 0;
+};
+
+/// Weighted windows in a KD-tree. A row is dropped from a sum only if all rows together, were they
+/// as far away, would stay within the tolerance of the part already added. Nothing is ever
+/// subtracted, so the bound holds however far out in the tails the point lies.
+class WindowTree {
+ public:
+  static constexpr Index kLeafRows = 256;
+  /// Points whose distances to a leaf are taken together.
+  static constexpr Index kGroup = 8;
+  static constexpr Index kScratchSize = kGroup * kLeafRows;
+
+  /// `local_factors` may be empty. A sum that is extended by up to `n_images` further points stays
+  /// within `atol + rtol * density` in all.
+  WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors, double rtol,
+             double atol, double n_images);
+
+  Index position_of(Index row) const { return positions_[row]; }
+  /// Makes at most kTileRows sums. They share a walk, but none depends on the others.
+  void add_up(Span<WindowSum> sums, double* scratch) const;
+  /// Adds the windows at the sum's point, which has been moved, to the sum.
+  void extend(WindowSum& sum, double* scratch) const;
+  /// Whether no row can matter to the sum from this squared distance on.
+  bool is_beyond(const WindowSum& sum, double squared_distance) const {
+    return is_beyond(sum, squared_distance, 1);
+  }
+  double log_density(const WindowSum& sum) const;
+
+ private:
+  bool is_beyond(const WindowSum& sum, double squared_distance, Index node) const {
+    return (least_shrink_.empty() ? squared_distance : squared_distance * least_shrink_[node]) > sum.cutoff;
+  }
+  void adapt(const Vector& local_factors);
+  double squared_gap(const double* point, Index node) const;
+  Index nearest_leaf(const double* point) const;
+  void walk(Index node, Span<WindowSum* const> sums, double* scratch) const;
+  void add_leaf(Index leaf, Span<WindowSum* const> sums, double* scratch) const;
+  void add_terms(WindowSum& sum, double* squared_distances, Index begin, Index end) const;
+  void tighten(WindowSum& sum) const;
+
+  WindowShape shape_;
+  double radius_;
+  double log_volume_;
+  KdTree tree_;
+  kernels::TreeView nodes_;
+  std::vector<std::int32_t> positions_;
+  /// By position: the row's share of the weight, over the relative volume of its window.
+  Vector heights_;
+  /// For adaptive windows: what squared distances are multiplied by at each position, and the least
+  /// of that in each node.
+  Vector shrink_;
+  Vector least_shrink_;
+  /// What may be dropped, over the total height: as a share of the sum, and absolutely.
+  double log_relative_slack_;
+  double log_absolute_slack_;
+  bool may_be_rough_;
+};
+
+}  // namespace patrec
