@@ -75,7 +75,7 @@ OnImpossible on_impossible(bool marks) { return marks ? OnImpossible::mark : OnI
 
 void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
   const auto raise = [](const char* type, const Error& error) {
-    py::set_error(py::module_::import("patrec._errors").attr(type), error.what());
+    py::set_error(py::module_::import("patrec._base.errors").attr(type), error.what());
   };
   try {
     if (thrown) std::rethrow_exception(thrown);

@@ -35,7 +35,7 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
     // The signal handler's own exception is usually waiting.
     if (PyErr_Occurred() == nullptr) PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const NotFitted& error) {
-    py::set_error(py::module_::import("patrec._errors").attr("not_fitted_type")(), error.what());
+    py::set_error(py::module_::import("patrec._base.errors").attr("not_fitted_type")(), error.what());
   } catch (const InvalidArgument& error) {
     py::set_error(PyExc_ValueError, error.what());
   } catch (const std::length_error&) {

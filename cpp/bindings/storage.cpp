@@ -17,7 +17,7 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
   try {
     if (thrown) std::rethrow_exception(thrown);
   } catch (const ModelFileError& error) {
-    py::set_error(py::module_::import("patrec._errors").attr("ModelFileError"), message_of(error));
+    py::set_error(py::module_::import("patrec._base.errors").attr("ModelFileError"), message_of(error));
   } catch (const FileError& error) {
     py::set_error(PyExc_OSError,
                   py::make_tuple(error.code().default_error_condition().value(), message_of(error)));

@@ -5,15 +5,8 @@ import inspect as _inspect
 import typing as _typing
 
 from . import _core, analysis
-from ._bayes import BayesClassifier
-from ._bayesian_gaussian import BayesianGaussian
-from ._bayesian_mixture import BayesianGaussianMixture
-from ._build import build_info
-from ._decision import Decision, decide, risk_scorer
-from ._discrete import Bernoulli, Categorical, Multinomial, Poisson
-from ._discrete_nb import BernoulliNB, CategoricalNB, MultinomialNB
-from ._discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from ._errors import (
+from ._base.build import build_info
+from ._base.errors import (
     ConvergenceWarning,
     DataConversionWarning,
     ImpossibleEvidenceError,
@@ -21,26 +14,33 @@ from ._errors import (
     ModelFileError,
     NotFittedError,
 )
-from ._gaussian import Gaussian, Whitener
-from ._gaussian_classifiers import GaussianClassifier, GaussianNB, MinimumDistanceClassifier
-from ._histogram import Histogram
-from ._independent import Independent
-from ._kd_tree import KDTree
-from ._linear_svc import LinearSVC
-from ._maxent import MaxEntropy
-from ._mixture import GaussianMixture, GaussianMixtureClassifier, MixturePrior
-from ._naive_bayes import Explanation, NaiveBayes
-from ._neighbor_search import NearestNeighbors
-from ._neighbors import KNeighborsClassifier, KNeighborsDensity
-from ._network import BayesianNetwork, MarginalEstimates
-from ._network_classifier import NetworkClassifier
-from ._network_files import read_network, write_network
-from ._outliers import OutlierDetector
-from ._parzen import KernelDensity, ParzenClassifier
-from ._pickles import _restore
-from ._storage import load, save
-from ._structure import learn_network, structure_score
-from ._svc import SVC
+from ._decision.bayes import BayesClassifier
+from ._decision.decision import Decision, decide, risk_scorer
+from ._decision.outliers import OutlierDetector
+from ._discrete.classifiers import BernoulliNB, CategoricalNB, MultinomialNB
+from ._discrete.densities import Bernoulli, Categorical, Multinomial, Poisson
+from ._discrete.independent import Independent
+from ._discrete.naive_bayes import Explanation, NaiveBayes
+from ._gaussian.bayesian import BayesianGaussian
+from ._gaussian.classifiers import GaussianClassifier, GaussianNB, MinimumDistanceClassifier
+from ._gaussian.density import Gaussian, Whitener
+from ._gaussian.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from ._mixture.bayesian import BayesianGaussianMixture
+from ._mixture.gaussian import GaussianMixture, GaussianMixtureClassifier, MixturePrior
+from ._network.classifier import NetworkClassifier
+from ._network.files import read_network, write_network
+from ._network.network import BayesianNetwork, MarginalEstimates
+from ._network.structure import learn_network, structure_score
+from ._nonparametric.histogram import Histogram
+from ._nonparametric.kd_tree import KDTree
+from ._nonparametric.maxent import MaxEntropy
+from ._nonparametric.neighbor_search import NearestNeighbors
+from ._nonparametric.neighbors import KNeighborsClassifier, KNeighborsDensity
+from ._nonparametric.parzen import KernelDensity, ParzenClassifier
+from ._storage.files import load, save
+from ._storage.pickles import _restore
+from ._svm.linear_svc import LinearSVC
+from ._svm.svc import SVC
 
 __version__ = _core.version
 __all__ = [

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._classifier import Classifier
-from ._decision import read_groups, read_terms
-from ._inputs import FloatArray, Rows, Seed, read_weights, seed_from
-from ._labels import is_keyed, read_labels
-from ._progress import running
+from ._base.progress import running
+from ._data.inputs import FloatArray, Rows, Seed, read_weights, seed_from
+from ._data.labels import is_keyed, read_labels
+from ._decision.classifier import Classifier
+from ._decision.decision import read_groups, read_terms
 
 __all__ = [
     "DecisionSurface",

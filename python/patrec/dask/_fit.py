@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from .. import _core
-from .._classifier import Classifier
-from .._estimator import Estimator
-from .._labels import schema_values
+from .._base.estimator import Estimator
+from .._data.labels import schema_values
+from .._decision.classifier import Classifier
 from ._parts import Part, Parts, whole_rows
 from ._reader import Reader
 from ._source import DaskSource

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._estimator import Estimator
+from .._base.estimator import Estimator
 from ._parts import is_dask_frame, no_rows_of, whole_rows
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._classifier import Classifier
-from .._estimator import Estimator
-from .._inputs import Data, Features, read_weights
-from .._labels import Encoded, encode, read_labels, refuse_measurements
-from .._tabular import Tabular, extended
+from .._base.estimator import Estimator
+from .._data.inputs import Data, Features, read_weights
+from .._data.labels import Encoded, encode, read_labels, refuse_measurements
+from .._data.tabular import Tabular, extended
+from .._decision.classifier import Classifier
 from ._parts import Part, Parts, is_dask_frame, no_rows_of
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from numpy.typing import ArrayLike
 
-from .._inputs import Rows
+from .._data.inputs import Rows
 from . import _space, _style
 
 

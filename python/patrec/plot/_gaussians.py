@@ -11,11 +11,11 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
-from .._bayesian_gaussian import BayesianGaussian
-from .._bayesian_mixture import BayesianGaussianMixture
-from .._gaussian import Columns, Gaussian, column_numbers
-from .._inputs import FloatArray, Rows, as_numbers
-from .._mixture_base import Mixture
+from .._data.inputs import FloatArray, Rows, as_numbers
+from .._gaussian.bayesian import BayesianGaussian
+from .._gaussian.density import Columns, Gaussian, column_numbers
+from .._mixture.base import Mixture
+from .._mixture.bayesian import BayesianGaussianMixture
 from . import _space, _style
 
 #: A mean and a covariance on the two columns that are drawn.

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
-from .._inputs import FloatArray, Rows
-from .._labels import in_class_order
+from .._data.inputs import FloatArray, Rows
+from .._data.labels import in_class_order
 from . import _space, _style
 from ._space import REJECT, Codes, Regions
 

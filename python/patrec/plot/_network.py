@@ -10,9 +10,9 @@ from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 from matplotlib.text import Text
 
-from .._network import BayesianNetwork
-from .._network_data import Evidence
-from .._network_picture import INK, LINE, Arrow, Box, Label, parents_to_draw, picture_of
+from .._network.data import Evidence
+from .._network.network import BayesianNetwork
+from .._network.picture import INK, LINE, Arrow, Box, Label, parents_to_draw, picture_of
 from . import _style
 
 _ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from .._inputs import FloatArray, Rows
+from .._data.inputs import FloatArray, Rows
 from . import _space, _style
 from ._space import REJECT, Codes, Regions
 

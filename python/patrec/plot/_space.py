@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._errors import not_fitted_type
-from .._estimator import Estimator
-from .._inputs import FloatArray, Rows, as_numbers, column_order, is_sparse, read_numeric
-from .._labels import as_column, read_labels
+from .._base.errors import not_fitted_type
+from .._base.estimator import Estimator
+from .._data.inputs import FloatArray, Rows, as_numbers, column_order, is_sparse, read_numeric
+from .._data.labels import as_column, read_labels
 from ._style import colours, ink
 
 Codes = NDArray[np.intp]

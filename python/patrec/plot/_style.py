@@ -14,8 +14,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from .._inputs import FloatArray
-from .._network_picture import printable
+from .._data.inputs import FloatArray
+from .._network.picture import printable
 
 #: Text properties under which dollars and backslashes stay as they are.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}

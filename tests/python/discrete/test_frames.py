@@ -6,8 +6,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from patrec._columns import GAP, UNKNOWN, find_categories
-from patrec._frames import Table
+from patrec._data.columns import GAP, UNKNOWN, find_categories
+from patrec._data.frames import Table
 
 
 def read(values):

@@ -1,0 +1,1 @@
+"""Classifiers, decisions and outliers."""

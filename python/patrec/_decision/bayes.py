@@ -1,0 +1,153 @@
+"""Bayes' rule over any class densities."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._base.density import accepted_by_all, native_fitted, native_prototype
+from .._base.estimator import wrap
+from .._data.inputs import Features
+from .._data.labels import encode, in_class_order, schema_values
+from .._data.tabular import Names, Role, Tabular, by_position, roles_of
+from .classifier import GenerativeClassifier, IncrementalClassifier
+from .decision import read_terms
+
+
+class BayesClassifier(
+    Tabular[_core.BayesClassifier],
+    GenerativeClassifier[_core.BayesClassifier],
+    IncrementalClassifier[_core.BayesClassifier],
+):
+    """Fits a density to each class, and decides by Bayes' rule.
+
+    Parameters
+    ----------
+    density : density or dict
+        The density to copy for each class, or a dict of them by label. Any object with ``fit`` and
+        ``score_samples`` serves.
+    priors : sequence or mapping, optional
+        In the order of `classes_`, or keyed by label. By default the class frequencies.
+    loss : matrix or mapping, optional
+        ``loss[k][i]`` is the cost of deciding ``i`` when the truth is ``k``. By default 0-1 loss.
+    calibration : {None, "temperature"}
+        Fits one temperature on the log-likelihoods by cross-validation.
+    n_jobs : int, optional
+        The number of threads; by default what OpenMP allows.
+    verbose : bool
+        Shows the progress of a fit.
+
+    Examples
+    --------
+    >>> from patrec import BayesClassifier, Gaussian
+    >>> classifier = BayesClassifier(Gaussian()).fit([[0], [1], [4], [6]], ["low", "low", "high", "high"])
+    >>> classifier.predict([[1.5], [3.0]]).tolist()
+    ['low', 'high']
+    """
+
+    _kind = "bayes_classifier"
+
+    def __init__(
+        self,
+        density: Any,
+        priors: Any = None,
+        loss: Any = None,
+        *,
+        calibration: str | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.density = density
+        self.priors = priors
+        self.loss = loss
+        self.calibration = calibration
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @classmethod
+    def from_densities(
+        cls,
+        densities: Sequence[Any] | Mapping[Any, Any],
+        classes: ArrayLike | None = None,
+        priors: Any = None,
+        loss: Any = None,
+        *,
+        n_features: int | None = None,
+    ) -> Self:
+        """A classifier from densities that are already fitted, with equal priors by default.
+
+        Parameters
+        ----------
+        densities : sequence, or dict by label
+        classes : sequence, optional
+            A label for each density; by default 0, 1, ... `classes_` is sorted, as always.
+        priors, loss : optional
+            In the order of `densities`, or keyed by label.
+        n_features : int, optional
+            The number of columns, needed only if no density has ``n_features_in_``.
+        """
+        if isinstance(densities, Mapping):
+            classes, densities = list(densities), list(densities.values())
+        labels = encode(np.arange(len(densities)) if classes is None else classes, "classes")
+        if not 0 < len(densities) == len(labels.codes) == len(labels.classes):
+            raise ValueError(
+                f"there are {len(densities)} densities, so classes must be as many different labels"
+            )
+        known = [density.n_features_in_ for density in densities if hasattr(density, "n_features_in_")]
+        width = n_features or (known[0] if known else 0)
+        order = np.argsort(labels.codes)
+        natives = [native_fitted(densities[i], width) for i in order]
+        if not width:
+            raise ValueError("no density has n_features_in_, so from_densities needs n_features")
+        terms = _sorted_terms(read_terms(labels.classes[labels.codes], priors, loss), order)
+        model = _core.BayesClassifier.from_densities(
+            {"densities": natives}, schema_values(labels.classes), terms
+        )
+        classifier = cls(
+            {label: densities[i] for label, i in zip(labels.classes.tolist(), order, strict=True)}, **terms
+        )
+        classifier.classes_ = labels.classes
+        return classifier._adopt(model)
+
+    def _densities(self) -> list[Any]:
+        return list(self.density.values()) if isinstance(self.density, Mapping) else [self.density]
+
+    def _roles(self, names: Names, n_columns: int) -> list[Role]:
+        wanted = zip(*(roles_of(density, names, n_columns) for density in self._densities()), strict=True)
+        return [roles[0] if len(set(roles)) == 1 else "numbers" for roles in wanted]
+
+    def _input_tags(self) -> dict[str, bool]:
+        return accepted_by_all(self._densities())
+
+    def _start_classes(self, features: Features, classes: NDArray[Any]) -> _core.BayesClassifier:
+        by_class = (
+            in_class_order(self.density, classes, "density")
+            if isinstance(self.density, Mapping)
+            else [self.density]
+        )
+        natives = [native_prototype(by_position(one, features.names)) for one in by_class]
+        model = _core.restore({"kind": self._kind, "options": {"densities": natives}})
+        assert isinstance(model, _core.BayesClassifier)
+        model.set_columns(features.names, features.categories)
+        return model
+
+    @classmethod
+    def _parameters_of(cls, model: _core.BayesClassifier) -> dict[str, Any]:
+        densities = [wrap(_core.restore(state)) for state in model.options()["densities"]]
+        labels = model.schema()["labels"] or range(len(densities))
+        density = densities[0] if len(densities) == 1 else dict(zip(labels, densities, strict=True))
+        return super()._parameters_of(model) | {"density": density}
+
+
+def _sorted_terms(terms: dict[str, Any], order: NDArray[np.intp]) -> dict[str, Any]:
+    """Priors and loss in the sorted order of the labels. The core names any of a wrong shape."""
+    priors, loss = terms["priors"], terms["loss"]
+    if np.shape(priors) == order.shape:
+        priors = np.asarray(priors)[order]
+    if np.shape(loss) == 2 * order.shape:
+        loss = np.asarray(loss)[np.ix_(order, order)]
+    return {"priors": priors, "loss": loss}

@@ -1,0 +1,187 @@
+"""The bases of every classifier."""
+
+from __future__ import annotations
+
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._base.estimator import Estimator, wrap
+from .._base.protocol import parameter_defaults
+from .._data.inputs import Features, FloatArray, Rows, weighted_mean
+from .._data.labels import as_column, encode, read_labels, require_comparable, warn_of_lookalikes
+from .decision import Decision, make_decision, read_groups, read_terms
+
+C = TypeVar("C", bound=_core.Classifier)
+
+
+class Classifier(Estimator[C]):
+    """Fits, and predicts labels."""
+
+    _role = "classifier"
+    classes_: NDArray[Any]
+    priors: Any = None
+    loss: Any = None
+    calibration: str | None = None
+
+    def _decision_options(self, classes: NDArray[Any]) -> dict[str, Any]:
+        return read_terms(classes, self.priors, self.loss) | {"calibration": self.calibration}
+
+    def _start_classes(self, features: Features, classes: NDArray[Any]) -> C:
+        """The native classifier that is about to be fitted. Overridden where options are keyed by label."""
+        return self._start(features)
+
+    def _start_again(self, columns: Features) -> C:
+        return self._start_classes(columns, self.classes_)
+
+    def _prepare(self, features: Features, classes: NDArray[Any]) -> C:
+        warn_of_lookalikes(classes, type(self).__name__)
+        model = self._start_classes(features, classes)
+        model.set_decision_options(self._decision_options(classes))
+        return model
+
+    def _finish_classes(self, model: C, classes: NDArray[Any]) -> Self:
+        self.classes_ = classes
+        return self._finish(model)
+
+    @classmethod
+    def _parameters_of(cls, model: C) -> dict[str, Any]:
+        terms = {
+            name: value for name, value in model.decision_options().items() if name in parameter_defaults(cls)
+        }
+        return super()._parameters_of(model) | terms
+
+    @classmethod
+    def _from_native(cls, model: C) -> Self:
+        classifier = super()._from_native(model)
+        if model.is_fitted:
+            classifier.classes_ = np.array(model.schema()["labels"])
+        return classifier
+
+    def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits the classifier. Labels are any sortable values; a weight counts as that many rows."""
+        features = self._read_weighted(X, sample_weight)
+        labels = read_labels(y, type(self).__name__)
+        model = self._prepare(features, labels.classes)
+        with self._fitting():
+            model.fit(features.weighted(sample_weight), labels.native())
+        return self._finish_classes(model, labels.classes)
+
+    def predict(self, X: Rows) -> NDArray[Any]:
+        """The label of least risk for each row. It never rejects."""
+        numbers = self._applied_to(X, self._fitted.predict)
+        return self.classes_.take(numbers)
+
+    def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that `predict` labels rightly."""
+        predicted, truth = self.predict(X), as_column(y, "y")
+        if len(truth) != len(predicted):
+            raise ValueError(f"X has {len(predicted)} rows, but y has {len(truth)} labels")
+        require_comparable(truth, self.classes_)
+        return weighted_mean(predicted == truth, sample_weight)
+
+
+class PosteriorClassifier(Classifier[C]):
+    """A classifier with posteriors, and so with priors, loss, rejection and calibration."""
+
+    @property
+    def priors_(self) -> FloatArray:
+        """The priors in use, in the order of `classes_`."""
+        return self._fitted.priors
+
+    @property
+    def temperature_(self) -> float:
+        """What the log-likelihoods are divided by; 1 without calibration."""
+        return self._fitted.temperature
+
+    def predict_proba(self, X: Rows) -> FloatArray:
+        """The posterior of each class, a row for each row of X."""
+        return self._applied_to(X, self._fitted.predict_proba)
+
+    def predict_log_proba(self, X: Rows) -> FloatArray:
+        """The log posteriors, which stay exact where the posteriors underflow."""
+        return self._applied_to(X, self._fitted.predict_log_proba)
+
+    def decide(
+        self,
+        X: Rows,
+        priors: Any = None,
+        loss: Any = None,
+        groups: ArrayLike | None = None,
+        reject_threshold: float | None = None,
+        reject_cost: float | None = None,
+        reject_log_density: float | None = None,
+    ) -> Decision:
+        """Decides for least risk, under terms that need no refit.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_rows, n_features)
+        priors : sequence or mapping, optional
+            In the order of `classes_`, or keyed by label. By default the classifier's own.
+        loss : matrix or mapping, optional
+            ``loss[k][i]`` is the cost of deciding ``i`` when the truth is ``k``.
+        groups : array of shape (n_rows,), optional
+            One decision for each group of rows, in sorted order of the keys.
+        reject_threshold : float, optional
+            Reject as ambiguous where ``1 - max posterior`` is above this.
+        reject_cost : float, optional
+            Reject as ambiguous where the least risk is above this.
+        reject_log_density : float, optional
+            Reject as none of the classes where the log density is below this. Generative models only.
+        """
+        model = self._fitted
+        features = self._read_more(X)
+        keys = read_groups(groups, features.n_rows)
+        rule = read_terms(self.classes_, priors, loss) | {
+            "reject_threshold": reject_threshold,
+            "reject_cost": reject_cost,
+            "reject_log_density": reject_log_density,
+        }
+        with self._running():
+            native = model.decide(features.data, rule, keys.codes if keys else None)
+        return make_decision(native, self.classes_, keys, model.is_generative)
+
+
+class GenerativeClassifier(PosteriorClassifier[C]):
+    """A classifier with a density for each class."""
+
+    @property
+    def densities_(self) -> list[Any]:
+        """The fitted density of each class, in the order of `classes_`; None for a class without rows."""
+        model = self._fitted
+        natives = [model.class_density(number) for number in range(len(self.classes_))]
+        return [None if native is None else wrap(native) for native in natives]
+
+    def predict_joint_log_proba(self, X: Rows) -> FloatArray:
+        """The discriminant functions: log p(x | class) / `temperature_` + log prior."""
+        return self._applied_to(X, self._fitted.predict_joint_log_proba)
+
+
+class IncrementalClassifier(Classifier[C]):
+    """A classifier that can be fitted batch by batch."""
+
+    def partial_fit(
+        self, X: Rows, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Adds rows to those that were fitted before. The first call lists every label in `classes`."""
+        if self.__sklearn_is_fitted__():
+            if classes is not None and not np.array_equal(encode(classes, "classes").classes, self.classes_):
+                raise ValueError(
+                    f"`classes={classes!r}` is not the same as on last call to partial_fit, "
+                    f"was: {self.classes_!r}"
+                )
+            labels = read_labels(y, type(self).__name__, self.classes_)
+            model, features = self._continue(X, sample_weight)
+            model.set_decision_options(self._decision_options(self.classes_))
+        elif classes is None:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        else:
+            features = self._read_weighted(X, sample_weight)
+            labels = read_labels(y, type(self).__name__, classes)
+            model = self._prepare(features, labels.classes)
+        with self._fitting():
+            model.partial_fit(features.weighted(sample_weight), labels.native())
+        return self._finish_classes(model, labels.classes)

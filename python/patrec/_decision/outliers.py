@@ -1,0 +1,107 @@
+"""Outliers as rows of low density."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._base.density import accepted_by_all, native_prototype
+from .._base.estimator import wrap
+from .._data.inputs import FloatArray, Rows
+from .._data.tabular import Names, Role, Tabular, by_position, roles_of
+
+
+class OutlierDetector(Tabular[_core.OutlierDetector]):
+    """Flags rows of low density, by scikit-learn's conventions: 1 is an inlier and -1 an outlier.
+
+    Parameters
+    ----------
+    density : density
+        Any object with ``fit`` and ``score_samples``.
+    contamination : float
+        The share of the training rows that falls below the threshold; above 0 and at most 0.5. A density
+        that keeps its rows is thresholded on leave-one-out scores, so the share holds for new rows too.
+    n_jobs : int, optional
+    verbose : bool
+
+    Examples
+    --------
+    >>> from patrec import Gaussian, OutlierDetector
+    >>> OutlierDetector(Gaussian(), 0.2).fit([[0], [1], [2], [1], [3]]).predict([[1], [9]])
+    array([ 1, -1])
+    """
+
+    _kind = "outlier_detector"
+    _role = "outlier_detector"
+
+    def __init__(
+        self, density: Any, contamination: float = 0.1, *, n_jobs: int | None = None, verbose: bool = False
+    ) -> None:
+        self.density = density
+        self.contamination = contamination
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _options(self) -> dict[str, Any]:
+        return {"density": native_prototype(self.density), "contamination": self.contamination}
+
+    def _densities(self) -> list[Any]:
+        return [self.density]
+
+    def _roles(self, names: Names, n_columns: int) -> list[Role]:
+        return roles_of(self.density, names, n_columns)
+
+    def _by_position(self, names: Names) -> Self:
+        twin = copy.copy(self)
+        twin.density = by_position(self.density, names)
+        return twin
+
+    def _input_tags(self) -> dict[str, bool]:
+        return accepted_by_all(self._densities())
+
+    @classmethod
+    def _parameters_of(cls, model: _core.OutlierDetector) -> dict[str, Any]:
+        options = model.options()
+        return {"density": wrap(_core.restore(options["density"])), "contamination": options["contamination"]}
+
+    @property
+    def density_(self) -> Any:
+        """The fitted density."""
+        return wrap(self._fitted.density)
+
+    @property
+    def offset_(self) -> float:
+        """The log density below which a row is an outlier."""
+        return self._fitted.offset
+
+    def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits the density and the threshold; `y` is ignored."""
+        self.fit_predict(X, sample_weight=sample_weight)
+        return self
+
+    def fit_predict(
+        self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> NDArray[np.int64]:
+        """Fits, and flags the training rows by the scores that set the threshold."""
+        features = self._read_weighted(X, sample_weight)
+        model = self._start(features)
+        with self._fitting():
+            flags = model.fit_predict(features.weighted(sample_weight))
+        self._finish(model)
+        return flags.astype(np.int64)
+
+    def predict(self, X: Rows) -> NDArray[np.int64]:
+        """1 for an inlier and -1 for an outlier."""
+        return self._applied_to(X, self._fitted.predict).astype(np.int64)
+
+    def score_samples(self, X: Rows) -> FloatArray:
+        """The log density of each row."""
+        return self._applied_to(X, self._fitted.score_samples)
+
+    def decision_function(self, X: Rows) -> FloatArray:
+        """The log density less `offset_`: negative for an outlier."""
+        return self.score_samples(X) - self.offset_

@@ -1,0 +1,1 @@
+"""Laws of counts and categories, and products of densities."""

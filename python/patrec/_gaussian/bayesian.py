@@ -1,0 +1,105 @@
+"""A Gaussian with a conjugate prior on its parameters."""
+
+from __future__ import annotations
+
+from numpy.typing import ArrayLike
+
+from .._base.density import IncrementalDensity, Sampling
+from .._base.estimator import Estimator
+from .._core import bayesian as native
+from .._data.inputs import Features, FloatArray
+from .density import Gaussian, matched_by_name
+
+
+class BayesianGaussian(Sampling[native.BayesianGaussian], IncrementalDensity[native.BayesianGaussian]):
+    """A Gaussian whose parameters have a posterior, and whose density is the posterior predictive.
+
+    With a known `covariance`, the mean has a normal prior and the predictive is a Gaussian. Otherwise
+    the prior is normal-inverse-Wishart and the predictive is a Student t. The default priors depend
+    on no unit and are the same for every class, so that ``BayesClassifier(BayesianGaussian())`` is a
+    quadratic discriminant for scarce data.
+
+    Each covariance below is a matrix, a variance for each column, or one variance for all. Labelled
+    arguments are matched by name to the frame that `fit` is given.
+
+    Parameters
+    ----------
+    mean_prior : float or array of shape (n_features,), optional
+        The centre of the prior on the mean; by default the mean of the rows of all classes.
+    mean_prior_covariance : float or array, optional
+        The covariance of that prior; only with a known `covariance`. By default it is vague.
+    covariance : float or array, optional
+        The covariance of the rows, when it is known.
+    mean_precision_prior : float, optional
+        The number of rows that `mean_prior` is worth, in the place of `mean_prior_covariance`.
+        By default 0.01 when the covariance is unknown.
+    covariance_prior : float or array, optional
+        The scale matrix of the inverse-Wishart prior. By default the expected covariance is diagonal,
+        with equal variances in units of each column's range.
+    degrees_of_freedom_prior : float, optional
+        Of that prior; above d - 1 for d columns. By default d + 2 with a `covariance_prior`, which is
+        then the expected covariance, and d / 4 more without one.
+    n_jobs : int, optional
+        By default the threads that OpenMP allows.
+
+    Examples
+    --------
+    >>> from patrec import BayesianGaussian
+    >>> model = BayesianGaussian(mean_prior=0, mean_prior_covariance=8, covariance=4)
+    >>> model = model.fit([[1.2], [3.4], [2.2], [0.4], [2.8]])
+    >>> model.posterior_mean_.round(3), model.posterior_covariance_.round(3)
+    (array([1.818]), array([[0.727]]))
+    """
+
+    _kind = "bayesian_gaussian"
+
+    def __init__(
+        self,
+        mean_prior: ArrayLike | None = None,
+        mean_prior_covariance: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+        *,
+        mean_precision_prior: float | None = None,
+        covariance_prior: ArrayLike | None = None,
+        degrees_of_freedom_prior: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.mean_prior = mean_prior
+        self.mean_prior_covariance = mean_prior_covariance
+        self.covariance = covariance
+        self.mean_precision_prior = mean_precision_prior
+        self.covariance_prior = covariance_prior
+        self.degrees_of_freedom_prior = degrees_of_freedom_prior
+        self.n_jobs = n_jobs
+
+    def _start(self, features: Features) -> native.BayesianGaussian:
+        by_column = ("mean_prior", "mean_prior_covariance", "covariance", "covariance_prior")
+        return Estimator._start(matched_by_name(self, features, *by_column), features)
+
+    def _input_tags(self) -> dict[str, bool]:
+        return {"allow_nan": self.covariance is not None}
+
+    @property
+    def posterior_mean_(self) -> FloatArray:
+        """The posterior mean of the mean, on which the predictive is centred."""
+        return self._fitted.posterior_mean
+
+    @property
+    def posterior_covariance_(self) -> FloatArray:
+        """The posterior covariance of the mean; infinite at up to 2 predictive degrees of freedom."""
+        return self._fitted.posterior_covariance
+
+    @property
+    def map_(self) -> Gaussian:
+        """The Gaussian at the mode of the posterior."""
+        return Gaussian._from_native(self._fitted.map())
+
+    @property
+    def predictive_scale_(self) -> FloatArray:
+        """The scale matrix of the predictive; with a known `covariance`, its covariance."""
+        return self._fitted.predictive_scale
+
+    @property
+    def predictive_degrees_of_freedom_(self) -> float:
+        """The degrees of freedom of the predictive; infinite with a known `covariance`."""
+        return self._fitted.predictive_degrees_of_freedom

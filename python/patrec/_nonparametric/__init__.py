@@ -1,0 +1,1 @@
+"""Neighbours, Parzen windows, histograms and maximum entropy."""

@@ -1,0 +1,100 @@
+"""The histogram density."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._base.density import Sampling
+from .._data.bounds import read_bounds
+from .._data.inputs import FloatArray
+
+_MOST_BINS = 1_000_000
+
+
+def _read_bins(bins: Any, has_bounds: bool) -> dict[str, Any]:
+    """The native `bins` and `edges`. Where a sequence could be either, the number of columns decides."""
+    if isinstance(bins, str) and bins in ("scott", "auto"):
+        return {}
+    if isinstance(bins, int | np.integer):
+        return {"bins": [bins]}
+    entries = list(bins) if np.iterable(bins) and not isinstance(bins, str) else []
+    if len({np.iterable(entry) for entry in entries}) != 1:
+        raise ValueError(
+            "bins must be 'scott', a whole number, edges, a number for every column or edges for every "
+            f"column; got {bins!r}"
+        )
+    if np.iterable(entries[0]):
+        return {"edges": entries}
+    are_counts = all(isinstance(entry, int | np.integer) and 1 <= entry <= _MOST_BINS for entry in entries)
+    if not are_counts:
+        return {"edges": [entries]}
+    could_be_edges = not has_bounds and len(entries) > 1 and entries == sorted(set(entries))
+    return {"bins": entries, "edges": [entries] if could_be_edges else None}
+
+
+class Histogram(Sampling[_core.parzen.Histogram]):
+    """A density that is constant in each cell of a grid, and 0 outside it.
+
+    Parameters
+    ----------
+    bins : "scott", int, or sequence
+        A number of equal bins, ascending edges, a number for every column, or edges for every column.
+        A flat sequence of integers with an entry for each column means numbers of bins. By default
+        Scott's rule chooses.
+    bounds : pair or sequence of pairs, optional
+        The ends ``(low, high)`` of equal bins, for all columns or for each. None is the data's end.
+    alpha : float
+        A weight added to every cell.
+    n_jobs : int, optional
+        The number of threads; by default what OpenMP allows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from patrec import Histogram
+    >>> density = Histogram(2).fit([[0], [1], [1.5], [4]])
+    >>> np.exp(density.score_samples([[1], [3], [5]])).round(3).tolist()
+    [0.375, 0.125, 0.0]
+    """
+
+    _kind = "histogram"
+
+    def __init__(
+        self, bins: Any = "scott", *, bounds: Any = None, alpha: float = 0.0, n_jobs: int | None = None
+    ) -> None:
+        self.bins = bins
+        self.bounds = bounds
+        self.alpha = alpha
+        self.n_jobs = n_jobs
+
+    def _options(self) -> dict[str, Any]:
+        return _read_bins(self.bins, self.bounds is not None) | {
+            "bounds": read_bounds(self.bounds),
+            "alpha": self.alpha,
+        }
+
+    @classmethod
+    def _parameters_of(cls, model: _core.parzen.Histogram) -> dict[str, Any]:
+        options = model.options()
+        counts = options["bins"].tolist()
+        bins = counts[0] if len(counts) == 1 else counts or options["edges"] or "scott"
+        return super()._parameters_of(model) | {"bins": bins}
+
+    @property
+    def edges_(self) -> list[FloatArray]:
+        """The edges of each column. Two equal ones mark a constant column, which is ignored."""
+        return self._fitted.edges
+
+    @property
+    def cells_(self) -> NDArray[np.int32]:
+        """The bin numbers of each occupied cell, in lexicographic order."""
+        return self._fitted.cells
+
+    @property
+    def counts_(self) -> FloatArray:
+        """The weight of the training rows in each of `cells_`."""
+        return self._fitted.counts

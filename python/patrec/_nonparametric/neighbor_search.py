@@ -1,0 +1,253 @@
+"""Exact neighbour search, and what every estimator that is built on it shares."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from itertools import pairwise
+from math import inf
+from numbers import Integral
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._base.estimator import Estimator
+from .._core import neighbors as _native
+from .._data.inputs import Data, Features, FloatArray, Rows, as_numbers
+from .._gaussian.density import in_column_order
+
+N = TypeVar("N", bound=_native.NearestNeighbors | _native.KNeighborsClassifier | _native.KNeighborsDensity)
+RowNumbers = NDArray[np.int64]
+
+_METRIC_OF_ORDER = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
+
+
+def read_radii(radius: ArrayLike) -> FloatArray:
+    return as_numbers(radius, "radius").astype(np.float64).ravel()
+
+
+def _split(values: NDArray[Any], offsets: RowNumbers) -> NDArray[np.object_]:
+    """An array of arrays, one for each query."""
+    parts = (values[begin:end] for begin, end in pairwise(offsets.tolist()))
+    return np.fromiter(parts, dtype=object, count=len(offsets) - 1)
+
+
+def _check_mode(mode: str) -> None:
+    if mode not in ("connectivity", "distance"):
+        raise ValueError(f"mode must be 'connectivity' or 'distance'; got {mode!r}")
+
+
+class NeighborEstimator(Estimator[N]):
+    """An estimator that keeps its training rows, and finds the nearest of them."""
+
+    n_neighbors: Any
+    metric: str
+    metric_params: dict[str, Any] | None
+
+    def _input_tags(self) -> dict[str, bool]:
+        if self.metric == "precomputed":
+            return {"pairwise": True, "positive_only": True}
+        return {"sparse": True}
+
+    def _options(self) -> dict[str, Any]:
+        if not isinstance(self.metric, str):
+            raise TypeError(
+                f"metric cannot be {self.metric!r}; name one, or give its distances with metric='precomputed'"
+            )
+        return {name: value for name, value in super()._options().items() if name != "leaf_size"}
+
+    def _start(self, features: Features) -> N:
+        matched = copy.copy(self)
+        if isinstance(self.metric_params, Mapping):
+            matched.metric_params = {
+                key: in_column_order(value, features.names, f"metric_params[{key!r}]")
+                for key, value in self.metric_params.items()
+            }
+        return Estimator._start(matched, features)
+
+    @property
+    def n_samples_fit_(self) -> int:
+        """The number of training rows."""
+        return self._fitted.search().n_training_rows
+
+    @property
+    def algorithm_(self) -> str:
+        """The algorithm in use: "kd_tree" or "brute"."""
+        return "kd_tree" if self._fitted.search().uses_tree else "brute"
+
+    @property
+    def effective_metric_(self) -> str:
+        """The metric in use, with Minkowski orders 1, 2 and infinity under their own names."""
+        options = self._fitted.options()
+        metric: str = options["metric"]
+        is_plain = metric == "minkowski" and not options.get("metric_params")
+        return _METRIC_OF_ORDER.get(options["p"], metric) if is_plain else metric
+
+    @property
+    def effective_metric_params_(self) -> dict[str, Any]:
+        """The parameters of `effective_metric_`."""
+        options = self._fitted.options()
+        given: dict[str, Any] = options.get("metric_params") or {}
+        return {"p": options["p"], "w": given.get("w")} if self.effective_metric_ == "minkowski" else given
+
+    def _default_count(self) -> Any:
+        return self.n_neighbors
+
+    def _read_optional(self, X: Rows | None) -> Data | None:
+        return None if X is None else self._read_query(X)
+
+    def _graph(self, values: FloatArray, rows: RowNumbers, offsets: RowNumbers) -> Any:
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix((values, rows, offsets), shape=(len(offsets) - 1, self.n_samples_fit_))
+
+    def kneighbors(
+        self, X: Rows | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Finds the nearest training rows, nearest first; equal distances go to the lower row number.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_queries, n_features), optional
+            By default the training rows, each left out of its own answer.
+        n_neighbors : int, optional
+            By default the estimator's own.
+        return_distance : bool
+
+        Returns
+        -------
+        distances : array of shape (n_queries, n_neighbors)
+            Only with `return_distance`.
+        rows : array of shape (n_queries, n_neighbors)
+        """
+        search = self._fitted.search()
+        count = self._default_count() if n_neighbors is None else n_neighbors
+        if not isinstance(count, Integral) or not 0 < int(count) < 2**63:
+            raise ValueError(f"n_neighbors must be an integer of at least 1; got {count!r}")
+        with self._running():
+            distances, rows = search.nearest(self._read_optional(X), int(count), bool(return_distance))
+        return (distances, rows) if return_distance else rows
+
+    def kneighbors_graph(
+        self, X: Rows | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Any:
+        """The answer of `kneighbors` as a scipy CSR matrix of ones or, with that `mode`, distances."""
+        _check_mode(mode)
+        distances, rows = self.kneighbors(X, n_neighbors)
+        values = distances.ravel() if mode == "distance" else np.ones(rows.size)
+        return self._graph(values, rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
+
+
+class NearestNeighbors(NeighborEstimator[_native.NearestNeighbors]):
+    """Exact k-nearest and radius search, among dense or sparse rows.
+
+    Parameters
+    ----------
+    n_neighbors : int
+        The default of `kneighbors`.
+    radius : float
+        The default of `radius_neighbors`.
+    algorithm : {"auto", "kd_tree", "ball_tree", "brute"}
+        All give the same answers. "auto" tries a tree on the data; "ball_tree" means "kd_tree".
+    leaf_size : int
+        Accepted, and has no effect.
+    metric : str
+        "minkowski", "euclidean", "manhattan", "chebyshev", "sqeuclidean", "seuclidean", "mahalanobis",
+        "cosine", "correlation", "haversine", "hamming", "jaccard", "dice", "canberra" or "braycurtis".
+        With "precomputed", each row of X holds its distances to the training rows.
+    p : float
+        The order of the Minkowski metric, from 1 to infinity.
+    metric_params : dict, optional
+        For "mahalanobis", the covariance as "V" or its inverse as "VI"; for "seuclidean", the columns'
+        variances as "V"; for "minkowski", optional weights of the columns as "w". Labelled ones are
+        matched by name to the frame that `fit` is given.
+    n_jobs : int, optional
+
+    Examples
+    --------
+    >>> from patrec import NearestNeighbors
+    >>> NearestNeighbors(n_neighbors=2).fit([[0], [1], [5]]).kneighbors([[4]])
+    (array([[1., 3.]]), array([[2, 1]]))
+    """
+
+    _kind = "nearest_neighbors"
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Indexes the rows of X; `y` is ignored. Rows of weight zero are never found."""
+        features = self._read_training(X)
+        model = self._start(features)
+        with self._fitting():
+            model.fit(features.weighted(sample_weight))
+        return self._finish(model)
+
+    def _within(
+        self, X: Rows | None, radius: ArrayLike | None, sort_results: bool
+    ) -> tuple[FloatArray, RowNumbers, RowNumbers]:
+        search = self._fitted.search()
+        radii = read_radii(self.radius if radius is None else radius)
+        with self._running():
+            return search.within(self._read_optional(X), radii, bool(sort_results))
+
+    def radius_neighbors(
+        self,
+        X: Rows | None = None,
+        radius: ArrayLike | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Finds the training rows at a distance of at most `radius`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (n_queries, n_features), optional
+            By default the training rows, each left out of its own answer.
+        radius : float or array of shape (n_queries,), optional
+            By default the estimator's own.
+        return_distance : bool
+        sort_results : bool
+            Nearest first, instead of by row number.
+
+        Returns
+        -------
+        distances : array of n_queries arrays
+            Only with `return_distance`.
+        rows : array of n_queries arrays
+        """
+        distances, rows, offsets = self._within(X, radius, sort_results)
+        if return_distance:
+            return _split(distances, offsets), _split(rows, offsets)
+        return _split(rows, offsets)
+
+    def radius_neighbors_graph(
+        self,
+        X: Rows | None = None,
+        radius: ArrayLike | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """The answer of `radius_neighbors` as a scipy CSR matrix, as `kneighbors_graph` gives its own."""
+        _check_mode(mode)
+        distances, rows, offsets = self._within(X, radius, sort_results)
+        return self._graph(distances if mode == "distance" else np.ones(rows.size), rows, offsets)
