@@ -17,7 +17,20 @@ file(GLOB_RECURSE patrec_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src
 file(GLOB_RECURSE patrec_kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src/kernels/*.cpp)
 list(REMOVE_ITEM patrec_sources ${patrec_kernel_sources})
 
+# Most of the time of a small source goes in the headers and templates that it shares with its neighbours,
+# so each folder is compiled as one unit. Names in anonymous namespaces must differ within it.
+function(patrec_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PATREC_UNITY} UNITY_BUILD_MODE GROUP)
+  # GCC takes the sources of a unit for headers, in which it would mind anonymous namespaces.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  foreach(source IN LISTS ARGN)
+    string(REGEX REPLACE ".*/cpp/(src/)?(density/)?([a-z]+)/.*" "\\3" folder ${source})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()
+
 add_library(patrec ${patrec_sources})
+patrec_compile_by_folder(patrec ${patrec_sources})
 add_library(patrec::patrec ALIAS patrec)
 patrec_compile_settings(patrec)
 set_target_properties(patrec PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -27,7 +40,8 @@ target_include_directories(patrec SYSTEM PRIVATE ${PATREC_EIGEN_INCLUDE_DIR})
 set_source_files_properties(${PROJECT_SOURCE_DIR}/cpp/src/storage/codec.cpp PROPERTIES
                             INCLUDE_DIRECTORIES ${PATREC_JSON_INCLUDE_DIR})
 target_compile_definitions(patrec PRIVATE PATREC_BUILDING PATREC_VERSION="${PROJECT_VERSION}"
-                           EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
+                           EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
+                           EIGEN_STACK_ALLOCATION_LIMIT=16384) # musl gives a thread 128 kB in all
 if(NOT BUILD_SHARED_LIBS)
   target_compile_definitions(patrec PUBLIC PATREC_STATIC)
 endif()

@@ -8,10 +8,11 @@ install_packages libeigen3-dev nlohmann-json3-dev
 ruff check
 ruff format --check
 mypy
+python scripts/check_layers.py
 git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 
 # The std::thread back end needs no omp.h, which clang-tidy does not ship.
-cmake -S . -B build/lint -G Ninja -DPATREC_PYTHON=ON -DPATREC_TESTS=ON -DPATREC_THREADING=threads \
+cmake -S . -B build/lint -G Ninja -DPATREC_PYTHON=ON -DPATREC_TESTS=ON -DPATREC_THREADING=threads -DPATREC_UNITY=OFF \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-Dpybind11_DIR=$(python -m pybind11 --cmakedir)" >/dev/null
 git ls-files -z '*.cpp' | xargs -0 -P "$(nproc)" -n 4 clang-tidy -p build/lint --quiet 2>&1 |
   { grep -v 'warnings\? generated' || true; }

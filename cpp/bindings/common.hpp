@@ -6,30 +6,13 @@
 #include <memory>
 #include <optional>
 
+#include "interpreter.hpp"
 #include "patrec/classifier.hpp"
-#include "patrec/runtime.hpp"
 
 // What every binding shares. Arguments of type DataView, State and Span<const T> view or read numpy
 // memory; Array<T> and std::vector of numbers become numpy arrays: moved if they are returned by
 // value, and as read-only views that keep the model alive if a property returns a reference.
 namespace patrec::bindings {
-
-namespace py = pybind11;
-
-/// Releases the GIL, and lets Ctrl-C and progress through: `py::call_guard<Released>()`.
-class Released : private Monitor {
- public:
-  Released() : watching_(*this) {}
-
- private:
-  bool should_stop() override;
-  void progress(const char* stage, Index done, Index total) override;
-
-  ScopedMonitor watching_;
-  py::gil_scoped_release released_;
-};
-
-using WithoutGil = py::call_guard<Released>;
 
 /// Declares a model class: `ModelClass<Gaussian, Density>(module, "Gaussian")`.
 template <class T, class... Bases>
@@ -41,12 +24,11 @@ std::shared_ptr<T> share(const std::shared_ptr<const T>& model) {
   return std::const_pointer_cast<T>(model);
 }
 
-/// A Python object that C++ may copy and drop on any thread, without the GIL.
-std::shared_ptr<const py::object> hold(py::object object);
-
 DataView view_of(py::handle data);
 State state_from(py::handle object, const std::string& name = "");
 py::object to_python(const State& state);
+std::vector<Value> values_from(const State& list);
+py::list list_of(const std::vector<Value>& values);
 py::dtype numpy_dtype(DType dtype);
 /// Null unless the array's elements are native numbers of a type that the library reads.
 std::optional<DType> dtype_from(const py::array& array);

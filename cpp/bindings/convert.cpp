@@ -118,11 +118,14 @@ py::handle make_array(const void* data, DType dtype, const Shape& shape, py::han
   return array.release();
 }
 
-std::shared_ptr<const py::object> hold(py::object object) {
-  return {new py::object(std::move(object)), [](const py::object* held) {
-            const py::gil_scoped_acquire gil;
-            delete held;
-          }};
+std::vector<Value> values_from(const State& list) {
+  return Schema::from_state(State().set("labels", list)).labels;
+}
+
+py::list list_of(const std::vector<Value>& values) {
+  py::list list;
+  for (const Value& value : values) std::visit([&](const auto& held) { list.append(held); }, value);
+  return list;
 }
 
 DataView view_of(py::handle data) {

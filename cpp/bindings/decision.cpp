@@ -5,10 +5,6 @@
 namespace patrec::bindings {
 namespace {
 
-std::vector<Value> values_from(const State& list) {
-  return Schema::from_state(State().set("labels", list)).labels;
-}
-
 Labels labels_from(const State& classes, Span<const std::int32_t> codes) {
   Labels labels;
   labels.classes = values_from(classes);

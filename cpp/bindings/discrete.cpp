@@ -6,7 +6,7 @@
 namespace patrec::bindings {
 namespace {
 
-py::list list_of(const Densities& densities) {
+py::list density_list(const Densities& densities) {
   py::list list;
   for (const auto& density : densities) list.append(share(density));
   return list;
@@ -47,7 +47,7 @@ void bind_discrete(py::module_& core) {
   ModelClass<Poisson, CountDensity>(module, "Poisson")
       .def_static("from_parameters", &Poisson::from_parameters);
   ModelClass<Independent, Density>(module, "Independent").def("part_densities", [](const Independent& self) {
-    return list_of(self.part_densities());
+    return density_list(self.part_densities());
   });
 
   ModelClass<CountClassifier, Classifier>(module, "CountClassifier")
@@ -59,7 +59,7 @@ void bind_discrete(py::module_& core) {
   const ModelClass<MultinomialNB, CountClassifier> multinomial(module, "MultinomialNB");
   ModelClass<NaiveBayes, Classifier>(module, "NaiveBayes")
       .def("column_densities",
-           [](const NaiveBayes& self, Index number) { return list_of(self.column_densities(number)); })
+           [](const NaiveBayes& self, Index number) { return density_list(self.column_densities(number)); })
       .def("explain", explain);
 }
 

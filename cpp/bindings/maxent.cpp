@@ -10,9 +10,9 @@ struct PythonEvaluator {
   Index count;
 
   void operator()(Span<const double> x, double* out) const {
-    const py::gil_scoped_acquire gil;
+    const WithGil gil;
     const Matrix values =
-        state_from((*wrapper)(Vector(x.begin(), x.end())), "features").array({count, x.size()});
+        state_from(call(*wrapper, Vector(x.begin(), x.end())), "features").array({count, x.size()});
     std::copy(values.begin(), values.end(), out);
   }
 };

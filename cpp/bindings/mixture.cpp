@@ -1,9 +1,9 @@
 #include "patrec/mixture.hpp"
 
 #include "common.hpp"
+#include "compose/mixture/conjugate.hpp"
 #include "compose/mixture/selection.hpp"
 #include "compose/mixture/stream.hpp"
-#include "density/gaussian/em/conjugate.hpp"
 
 namespace patrec::bindings {
 namespace {
@@ -18,18 +18,19 @@ class PythonSource : public Source {
   explicit PythonSource(py::handle source) : source_(source) {}
 
   FitContext context() override {
-    const py::gil_scoped_acquire gil;
-    return context_from(state_from(source_.attr("context")()));
+    const WithGil gil;
+    return context_from(state_from(call(source_.attr("context"))));
   }
 
   RowSample sample(Index max_rows, std::uint64_t random_state) override {
-    const py::gil_scoped_acquire gil;
-    return mixture::sample_from_state(state_from(source_.attr("sample")(max_rows, random_state)), kAnySize);
+    const WithGil gil;
+    return mixture::sample_from_state(state_from(call(source_.attr("sample"), max_rows, random_state)),
+                                      kAnySize);
   }
 
   State pass(const State& parameters) override {
-    const py::gil_scoped_acquire gil;
-    return state_from(source_.attr("pass_over")(parameters));
+    const WithGil gil;
+    return state_from(call(source_.attr("pass_over"), parameters));
   }
 
  private:
@@ -144,6 +145,7 @@ void bind_mixture(py::module_& core) {
       .def("candidates",
            [](const GaussianMixture& self) { return mixture::candidates_state(self.candidates()); })
       .def("set_options", set_options<GaussianMixture>)
+      .def("rests_on_floor", &GaussianMixture::rests_on_floor, WithoutGil())
       .def("bic", &GaussianMixture::bic, WithoutGil())
       .def("aic", &GaussianMixture::aic, WithoutGil())
       .def("marginal", &GaussianMixture::marginal, WithoutGil())
@@ -154,7 +156,7 @@ void bind_mixture(py::module_& core) {
       .def_property_readonly("weight_concentration", &BayesianGaussianMixture::weight_concentration)
       .def_property_readonly("mean_precision", &BayesianGaussianMixture::mean_precision)
       .def_property_readonly("degrees_of_freedom", &BayesianGaussianMixture::degrees_of_freedom)
-      .def("prior", [](const BayesianGaussianMixture& self) { return mixture::prior_state(self.prior()); })
+      .def("prior", [](const BayesianGaussianMixture& self) { return self.prior().state(); })
       .def("set_options", set_options<BayesianGaussianMixture>);
 
   ModelClass<GaussianMixtureClassifier, Classifier>(module, "GaussianMixtureClassifier")

@@ -38,8 +38,8 @@ struct PythonVotes {
   std::shared_ptr<const py::object> function;
 
   Matrix operator()(const Matrix& distances) const {
-    const py::gil_scoped_acquire gil;
-    const State votes = state_from((*function)(Matrix(distances)), "the result of weights");
+    const WithGil gil;
+    const State votes = state_from(call(*function, Matrix(distances)), "the result of weights");
     return votes.array(votes.shape());
   }
 };

@@ -7,16 +7,6 @@ namespace {
 
 using Variables = std::vector<Index>;
 
-std::vector<Value> values_from(State values) {
-  return Schema::from_state(State().set("labels", std::move(values))).labels;
-}
-
-py::list list_of(const std::vector<Value>& values) {
-  py::list list;
-  for (const Value& value : values) std::visit([&](const auto& held) { list.append(held); }, value);
-  return list;
-}
-
 /// From a tuple of name, states, parents and the table.
 NetworkVariable variable_from(py::handle source) {
   const auto fields = source.cast<py::tuple>();
@@ -73,7 +63,7 @@ py::list list_of_arrays(std::vector<Vector> vectors) {
 
 OnImpossible on_impossible(bool marks) { return marks ? OnImpossible::mark : OnImpossible::fail; }
 
-void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void translate_network_error(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
   const auto raise = [](const char* type, const Error& error) {
     py::set_error(py::module_::import("patrec._base.errors").attr(type), error.what());
   };
@@ -180,7 +170,7 @@ void bind_queries(NetworkClass& network) {
 }  // namespace
 
 void bind_network(py::module_& module) {
-  py::register_exception_translator(translate);
+  py::register_exception_translator(translate_network_error);
   NetworkClass network(module.def_submodule("network"), "BayesianNetwork");
   bind_structure(network);
   bind_queries(network);

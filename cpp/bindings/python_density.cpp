@@ -28,9 +28,9 @@ class PythonDensity : public Density {
 
   void score_block(const DataView& rows, double* out, double* /*scratch*/) const override {
     Matrix copy = copy_rows(rows, Missing::allow);
-    const py::gil_scoped_acquire gil;
-    const Vector scores =
-        state_from(wrapper_->attr("score_samples")(std::move(copy)), "score_samples").vector(rows.rows());
+    const WithGil gil;
+    const Vector scores = state_from(call(wrapper_->attr("score_samples"), std::move(copy)), "score_samples")
+                              .vector(rows.rows());
     std::copy(scores.begin(), scores.end(), out);
   }
 
@@ -39,13 +39,13 @@ class PythonDensity : public Density {
     Matrix copy = copy_rows(x, Missing::allow);
     Vector weights(x.is_weighted() ? x.rows() : 0);
     for (Index r = 0; r < length(weights); ++r) weights[r] = x.weight(r);
-    const py::gil_scoped_acquire gil;
-    wrapper_ = hold(wrapper_->attr("fitted")(std::move(copy), std::move(weights)));
+    const WithGil gil;
+    wrapper_ = hold(call(wrapper_->attr("fitted"), std::move(copy), std::move(weights)));
   }
 
   Matrix draw(Index n_samples, std::uint64_t random_state) const override {
-    const py::gil_scoped_acquire gil;
-    return state_from(wrapper_->attr("sample")(n_samples, random_state), "sample")
+    const WithGil gil;
+    return state_from(call(wrapper_->attr("sample"), n_samples, random_state), "sample")
         .array({n_samples, n_features()});
   }
 

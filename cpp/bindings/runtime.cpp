@@ -3,9 +3,6 @@
 namespace patrec::bindings {
 namespace {
 
-// Borrowed from the innermost Run of this thread.
-thread_local PyObject* progress_callback = nullptr;
-
 // A context manager that sets the thread count and the progress callback of this thread's calls.
 class Run {
  public:
@@ -13,12 +10,12 @@ class Run {
 
   void enter() {
     if (threads_ != 0) limit_.emplace(threads_);
-    outer_progress_ = progress_callback;
-    if (!progress_.is_none()) progress_callback = progress_.ptr();
+    outer_progress_ = progress_callback();
+    if (!progress_.is_none()) progress_callback() = progress_.ptr();
   }
   void exit(const py::args& /*exception*/) {
     limit_.reset();
-    progress_callback = outer_progress_;
+    progress_callback() = outer_progress_;
   }
 
  private:
@@ -54,18 +51,6 @@ State build_info_state() {
 }
 
 }  // namespace
-
-bool Released::should_stop() {
-  const py::gil_scoped_acquire gil;
-  return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
-}
-
-void Released::progress(const char* stage, Index done, Index total) {
-  if (progress_callback == nullptr) return;
-  const py::gil_scoped_acquire gil;
-  const py::handle callback = progress_callback;
-  if (PyErr_Occurred() == nullptr) callback(stage, done, total);
-}
 
 void bind_runtime(py::module_& module) {
   py::register_exception_translator(translate);

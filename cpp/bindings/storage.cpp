@@ -13,7 +13,7 @@ py::object message_of(const Error& error) {
   return py::bytes(error.what()).attr("decode")("utf-8", "replace");
 }
 
-void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void translate_file_error(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
   try {
     if (thrown) std::rethrow_exception(thrown);
   } catch (const ModelFileError& error) {
@@ -46,7 +46,7 @@ py::bytes described_bytes(const Model& model, const State& python) {
 }  // namespace
 
 void bind_storage(py::module_& module) {
-  py::register_exception_translator(translate);
+  py::register_exception_translator(translate_file_error);
   module.attr("format_version") = kFormatVersion;
   module.def(
       "save",

@@ -16,12 +16,11 @@ enum class RiskMethod : std::uint8_t {
 };
 
 struct PATREC_API RiskOptions {
-  RiskMethod method = RiskMethod::automatic;
-  Index n_samples = 200'000;  ///< for Monte Carlo
-  std::uint64_t random_state = 0;
-  Vector priors;  ///< empty for the classifier's own
-
-  static RiskOptions from_state(const State& state);
+  PATREC_OPTIONS(RiskOptions);
+  PATREC_OPTION(RiskMethod, method, RiskMethod::automatic, one_of("auto closed-form quadrature monte-carlo"));
+  PATREC_OPTION(Index, n_samples, 200'000, at_least(2));  ///< for Monte Carlo
+  PATREC_OPTION(std::uint64_t, random_state, 0, any_value());
+  PATREC_OPTION(Vector, priors, {}, finite_numbers());  ///< empty for the classifier's own
 };
 
 struct RiskEstimate {

@@ -4,8 +4,6 @@
 
 namespace patrec {
 
-using Densities = std::vector<std::shared_ptr<const Density>>;
-
 /// A classifier that holds one fitted density for each class. Presets that choose the densities in
 /// their own way derive from it.
 class PATREC_API DensityClassifier : public Classifier {
@@ -41,10 +39,9 @@ class PATREC_API DensityClassifier : public Classifier {
 };
 
 struct PATREC_API BayesClassifierOptions {
+  PATREC_OPTIONS(BayesClassifierOptions);
   Densities densities;  ///< one to copy for every class, or one for each class
-
-  State state() const;
-  static BayesClassifierOptions from_state(const State& state);
+  PATREC_OPTION_FORM(densities);
 };
 
 /// Bayes' rule over any class densities.

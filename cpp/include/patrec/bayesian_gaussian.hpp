@@ -9,20 +9,21 @@ namespace patrec {
 /// Each covariance here is a matrix, a variance for each column, or an array of one variance for
 /// all. What is left empty follows from the rows, and depends on no unit.
 struct PATREC_API BayesianGaussianOptions {
-  Vector mean_prior;  ///< the prior's centre; one entry stands for every column
+  PATREC_OPTIONS(BayesianGaussianOptions);
+  PATREC_OPTION_CHECK();
+  /// The prior's centre; one entry stands for every column.
+  PATREC_OPTION(Vector, mean_prior, {}, finite_numbers().or_one_number());
   /// The covariance of the normal prior on the mean; only with a known `covariance`.
-  Array<double> mean_prior_covariance;
+  PATREC_OPTION(Array<double>, mean_prior_covariance, {}, any_value().or_one_number());
   /// The covariance of the rows, when it is known. Otherwise the prior is normal-inverse-Wishart.
-  Array<double> covariance;
+  PATREC_OPTION(Array<double>, covariance, {}, finite_numbers().or_one_number());
   /// The number of rows that `mean_prior` is worth, in the place of `mean_prior_covariance`.
-  std::optional<double> mean_precision_prior;
-  Array<double> covariance_prior;                  ///< the scale matrix of the inverse-Wishart prior
-  std::optional<double> degrees_of_freedom_prior;  ///< of that prior
+  PATREC_OPTION(std::optional<double>, mean_precision_prior, {}, above(0));
+  /// The scale matrix of the inverse-Wishart prior.
+  PATREC_OPTION(Array<double>, covariance_prior, {}, finite_numbers().or_one_number());
+  PATREC_OPTION(std::optional<double>, degrees_of_freedom_prior, {}, above(0));  ///< of that prior
 
   bool knows_covariance() const { return !covariance.empty(); }
-  void validate() const;
-  State state() const;
-  static BayesianGaussianOptions from_state(const State& state);
 };
 
 /// A Gaussian whose parameters have a conjugate prior. Its density is the posterior predictive: a
@@ -46,6 +47,7 @@ class PATREC_API BayesianGaussian : public ModelKind<BayesianGaussian, Density> 
   double predictive_degrees_of_freedom() const;
 
   Traits traits() const override;
+  std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
   State accumulate(const DataView& x) const override;

@@ -14,6 +14,8 @@ enum class CovarianceType : std::uint8_t {
   spherical  ///< one variance each: (K,)
 };
 
+inline constexpr const char* kCovarianceTypes = "full tied diag spherical";
+
 PATREC_API const char* to_string(CovarianceType type);
 /// Reads "full", "tied", "diag" or "spherical".
 PATREC_API CovarianceType covariance_type_from(const State& name);

@@ -4,6 +4,27 @@
 
 namespace patrec {
 
+class Density;
+using Densities = std::vector<std::shared_ptr<const Density>>;
+
+/// A density over some columns of a table.
+struct IndependentPart {
+  std::shared_ptr<const Density> density;
+  std::vector<Index> columns;
+};
+
+/// A column that is ignored has a variance of zero.
+struct NormalLaw {
+  Vector mean;
+  Matrix covariance;
+};
+
+/// How a density smooths its counts of categories: with one value for all columns, or one for each.
+struct CategorySmoothing {
+  Vector alpha;
+  std::vector<Index> min_categories;  ///< may be empty
+};
+
 /// A probability density, or mass function, over rows. Any of them serves in a BayesClassifier.
 class PATREC_API Density : public Model {
  public:
@@ -27,6 +48,19 @@ class PATREC_API Density : public Model {
   void fit_summary(const State& summary);
 
   State state() const override;
+  /// The context of the last fit; unmeasured for a density made from parameters.
+  const FitContext& context() const { return context_; }
+
+  // What other models may ask. The defaults say that it does not apply.
+
+  /// The columns that a fit left out for having been constant, in ascending order.
+  virtual std::vector<Index> ignored_columns() const { return {}; }
+  /// The fitted densities whose product this is. One is null if its columns were never observed.
+  virtual std::vector<IndependentPart> factors() const { return {}; }
+  /// If the fitted density is normal.
+  virtual std::optional<NormalLaw> normal_law() const { return {}; }
+  /// If the density, fitted or not, counts the categories of each column.
+  virtual std::optional<CategorySmoothing> category_smoothing() const { return {}; }
 
   // What a density implements. Composite models call these on their parts; arguments are checked.
 
@@ -57,8 +91,6 @@ class PATREC_API Density : public Model {
   /// By default says that the density cannot be sampled.
   virtual Matrix draw(Index n_samples, std::uint64_t random_state) const;
 
-  /// The context of the last fit; unmeasured for a density made from parameters.
-  const FitContext& context() const { return context_; }
   void set_context(FitContext context) { context_ = std::move(context); }
   void restore_state(const State& state) override;
 

@@ -12,6 +12,8 @@ class CountLaw;
 struct CountFit;
 struct Tally;
 
+inline constexpr Index kMaxCategories = 1'000'000;
+
 /// A mass function that is fitted by counting. It has partial_fit and summaries.
 ///
 /// Every `alpha` is a pseudo-count that is added to each count: one value, or one for each column.
@@ -31,6 +33,7 @@ class PATREC_API CountDensity : public Density {
  protected:
   virtual std::unique_ptr<CountLaw> law(const FitContext& context) const = 0;
   const CountFit& fitted() const;
+  static Traits counting(Traits traits);
 
   void fit_rows(const DataView& x, const FitContext& context) override;
   void finish(const State& statistics, const FitContext& context) override;
@@ -45,27 +48,23 @@ class PATREC_API CountDensity : public Density {
 };
 
 struct PATREC_API CountOptions {
-  Vector alpha{1.0};
-
-  void validate() const;
-  State state() const;
-  static CountOptions from_state(const State& state);
+  PATREC_OPTIONS(CountOptions);
+  PATREC_OPTION(Vector, alpha, {1.0}, at_least(0).or_one_number());
+  PATREC_OPTION_CHECK();
 };
 
 struct PATREC_API CategoricalOptions : CountOptions {
-  std::vector<Index> min_categories;  ///< none, one value, or one for each column
-
-  void validate() const;
-  State state() const;
-  static CategoricalOptions from_state(const State& state);
+  PATREC_OPTIONS(CategoricalOptions);
+  PATREC_OPTIONS_OF(CountOptions::);
+  /// None, one value, or one for each column.
+  PATREC_OPTION(std::vector<Index>, min_categories, {}, at_least(1).at_most(kMaxCategories).or_one_number());
 };
 
 struct PATREC_API BernoulliOptions : CountOptions {
-  std::optional<double> binarize;  ///< values above this are 1, the others 0
-
-  void validate() const;
-  State state() const;
-  static BernoulliOptions from_state(const State& state);
+  PATREC_OPTIONS(BernoulliOptions);
+  PATREC_OPTIONS_OF(CountOptions::);
+  /// Values above this are 1, the others 0.
+  PATREC_OPTION(std::optional<double>, binarize, {}, at_least(0));
 };
 
 /// Independent columns of category codes 0, 1, 2, ... A gap (NaN), or a code above those of the
@@ -80,7 +79,11 @@ class PATREC_API Categorical : public ModelKind<Categorical, CountDensity> {
   static Categorical from_parameters(const std::vector<Vector>& probabilities);
 
   const Options& options() const { return options_; }
-  Traits traits() const override { return {Missing::allow, false, true}; }
+  Traits traits() const override { return counting({Missing::allow, false, true}); }
+  std::vector<IndependentPart> factors() const override;
+  std::optional<CategorySmoothing> category_smoothing() const override {
+    return CategorySmoothing{options_.alpha, options_.min_categories};
+  }
   const std::vector<Index>& n_categories() const;
   /// The density of one column.
   Categorical marginal(Index column) const;
@@ -103,7 +106,7 @@ class PATREC_API Bernoulli : public ModelKind<Bernoulli, CountDensity> {
   static Bernoulli from_parameters(const Vector& probabilities);
 
   const Options& options() const { return options_; }
-  Traits traits() const override { return {Missing::allow, true, false}; }
+  Traits traits() const override { return counting({Missing::allow, true, false}); }
 
  protected:
   std::unique_ptr<CountLaw> law(const FitContext& context) const override;
@@ -123,7 +126,7 @@ class PATREC_API Multinomial : public ModelKind<Multinomial, CountDensity> {
   static Multinomial from_parameters(const Vector& probabilities, Index n_trials = 1);
 
   const Options& options() const { return options_; }
-  Traits traits() const override { return {Missing::reject, true, false}; }
+  Traits traits() const override;
 
  protected:
   std::unique_ptr<CountLaw> law(const FitContext& context) const override;
@@ -143,7 +146,7 @@ class PATREC_API Poisson : public ModelKind<Poisson, CountDensity> {
   static Poisson from_parameters(const Vector& rates);
 
   const Options& options() const { return options_; }
-  Traits traits() const override { return {Missing::allow, true, true}; }
+  Traits traits() const override { return counting({Missing::allow, true, true}); }
 
  protected:
   std::unique_ptr<CountLaw> law(const FitContext& context) const override;

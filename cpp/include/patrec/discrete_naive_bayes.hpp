@@ -9,9 +9,11 @@ namespace patrec {
 
 /// scikit-learn's settings, beside those of the class densities.
 struct PATREC_API CountClassifierOptions {
-  bool force_alpha = true;  ///< false raises an alpha below 1e-10 to that
-  bool fit_prior = true;    ///< false makes the default priors equal
-  Vector class_prior;       ///< default priors, in any scale; the decision options' priors come first
+  PATREC_OPTIONS(CountClassifierOptions);
+  PATREC_OPTION(bool, force_alpha, true, any_value());  ///< false raises an alpha below 1e-10 to that
+  PATREC_OPTION(bool, fit_prior, true, any_value());    ///< false makes the default priors equal
+  /// Default priors, in any scale; the decision options' priors come first.
+  PATREC_OPTION(Vector, class_prior, {}, at_least(0));
 };
 
 /// A BayesClassifier over one discrete family that counts, and scores, all classes in one pass.
@@ -56,8 +58,9 @@ class PATREC_API CountClassifier : public Classifier {
 };
 
 struct PATREC_API CategoricalNBOptions : CategoricalOptions, CountClassifierOptions {
-  State state() const;
-  static CategoricalNBOptions from_state(const State& state);
+  PATREC_OPTIONS(CategoricalNBOptions);
+  PATREC_OPTIONS_OF(CategoricalOptions::);
+  PATREC_OPTIONS_OF(CountClassifierOptions::);
 };
 
 /// Naive Bayes for category codes. Gaps and unseen codes are integrated out.
@@ -82,10 +85,11 @@ class PATREC_API CategoricalNB : public ModelKind<CategoricalNB, CountClassifier
 };
 
 struct PATREC_API BernoulliNBOptions : BernoulliOptions, CountClassifierOptions {
-  BernoulliNBOptions() { binarize = 0.0; }
+  PATREC_OPTIONS(BernoulliNBOptions);
+  PATREC_OPTIONS_OF(BernoulliOptions::);
+  PATREC_OPTIONS_OF(CountClassifierOptions::);
 
-  State state() const;
-  static BernoulliNBOptions from_state(const State& state);
+  BernoulliNBOptions() { binarize = 0.0; }
 };
 
 /// Naive Bayes for features that are present or absent. Gaps are integrated out.
@@ -109,8 +113,9 @@ class PATREC_API BernoulliNB : public ModelKind<BernoulliNB, CountClassifier> {
 };
 
 struct PATREC_API MultinomialNBOptions : CountOptions, CountClassifierOptions {
-  State state() const;
-  static MultinomialNBOptions from_state(const State& state);
+  PATREC_OPTIONS(MultinomialNBOptions);
+  PATREC_OPTIONS_OF(CountOptions::);
+  PATREC_OPTIONS_OF(CountClassifierOptions::);
 };
 
 /// Naive Bayes for counts of events, such as words. Its likelihood is that of one sequence of the

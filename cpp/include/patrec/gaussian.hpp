@@ -22,19 +22,17 @@ struct PATREC_API Shrinkage {
 
   void validate() const;
   State state() const;
-  /// Reads the entry "shrinkage" of a model's options.
-  static Shrinkage from_options(const State& options);
+  static Shrinkage from_state(const State& entry);
 };
 
 struct PATREC_API GaussianOptions {
-  CovarianceType covariance_type = CovarianceType::full;  ///< full, diag or spherical
+  PATREC_OPTIONS(GaussianOptions);
+  /// Not tied.
+  PATREC_OPTION(CovarianceType, covariance_type, CovarianceType::full, one_of(kCovarianceTypes));
   /// Towards equal variances in units of each column's range. Automatic is Ledoit and Wolf's amount.
-  Shrinkage shrinkage;
-  Vector mean;  ///< when it is known
-
-  void validate() const;
-  State state() const;
-  static GaussianOptions from_state(const State& state);
+  PATREC_OPTION(Shrinkage, shrinkage, {}, any_value());
+  PATREC_OPTION(Vector, mean, {}, finite_numbers().or_one_number());  ///< when it is known
+  PATREC_OPTION_CHECK();
 };
 
 /// A multivariate normal density, fitted by maximum likelihood. A column that is constant over all
@@ -78,7 +76,9 @@ class PATREC_API Gaussian : public ModelKind<Gaussian, Density> {
   /// The volume of the points within this Mahalanobis distance of the mean.
   double ellipsoid_volume(double radius) const;
 
-  Traits traits() const override { return {Missing::allow}; }
+  Traits traits() const override;
+  std::vector<Index> ignored_columns() const override;
+  std::optional<NormalLaw> normal_law() const override { return NormalLaw{mean(), covariance()}; }
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
   State accumulate(const DataView& x) const override;
@@ -112,13 +112,11 @@ enum class WhiteningMethod : std::uint8_t {
 };
 
 struct PATREC_API WhitenerOptions {
-  std::optional<Index> n_components;  ///< the leading components to keep; by default all
-  WhiteningMethod method = WhiteningMethod::pca;
-  Shrinkage shrinkage;  ///< as for a Gaussian
-
-  void validate() const;
-  State state() const;
-  static WhitenerOptions from_state(const State& state);
+  PATREC_OPTIONS(WhitenerOptions);
+  /// The leading components to keep; by default all.
+  PATREC_OPTION(std::optional<Index>, n_components, {}, at_least(1));
+  PATREC_OPTION(WhiteningMethod, method, WhiteningMethod::pca, one_of("pca zca"));
+  PATREC_OPTION(Shrinkage, shrinkage, {}, any_value());  ///< as for a Gaussian
 };
 
 /// The affine map after which the training rows have mean zero and unit covariance. Without

@@ -97,17 +97,15 @@ enum class ShrinkageTrace : std::uint8_t {
 };
 
 struct PATREC_API GaussianClassifierOptions {
+  PATREC_OPTIONS(GaussianClassifierOptions);
   /// Tied is full and shared. Empty chooses structure and shrinkage by cross-validation, within
   /// what `shared` and `shrinkage` leave open.
-  std::optional<CovarianceType> covariance_type = CovarianceType::full;
-  bool shared = false;
+  PATREC_OPTION(std::optional<CovarianceType>, covariance_type, CovarianceType::full,
+                one_of(kCovarianceTypes).or_auto());
+  PATREC_OPTION(bool, shared, false, any_value());
   /// As for a Gaussian, but automatic is chosen by cross-validation.
-  Shrinkage shrinkage;
-  ShrinkageTrace shrinkage_trace = ShrinkageTrace::automatic;
-
-  void validate() const { shrinkage.validate(); }
-  State state() const;
-  static GaussianClassifierOptions from_state(const State& state);
+  PATREC_OPTION(Shrinkage, shrinkage, {}, any_value());
+  PATREC_OPTION(ShrinkageTrace, shrinkage_trace, ShrinkageTrace::automatic, one_of("auto own pooled"));
 };
 
 /// Gaussian classes with any covariance structure, and shrinkage that does not depend on units.
@@ -136,15 +134,13 @@ class PATREC_API GaussianClassifier : public ModelKind<GaussianClassifier, Gauss
 };
 
 struct PATREC_API LinearDiscriminantOptions {
+  PATREC_OPTIONS(LinearDiscriminantOptions);
   /// Towards a multiple of the identity, as in scikit-learn. Automatic is Ledoit and Wolf's amount
   /// for each class's standardised columns.
-  Shrinkage shrinkage;
-  std::optional<Index> n_components;  ///< of `transform`; by default all
-  double tol = 1e-4;                  ///< axes that separate less than this share of the best are dropped
-
-  void validate() const;
-  State state() const;
-  static LinearDiscriminantOptions from_state(const State& state);
+  PATREC_OPTION(Shrinkage, shrinkage, {}, any_value());
+  PATREC_OPTION(std::optional<Index>, n_components, {}, at_least(1));  ///< of `transform`; by default all
+  /// Axes that separate less than this share of the best are dropped.
+  PATREC_OPTION(double, tol, 1e-4, at_least(0).or_infinite());
 };
 
 /// Gaussian classes with one covariance, and Fisher's projection.
@@ -195,12 +191,10 @@ class PATREC_API LinearDiscriminantAnalysis
 };
 
 struct PATREC_API QuadraticDiscriminantOptions {
-  Shrinkage shrinkage;   ///< as for LinearDiscriminantAnalysis
-  double reg_param = 0;  ///< then each covariance becomes (1 - reg_param) times itself plus reg_param I
-
-  void validate() const;
-  State state() const;
-  static QuadraticDiscriminantOptions from_state(const State& state);
+  PATREC_OPTIONS(QuadraticDiscriminantOptions);
+  PATREC_OPTION(Shrinkage, shrinkage, {}, any_value());  ///< as for LinearDiscriminantAnalysis
+  /// Then each covariance becomes (1 - reg_param) times itself plus reg_param I.
+  PATREC_OPTION(double, reg_param, 0, at_least(0).at_most(1));
 };
 
 /// Gaussian classes with a covariance each, regularised as in scikit-learn.
@@ -231,13 +225,10 @@ class PATREC_API QuadraticDiscriminantAnalysis
 };
 
 struct PATREC_API GaussianNBOptions {
+  PATREC_OPTIONS(GaussianNBOptions);
   /// The share of the largest column's variance that is added to every variance, as in scikit-learn.
   /// By default only a variance of zero is raised, by its own column's scale.
-  std::optional<double> var_smoothing;
-
-  void validate() const;
-  State state() const;
-  static GaussianNBOptions from_state(const State& state);
+  PATREC_OPTION(std::optional<double>, var_smoothing, {}, at_least(0));
 };
 
 /// Gaussian classes with independent columns.
@@ -261,14 +252,12 @@ class PATREC_API GaussianNB : public ModelKind<GaussianNB, GaussianClassifierBas
 };
 
 struct PATREC_API MinimumDistanceOptions {
+  PATREC_OPTIONS(MinimumDistanceOptions);
   enum class Metric : std::uint8_t {
     euclidean,
     mahalanobis  ///< under the pooled covariance
   };
-  Metric metric = Metric::euclidean;
-
-  State state() const;
-  static MinimumDistanceOptions from_state(const State& state);
+  PATREC_OPTION(Metric, metric, Metric::euclidean, one_of("euclidean mahalanobis"));
 };
 
 /// The class of the nearest mean: Gaussians with one covariance and, by default, equal priors.

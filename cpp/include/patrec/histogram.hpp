@@ -5,21 +5,22 @@
 namespace patrec {
 
 struct PATREC_API HistogramOptions {
+  PATREC_OPTIONS(HistogramOptions);
+  static constexpr Index kMostBins = 1000000;
+
   /// The number of equal bins: one for all columns, or one for each. If there is none, and no
   /// `edges`, Scott's rule chooses.
-  std::vector<Index> bins;
+  PATREC_OPTION(std::vector<Index>, bins, {}, at_least(1).at_most(kMostBins).or_empty());
   /// Ascending edges: one set for all columns, or one for each. They serve unless `bins` has an entry
   /// for each column.
   std::vector<Vector> edges;
+  PATREC_OPTION_FORM(edges);
   /// The lower and upper end of equal bins: one row for all columns, or one for each. Where there is
   /// none, or it is infinite, the range of the data serves.
-  Matrix bounds;
+  PATREC_OPTION(Matrix, bounds, {}, any_value());
   /// A weight added to every cell.
-  double alpha = 0;
-
-  void validate() const;
-  State state() const;
-  static HistogramOptions from_state(const State& state);
+  PATREC_OPTION(double, alpha, 0, at_least(0));
+  PATREC_OPTION_CHECK();
 };
 
 /// A density that is constant in each cell of a grid, and 0 outside it. A bin holds its lower edge,
@@ -28,7 +29,7 @@ class PATREC_API Histogram : public ModelKind<Histogram, Density> {
  public:
   using Options = HistogramOptions;
   static constexpr const char* kKind = "histogram";
-  static constexpr Index kMostBins = 1000000;
+  static constexpr Index kMostBins = Options::kMostBins;
 
   explicit Histogram(Options options = {});
 
@@ -40,6 +41,7 @@ class PATREC_API Histogram : public ModelKind<Histogram, Density> {
   /// The weight of the training rows in each of `cells()`.
   const Vector& counts() const;
 
+  std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
   /// The log density at each row of `x` of the counts without that row and its duplicates.

@@ -4,17 +4,11 @@
 
 namespace patrec {
 
-struct IndependentPart {
-  std::shared_ptr<const Density> density;
-  std::vector<Index> columns;
-};
-
 struct PATREC_API IndependentOptions {
+  PATREC_OPTIONS(IndependentOptions);
   std::vector<IndependentPart> parts;  ///< every column belongs to exactly one
-
-  void validate() const;
-  State state() const;
-  static IndependentOptions from_state(const State& state);
+  PATREC_OPTION_FORM(parts);
+  PATREC_OPTION_CHECK();
 };
 
 /// The product of any densities over groups of columns. A part that cannot take gaps is fitted to,
@@ -34,6 +28,9 @@ class PATREC_API Independent : public ModelKind<Independent, Density> {
   /// The fitted density of each part; null if one of its columns was never observed.
   std::vector<std::shared_ptr<const Density>> part_densities() const;
 
+  std::vector<Index> ignored_columns() const override;
+  std::vector<IndependentPart> factors() const override;
+  std::optional<NormalLaw> normal_law() const override;
   ScoringPlan scoring_plan() const override { return plan_; }
   void score_block(const DataView& rows, double* out, double* scratch) const override;
   State accumulate(const DataView& x) const override;

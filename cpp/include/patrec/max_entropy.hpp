@@ -35,18 +35,20 @@ class PATREC_API FeatureFunctions final : public Model {
 };
 
 struct PATREC_API MaxEntropyOptions {
+  PATREC_OPTIONS(MaxEntropyOptions);
+  static constexpr Index kMostMoments = 16;
+
   /// How many of E x, E x^2, ... are matched. Not used with `features`.
-  Index moments = 2;
+  PATREC_OPTION(Index, moments, 2, at_least(0).at_most(kMostMoments));
   /// Lower and upper ends, which may be infinite: one row for all columns, or one for each.
-  Matrix bounds;
+  PATREC_OPTION(Matrix, bounds, {}, any_value());
   /// Instead of `bounds`, the finite set of values that x can take.
-  Vector support;
+  PATREC_OPTION(Vector, support, {}, finite_numbers());
   std::shared_ptr<const FeatureFunctions> features;
+  PATREC_OPTION_FORM(features);
+  PATREC_OPTION_CHECK();
 
   Index n_constraints() const { return features ? features->count() : moments; }
-  void validate() const;
-  State state() const;
-  static MaxEntropyOptions from_state(const State& state);
 };
 
 /// The density of greatest entropy with given means of some functions f_k of a column:
@@ -56,7 +58,7 @@ class PATREC_API MaxEntropy : public ModelKind<MaxEntropy, Density> {
  public:
   using Options = MaxEntropyOptions;
   static constexpr const char* kKind = "max_entropy";
-  static constexpr Index kMostMoments = 16;
+  static constexpr Index kMostMoments = Options::kMostMoments;
 
   explicit MaxEntropy(Options options = {});
   /// The density of one column with E x, E x^2, ..., or the means of the features, as given.
@@ -71,6 +73,7 @@ class PATREC_API MaxEntropy : public ModelKind<MaxEntropy, Density> {
   Matrix coefficients() const;
 
   Traits traits() const override;
+  std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
 

@@ -27,40 +27,42 @@ enum class MixtureStart : std::uint8_t {
   random_from_data   ///< the rows nearest to each of some random rows
 };
 
+inline constexpr Index kMostComponents = 1'048'576;
+
 /// What every mixture's fit takes. Empty arrays are arguments that were not given.
 struct PATREC_API MixtureOptions {
-  std::optional<Index> n_components = 1;                                 ///< none: chosen by BIC
-  std::optional<CovarianceType> covariance_type = CovarianceType::full;  ///< none: chosen by BIC
+  PATREC_OPTIONS(MixtureOptions);
+  /// Where one of these two is empty, BIC chooses.
+  PATREC_OPTION(std::optional<Index>, n_components, 1, at_least(1).at_most(kMostComponents).or_auto());
+  PATREC_OPTION(std::optional<CovarianceType>, covariance_type, CovarianceType::full,
+                one_of(kCovarianceTypes).or_auto());
   /// Plain EM stops when a step changes the objective by less. None: accelerated EM runs until
   /// what is left to gain is negligible.
-  std::optional<double> tol;
+  PATREC_OPTION(std::optional<double>, tol, {}, at_least(0));
   /// Added to every variance. None: only degenerate covariances are regularised.
-  std::optional<double> reg_covar;
-  Index max_iter = 1000;
-  Index n_init = 1;
-  MixtureStart init_params = MixtureStart::automatic;
-  Matrix means_init;
-  std::uint64_t random_state = 0;
-  bool warm_start = false;  ///< whether `fit` goes on from the fitted parameters
-  /// In `partial_fit`, a batch counts for its share of all rows so far to this power, in (0.5, 1].
-  double learning_decay = 0.6;
-
-  void validate() const;
-  State state() const;
-
- protected:
-  void read(const State& state);
+  PATREC_OPTION(std::optional<double>, reg_covar, {}, at_least(0));
+  PATREC_OPTION(Index, max_iter, 1000, at_least(0));
+  PATREC_OPTION(Index, n_init, 1, at_least(1));
+  PATREC_OPTION(MixtureStart, init_params, MixtureStart::automatic,
+                one_of("auto kmeans k-means++ random random_from_data"));
+  PATREC_OPTION(Matrix, means_init, {}, finite_numbers());
+  PATREC_OPTION(std::uint64_t, random_state, 0, any_value());
+  PATREC_OPTION(bool, warm_start, false, any_value());  ///< whether `fit` goes on from the fitted parameters
+  /// In `partial_fit`, a batch counts for its share of all rows so far to this power.
+  PATREC_OPTION(double, learning_decay, 0.6, above(0.5).at_most(1));
+  PATREC_OPTION_CHECK();
 };
 
 /// A conjugate prior: Dirichlet on the weights, normal-inverse-Wishart on each component.
 struct PATREC_API MixturePrior {
-  double weight_concentration = 1;           ///< at least 1
-  Vector mean;                               ///< by default the mean of the data
-  double mean_precision = 0.01;              ///< the rows that `mean` is worth
-  std::optional<double> degrees_of_freedom;  ///< by default d + 2
+  PATREC_OPTIONS(MixturePrior);
+  PATREC_OPTION(double, weight_concentration, 1, at_least(1));
+  PATREC_OPTION(Vector, mean, {}, finite_numbers());      ///< by default the mean of the data
+  PATREC_OPTION(double, mean_precision, 0.01, above(0));  ///< the rows that `mean` is worth
+  PATREC_OPTION(std::optional<double>, degrees_of_freedom, {}, finite_numbers());  ///< by default d + 2
   /// The scale of one covariance: (d, d), (d,) or one number, to suit the covariance type. By
   /// default the covariance of the data over K^(2/d).
-  Array<double> covariance;
+  PATREC_OPTION(Array<double>, covariance, {}, finite_numbers().or_one_number());
 };
 
 /// The components in which EM leaves one kind of parameter as it was given.
@@ -76,15 +78,17 @@ struct FixedParameters {
 };
 
 struct PATREC_API GaussianMixtureOptions : MixtureOptions {
-  Vector weights_init;
-  Array<double> precisions_init;      ///< of covariance_shape(type, K, d)
+  PATREC_OPTIONS(GaussianMixtureOptions);
+  PATREC_OPTIONS_OF(MixtureOptions::);
+  PATREC_OPTION(Vector, weights_init, {}, finite_numbers());
+  PATREC_OPTION(Array<double>, precisions_init, {}, finite_numbers());  ///< of covariance_shape(type, K, d)
   std::optional<MixturePrior> prior;  ///< with one, EM finds the posterior's mode
+  PATREC_OPTION_FORM(prior);
   FixedParameters fixed;
-  Index max_components = 10;  ///< the most that BIC tries
-
-  void validate() const;
-  State state() const;
-  static GaussianMixtureOptions from_state(const State& state);
+  PATREC_OPTION_FORM(fixed);
+  /// The most that BIC tries.
+  PATREC_OPTION(Index, max_components, 10, at_least(1).at_most(kMostComponents));
+  PATREC_OPTION_CHECK();
 };
 
 /// One of the models among which BIC chose.
@@ -141,6 +145,7 @@ class PATREC_API Mixture : public Density {
   MixtureSample sample_with_components(Index n_samples, std::uint64_t random_state = 0) const;
 
   Traits traits() const override { return {Missing::allow}; }
+  std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
 
@@ -210,6 +215,8 @@ class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, Mixture> {
   /// Empty unless BIC chose the number of components or the covariance type.
   const std::vector<MixtureCandidate>& candidates() const { return candidates_; }
   Index n_parameters() const;
+  /// Whether a component holds one value of a column, so that likelihoods owe much to the variance floor.
+  bool rests_on_floor() const;
   double bic(const DataView& x) const;
   double aic(const DataView& x) const;
 
@@ -244,17 +251,17 @@ class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, Mixture> {
 enum class WeightPriorType : std::uint8_t { dirichlet_process, dirichlet_distribution };
 
 struct PATREC_API BayesianGaussianMixtureOptions : MixtureOptions {
-  WeightPriorType weight_concentration_prior_type = WeightPriorType::dirichlet_process;
-  std::optional<double> weight_concentration_prior;  ///< by default 1 / K
-  std::optional<double> mean_precision_prior;        ///< by default 1
-  Vector mean_prior;                                 ///< by default the mean of the data
-  std::optional<double> degrees_of_freedom_prior;    ///< by default d
+  PATREC_OPTIONS(BayesianGaussianMixtureOptions);
+  PATREC_OPTIONS_OF(MixtureOptions::);
+  PATREC_OPTION(WeightPriorType, weight_concentration_prior_type, WeightPriorType::dirichlet_process,
+                one_of("dirichlet_process dirichlet_distribution"));
+  PATREC_OPTION(std::optional<double>, weight_concentration_prior, {}, above(0));  ///< by default 1 / K
+  PATREC_OPTION(std::optional<double>, mean_precision_prior, {}, above(0));        ///< by default 1
+  PATREC_OPTION(Vector, mean_prior, {}, finite_numbers());  ///< by default the mean of the data
+  PATREC_OPTION(std::optional<double>, degrees_of_freedom_prior, {}, above(0));  ///< by default d
   /// (d, d), (d,) or one number, to suit the covariance type; by default that of the data.
-  Array<double> covariance_prior;
-
-  void validate() const;
-  State state() const;
-  static BayesianGaussianMixtureOptions from_state(const State& state);
+  PATREC_OPTION(Array<double>, covariance_prior, {}, finite_numbers().or_one_number());
+  PATREC_OPTION_CHECK();
 };
 
 /// A variational posterior over mixtures, which empties the components that it does not need. Its

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "patrec/context.hpp"
+#include "patrec/options.hpp"
 #include "patrec/schema.hpp"
 #include "patrec/state.hpp"
 
@@ -29,6 +30,12 @@ struct Traits {
   bool needs_context = true;
   /// False for code, such as a user's callback, that must be fitted on the calling thread.
   bool fits_on_any_thread = true;
+  /// For a density: whether it has its own rule for a column that no row observes.
+  bool fits_unobserved_columns = false;
+  /// For a density: whether it says nothing about one column alone.
+  bool needs_many_columns = false;
+  /// Whether its densities are all normal, and so rule out no value.
+  bool is_normal = false;
 
   /// Becomes the traits of a model that also has this part.
   void include(const Traits& part) {
@@ -36,6 +43,7 @@ struct Traits {
     sparse = sparse && part.sparse;
     needs_context = needs_context || part.needs_context;
     fits_on_any_thread = fits_on_any_thread && part.fits_on_any_thread;
+    is_normal = is_normal && part.is_normal;
   }
 };
 
@@ -64,7 +72,11 @@ class PATREC_API Model {
   const std::vector<Note>& notes() const { return notes_; }
   const Schema& schema() const { return schema_; }
   /// Names the columns, and optionally their categories, before or after fitting.
-  void set_columns(std::vector<std::string> names, std::vector<std::vector<Value>> categories = {});
+  void set_columns(std::vector<std::string> names, std::vector<Categories> categories = {});
+  template <class Values>
+  void set_columns(std::vector<std::string> names, const std::vector<Values>& categories) {
+    set_columns(std::move(names), std::vector<Categories>(categories.begin(), categories.end()));
+  }
 
   virtual State options_state() const = 0;
   /// The whole model, fitted or not: `restore` makes an equal one from it.
@@ -105,7 +117,7 @@ class PATREC_API Model {
   void add_note(Note::Kind kind, std::string text);
   void set_labels(std::vector<Value> labels) { schema_.labels = std::move(labels); }
   /// For a model that is built column by column, not fitted.
-  void add_column(std::string name, std::vector<Value> categories) {
+  void add_column(std::string name, Categories categories) {
     schema_.columns.push_back(std::move(name));
     schema_.categories.push_back(std::move(categories));
     ++n_features_;
@@ -132,7 +144,7 @@ std::unique_ptr<T> model_cast(std::unique_ptr<Model> model) {
 }
 
 /// Supplies naming and copying. `Derived` has `kKind`, a type `Options` with `state()` and
-/// `from_state()`, a constructor from it, and `options()`.
+/// `from_state()` (see options.hpp), a constructor from it, and `options()`.
 template <class Derived, class Base>
 class PATREC_TEMPLATE_API ModelKind : public Base {
  public:

@@ -7,14 +7,13 @@ namespace patrec {
 class GaussianBank;
 
 struct PATREC_API NaiveBayesOptions {
+  PATREC_OPTIONS(NaiveBayesOptions);
   /// None, one for all columns, or one for each. A column without a density is categorical if the
   /// schema gives it categories and Gaussian if not. One for all leaves columns with categories
   /// categorical.
   Densities densities;
-
-  void validate() const;
-  State state() const;
-  static NaiveBayesOptions from_state(const State& state);
+  PATREC_OPTION_FORM(densities);
+  PATREC_OPTION_CHECK();
 };
 
 /// Why each row favours one class over another: log P(class_number | x) - log P(against | x) is `prior` plus

@@ -34,19 +34,20 @@ enum class SearchAlgorithm : std::uint8_t {
 };
 
 struct PATREC_API SearchOptions {
+  PATREC_OPTIONS(SearchOptions);
   SearchAlgorithm algorithm = SearchAlgorithm::automatic;
+  PATREC_OPTION_FORM(algorithm);
   Metric metric = Metric::minkowski;
-  double p = 2;  ///< from 1 to infinity
+  PATREC_OPTION_FORM(metric);
+  PATREC_OPTION(double, p, 2, at_least(1).or_infinite());
   /// The Mahalanobis metric needs one of these two.
   Matrix covariance;
   Matrix inverse_covariance;
   Vector variances;
   /// For the Minkowski metric: a factor on each column's |x - y|^p. Empty means ones.
   Vector column_weights;
-
-  void validate() const;
-  State state() const;
-  static SearchOptions from_state(const State& state);
+  PATREC_OPTION_FORM(metric_params);  ///< the four above
+  PATREC_OPTION_CHECK();
 };
 
 /// A line of k neighbours for each query, nearest first.
@@ -109,13 +110,11 @@ class PATREC_API NearestNeighbors : public ModelKind<NearestNeighbors, Model> {
   static constexpr const char* kKind = "nearest_neighbors";
 
   struct PATREC_API Options {
-    Index n_neighbors = 5;
-    double radius = 1;
+    PATREC_OPTIONS(Options);
+    PATREC_OPTION(Index, n_neighbors, 5, at_least(1));
+    PATREC_OPTION(double, radius, 1, at_least(0).or_infinite());
     SearchOptions search;
-
-    void validate() const;
-    State state() const;
-    static Options from_state(const State& state);
+    PATREC_OPTIONS_OF(search.);
   };
 
   NearestNeighbors() = default;
@@ -177,17 +176,17 @@ class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, C
   static constexpr const char* kKind = "k_neighbors_classifier";
 
   struct PATREC_API Options {
+    PATREC_OPTIONS(Options);
     /// Empty chooses the k of least leave-one-out error, up to `max_neighbors`.
-    std::optional<Index> n_neighbors = 5;
-    Index max_neighbors = 30;
+    PATREC_OPTION(std::optional<Index>, n_neighbors, 5, at_least(1).or_auto());
+    PATREC_OPTION(Index, max_neighbors, 30, at_least(1).at_most(1000));
     Votes weights = Votes::uniform;
     /// Replaces `weights`. It needs a given `n_neighbors`.
     std::shared_ptr<const VoteFunction> vote_function;
+    PATREC_OPTION_FORM(weights);
     SearchOptions search;
-
-    void validate() const;
-    State state() const;
-    static Options from_state(const State& state);
+    PATREC_OPTIONS_OF(search.);
+    PATREC_OPTION_CHECK();
   };
 
   KNeighborsClassifier() = default;
@@ -232,12 +231,11 @@ class PATREC_API KNeighborsDensity : public ModelKind<KNeighborsDensity, Density
   static constexpr const char* kKind = "k_neighbors_density";
 
   struct PATREC_API Options {
-    Index n_neighbors = 5;
+    PATREC_OPTIONS(Options);
+    PATREC_OPTION(Index, n_neighbors, 5, at_least(1));
     SearchOptions search;  ///< with a Minkowski, standardised or Mahalanobis metric
-
-    void validate() const;
-    State state() const;
-    static Options from_state(const State& state);
+    PATREC_OPTIONS_OF(search.);
+    PATREC_OPTION_CHECK();
   };
 
   KNeighborsDensity() = default;

@@ -60,16 +60,16 @@ struct MarginalEstimates {
 };
 
 struct PATREC_API BayesianNetworkOptions {
-  double alpha = 0;                    ///< a pseudo-count for each cell of each table
-  double equivalent_sample_size = 0;   ///< a pseudo-count for each table, spread over its cells (BDeu)
-  Index max_iter = 200;                ///< EM steps
-  double tol = 1e-6;                   ///< EM stops when a step gains less than this for each row
-  std::uint64_t random_state = 0;      ///< for the start of hidden variables that have no table
-  Index memory_limit = 2'000'000'000;  ///< bytes of working tables for exact inference, on all threads
-
-  void validate() const;
-  State state() const;
-  static BayesianNetworkOptions from_state(const State& state);
+  PATREC_OPTIONS(BayesianNetworkOptions);
+  PATREC_OPTION(double, alpha, 0, at_least(0));  ///< a pseudo-count for each cell of each table
+  /// A pseudo-count for each table, spread over its cells (BDeu).
+  PATREC_OPTION(double, equivalent_sample_size, 0, at_least(0));
+  PATREC_OPTION(Index, max_iter, 200, at_least(1));  ///< EM steps
+  PATREC_OPTION(double, tol, 1e-6, at_least(0));  ///< EM stops when a step gains less than this for each row
+  /// For the start of hidden variables that have no table.
+  PATREC_OPTION(std::uint64_t, random_state, 0, any_value());
+  /// Bytes of working tables for exact inference, on all threads.
+  PATREC_OPTION(Index, memory_limit, 2'000'000'000, at_least(1));
 };
 
 /// A Bayesian network over discrete variables, with exact inference on a junction tree.

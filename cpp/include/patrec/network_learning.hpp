@@ -20,18 +20,20 @@ enum class StructureScore : std::uint8_t {
 
 /// Hill climbing that adds, removes or reverses one arc at a time, and goes on past a summit.
 struct PATREC_API StructureSearchOptions {
-  StructureScore score = StructureScore::bic;
-  double equivalent_sample_size = 1;  ///< the weight of BDeu's prior, in rows
-  std::optional<Index> max_parents;
+  PATREC_OPTIONS(StructureSearchOptions);
+  PATREC_OPTION(StructureScore, score, StructureScore::bic, one_of("bic bdeu"));
+  PATREC_OPTION(double, equivalent_sample_size, 1, above(0));  ///< the weight of BDeu's prior, in rows
+  PATREC_OPTION(std::optional<Index>, max_parents, {}, at_least(0));
   std::vector<NetworkArc> required_arcs;
+  PATREC_OPTION_FORM(required_arcs);
   std::vector<NetworkArc> forbidden_arcs;
-  Index tabu_length = 30;   ///< steps for which the arc between two variables stays as a step left it
-  Index patience = 100;     ///< steps without a better network before the search turns back
-  Index max_restarts = 10;  ///< the most rounds in which each variable is cut loose and joined again
-
-  void validate() const;
-  State state() const;
-  static StructureSearchOptions from_state(const State& state);
+  PATREC_OPTION_FORM(forbidden_arcs);
+  /// Steps for which the arc between two variables stays as a step left it.
+  PATREC_OPTION(Index, tabu_length, 30, at_least(0).at_most(1e9));
+  /// Steps without a better network before the search turns back.
+  PATREC_OPTION(Index, patience, 100, at_least(0));
+  /// The most rounds in which each variable is cut loose and joined again.
+  PATREC_OPTION(Index, max_restarts, 10, at_least(0));
 };
 
 enum class StructureMethod : std::uint8_t {
@@ -40,13 +42,13 @@ enum class StructureMethod : std::uint8_t {
 };
 
 struct PATREC_API LearnNetworkOptions {
-  StructureMethod method = StructureMethod::hill_climb;
-  StructureSearchOptions search;
-  std::optional<std::string> root;  ///< of a Chow-Liu tree; by default the first column
-  double alpha = 0;                 ///< a pseudo-count for each cell of the learned tables
-
-  void validate() const;
-  static LearnNetworkOptions from_state(const State& state);
+  PATREC_OPTIONS(LearnNetworkOptions);
+  PATREC_OPTION(StructureMethod, method, StructureMethod::hill_climb, one_of("hill-climb chow-liu"));
+  PATREC_OPTION(StructureSearchOptions, search, {}, any_value());
+  /// Of a Chow-Liu tree; by default the first column.
+  PATREC_OPTION(std::optional<std::string>, root, {}, any_value());
+  PATREC_OPTION(double, alpha, 0, at_least(0));  ///< a pseudo-count for each cell of the learned tables
+  PATREC_OPTION_CHECK();
 };
 
 /// Learns arcs and tables from columns of state numbers, in which NaN or -1 is a gap.
@@ -69,17 +71,16 @@ enum class ClassifierStructure : std::uint8_t {
 };
 
 struct PATREC_API NetworkClassifierOptions {
+  PATREC_OPTIONS(NetworkClassifierOptions);
   ClassifierStructure structure = ClassifierStructure::tan;
   std::vector<NetworkArc> arcs;  ///< for a given structure
-  std::string target = "class";  ///< the name of the class among the variables
-  double alpha = 1;              ///< a pseudo-count for each cell of each table
-  StructureSearchOptions search;
+  PATREC_OPTION_FORM(structure);
+  PATREC_OPTION(std::string, target, "class", any_value());  ///< the name of the class among the variables
+  PATREC_OPTION(double, alpha, 1, at_least(0));              ///< a pseudo-count for each cell of each table
+  PATREC_OPTION(StructureSearchOptions, search, {}, any_value());
   /// Bytes of working tables for exact inference, which gaps need in a fit and in scoring.
-  Index memory_limit = BayesianNetworkOptions().memory_limit;
-
-  void validate() const;
-  State state() const;
-  static NetworkClassifierOptions from_state(const State& state);
+  PATREC_OPTION(Index, memory_limit, BayesianNetworkOptions().memory_limit, at_least(1));
+  PATREC_OPTION_CHECK();
 };
 
 /// Classifies with one Bayesian network over the class and the features, which are state numbers

@@ -5,11 +5,11 @@
 namespace patrec {
 
 struct PATREC_API OutlierDetectorOptions {
+  PATREC_OPTIONS(OutlierDetectorOptions);
   std::shared_ptr<const Density> density;
-  double contamination = 0.1;  ///< the share of training weight to flag, above 0 and at most 0.5
-
-  State state() const;
-  static OutlierDetectorOptions from_state(const State& state);
+  PATREC_OPTION_FORM(density);
+  /// The share of training weight to flag.
+  PATREC_OPTION(double, contamination, 0.1, above(0).at_most(0.5));
 };
 
 /// Flags rows whose log density is below a quantile of the training rows' own.

@@ -34,21 +34,22 @@ using Bandwidth = std::variant<double, Vector, Matrix, BandwidthRule>;
 PATREC_API State bandwidth_state(const Bandwidth& bandwidth);
 
 struct PATREC_API KernelDensityOptions {
+  PATREC_OPTIONS(KernelDensityOptions);
   Bandwidth bandwidth = 1.0;
-  WindowKernel kernel = WindowKernel::gaussian;
-  WindowMetric metric = WindowMetric::euclidean;
+  PATREC_OPTION_FORM(bandwidth);
+  PATREC_OPTION(WindowKernel, kernel, WindowKernel::gaussian,
+                one_of("gaussian exponential tophat epanechnikov linear cosine hypercube"));
+  PATREC_OPTION(WindowMetric, metric, WindowMetric::euclidean,
+                one_of("euclidean manhattan chebyshev haversine"));
   /// A density is within `atol + rtol * density` of the exact sum.
-  double atol = 0;
-  double rtol = 0;
+  PATREC_OPTION(double, atol, 0, at_least(0));
+  PATREC_OPTION(double, rtol, 0, at_least(0));
   /// Widens the windows of rows in sparse regions, by Abramson's square-root law.
-  bool adaptive = false;
+  PATREC_OPTION(bool, adaptive, false, any_value());
   /// Lower and upper ends of the support, which may be infinite: one row for all columns, or one
   /// for each. Mass that would fall outside is reflected.
-  Matrix bounds;
-
-  void validate() const;
-  State state() const;
-  static KernelDensityOptions from_state(const State& state);
+  PATREC_OPTION(Matrix, bounds, {}, any_value());
+  PATREC_OPTION_CHECK();
 };
 
 /// The Parzen estimate: a weighted mean of windows centred on the training rows.
@@ -69,6 +70,7 @@ class PATREC_API KernelDensity : public ModelKind<KernelDensity, Density> {
   /// What the bandwidth is multiplied by at each of `rows()`; empty unless it is adaptive.
   const Vector& local_factors() const;
 
+  std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
   /// The log density at each row of `x` of the estimate without that row and its duplicates.
@@ -95,9 +97,10 @@ class PATREC_API KernelDensity : public ModelKind<KernelDensity, Density> {
 /// The options of each class's density. `cv`, the default, gives all classes one bandwidth: that
 /// with the best leave-one-out posteriors. The other rules apply to each class alone.
 struct PATREC_API ParzenClassifierOptions : KernelDensityOptions {
-  ParzenClassifierOptions() { bandwidth = BandwidthRule::cv; }
+  PATREC_OPTIONS(ParzenClassifierOptions);
+  PATREC_OPTIONS_OF(KernelDensityOptions::);
 
-  static ParzenClassifierOptions from_state(const State& state);
+  ParzenClassifierOptions() { bandwidth = BandwidthRule::cv; }
 };
 
 /// Bayes' rule over a KernelDensity for each class.

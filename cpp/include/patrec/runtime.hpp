@@ -30,7 +30,7 @@ class PATREC_API ScopedMonitor {
 };
 
 /// While it lives, calls from this thread use at most `threads` threads. 0 means what OpenMP
-/// allows, -1 every core, -2 all but one. Results do not depend on the number.
+/// allows, -1 every usable core, -2 all but one. Results do not depend on the number.
 class PATREC_API ScopedThreads {
  public:
   explicit ScopedThreads(int threads);

@@ -1,24 +1,19 @@
 #pragma once
 
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "patrec/categories.hpp"
 #include "patrec/data_view.hpp"
 #include "patrec/state.hpp"
 
 namespace patrec {
 
-/// A class label or a category.
-using Value = std::variant<bool, std::int64_t, double, std::string>;
-
-PATREC_API std::string to_string(const Value& value);
-
 /// What a model's numbers stand for. Any part may be empty.
 struct PATREC_API Schema {
-  std::vector<Value> labels;                   ///< by class number
-  std::vector<std::string> columns;            ///< by column number
-  std::vector<std::vector<Value>> categories;  ///< by column, then by code; none for plain numbers
+  std::vector<Value> labels;           ///< by class number
+  std::vector<std::string> columns;    ///< by column number
+  std::vector<Categories> categories;  ///< by column, then by code; none for plain numbers
 
   /// What a row holds for a value in a column of categories: its code, or NaN, a gap, if it is none of them.
   double code_of(Index column, const Value& value) const;

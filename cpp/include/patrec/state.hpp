@@ -118,6 +118,8 @@ class PATREC_API State {
   [[noreturn]] void reject(std::string_view requirement) const;
 
  private:
+  friend class OptionPass;
+
   Shape checked_shape(const Shape& expected) const;
   void convert(DType dtype, void* out) const;
   void rename(std::string_view name);

@@ -20,12 +20,15 @@ struct Machine {
 
 /// What both support vector classifiers take.
 struct PATREC_API MarginOptions {
-  double C = 1;
+  PATREC_OPTIONS(MarginOptions);
+  PATREC_OPTION(double, C, 1, above(0).or_infinite());
   Vector class_weight;    ///< a factor on C by class number; empty for 1
   bool balanced = false;  ///< instead, the factors that give every class the same total weight
+  PATREC_OPTION_FORM(class_weight);
   /// Fits posteriors to cross-validated outputs. Priors, loss and rejection then apply.
-  bool probability = false;
-  std::uint64_t random_state = 0;
+  PATREC_OPTION(bool, probability, false, any_value());
+  PATREC_OPTION(std::uint64_t, random_state, 0, any_value());
+  PATREC_OPTION_CHECK();
 };
 
 /// Binary machines that together choose among any number of classes. Two classes have one machine,
@@ -113,23 +116,27 @@ enum class GammaRule : std::uint8_t {
 enum class MultiClass : std::uint8_t { ovo, ovr };
 
 struct PATREC_API SVCOptions : MarginOptions {
-  SvmKernel kernel = SvmKernel::rbf;
-  Index degree = 3;
+  PATREC_OPTIONS(SVCOptions);
+  PATREC_OPTIONS_OF(MarginOptions::);
+  PATREC_OPTION(SvmKernel, kernel, SvmKernel::rbf, one_of("linear poly rbf sigmoid precomputed"));
+  PATREC_OPTION(Index, degree, 3, at_least(0));
   std::variant<GammaRule, double> gamma = GammaRule::scale;
-  double coef0 = 0;
-  bool shrinking = true;
-  double tol = 1e-3;        ///< the largest violation of the optimality conditions that may remain
-  double cache_size = 200;  ///< megabytes, for all threads together; it never changes the result
-  Index max_iter = -1;      ///< steps a machine; -1 for the larger of 10^7 and 100 a row
-  bool break_ties = false;  ///< equal votes go to the larger outputs, not to the first class
-  MultiClass multi_class = MultiClass::ovo;
-  MultiClass decision_function_shape = MultiClass::ovr;
+  PATREC_OPTION_FORM(gamma);
+  PATREC_OPTION(double, coef0, 0, finite_numbers());
+  PATREC_OPTION(bool, shrinking, true, any_value());
+  /// The largest violation of the optimality conditions that may remain.
+  PATREC_OPTION(double, tol, 1e-3, above(0));
+  /// Megabytes, for all threads together; it never changes the result.
+  PATREC_OPTION(double, cache_size, 200, above(0));
+  /// Steps a machine; -1 for the larger of 10^7 and 100 a row.
+  PATREC_OPTION(Index, max_iter, -1, at_least(-1));
+  /// Equal votes go to the larger outputs, not to the first class.
+  PATREC_OPTION(bool, break_ties, false, any_value());
+  PATREC_OPTION(MultiClass, multi_class, MultiClass::ovo, one_of("ovo ovr"));
+  PATREC_OPTION(MultiClass, decision_function_shape, MultiClass::ovr, one_of("ovo ovr"));
   /// Kernels see each column less its mean, over its deviation. Sparse rows are only scaled.
-  bool standardize = false;
-
-  void validate() const;
-  State state() const;
-  static SVCOptions from_state(const State& state);
+  PATREC_OPTION(bool, standardize, false, any_value());
+  PATREC_OPTION_CHECK();
 };
 
 /// Support vectors, in order of class and then of row. A precomputed kernel leaves both the dense
@@ -209,22 +216,21 @@ enum class MarginLoss : std::uint8_t { hinge, squared_hinge };
 enum class LinearMultiClass : std::uint8_t { ovr, crammer_singer };
 
 struct PATREC_API LinearSVCOptions : MarginOptions {
-  Penalty penalty = Penalty::l2;
-  MarginLoss loss = MarginLoss::squared_hinge;
+  PATREC_OPTIONS(LinearSVCOptions);
+  PATREC_OPTIONS_OF(MarginOptions::);
+  PATREC_OPTION(Penalty, penalty, Penalty::l2, one_of("l1 l2"));
+  PATREC_OPTION(MarginLoss, loss, MarginLoss::squared_hinge, one_of("hinge squared_hinge"));
   /// For the squared hinge with the l2 penalty: coordinate descent on the dual, or Newton's method
   /// on the primal. Unset, the one that should be faster.
-  std::optional<bool> dual;
-  double tol = 1e-4;
+  PATREC_OPTION(std::optional<bool>, dual, {}, any_value().or_auto());
+  PATREC_OPTION(double, tol, 1e-4, above(0));
   /// Crammer and Singer's joint problem has its own loss and the l2 penalty.
-  LinearMultiClass multi_class = LinearMultiClass::ovr;
-  bool fit_intercept = true;
+  PATREC_OPTION(LinearMultiClass, multi_class, LinearMultiClass::ovr, one_of("ovr crammer_singer"));
+  PATREC_OPTION(bool, fit_intercept, true, any_value());
   /// The intercept is the penalised weight of a constant column of this value.
-  double intercept_scaling = 1;
-  Index max_iter = 1000;  ///< Newton steps, or passes over the data
-
-  void validate() const;
-  State state() const;
-  static LinearSVCOptions from_state(const State& state);
+  PATREC_OPTION(double, intercept_scaling, 1, above(0));
+  PATREC_OPTION(Index, max_iter, 1000, at_least(0));  ///< Newton steps, or passes over the data
+  PATREC_OPTION_CHECK();
 };
 
 /// The linear support vector classifier, in time linear in the rows, dense or sparse.

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "model/described.hpp"
-#include "patrec/discrete.hpp"
 #include "patrec/independent.hpp"
 #include "patrec/naive_bayes.hpp"
 #include "runtime/fail.hpp"
@@ -14,12 +13,7 @@ namespace {
 /// The factor for each column of a group's density.
 Densities factors_of(const Density& density) {
   Densities factors;
-  if (const auto* product = dynamic_cast<const Independent*>(&density)) factors = product->part_densities();
-  if (const auto* categorical = dynamic_cast<const Categorical*>(&density)) {
-    for (Index col = 0; col < density.n_features(); ++col) {
-      factors.push_back(std::make_shared<Categorical>(categorical->marginal(col)));
-    }
-  }
+  for (const IndependentPart& part : density.factors()) factors.push_back(part.density);
   require(length(factors) == density.n_features(), "a ", density.kind(), " has no factor for each column");
   return factors;
 }

@@ -1,12 +1,12 @@
 #include "patrec/independent.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "compose/column_groups.hpp"
 #include "model/described.hpp"
 #include "model/pack.hpp"
-#include "patrec/discrete.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -22,8 +22,8 @@ bool takes_gaps(const Density& density) { return density.traits().missing == Mis
 /// In one column a gap tells a density nothing, and some can score gaps but not be fitted to them. Those
 /// that count keep such rows, as they have their own rule for a column that is never observed.
 bool learns_from_gaps(const IndependentPart& part) {
-  const bool counts = dynamic_cast<const CountDensity*>(part.density.get()) != nullptr;
-  return takes_gaps(*part.density) && (counts || part.columns.size() > 1);
+  return takes_gaps(*part.density) &&
+         (part.density->traits().fits_unobserved_columns || part.columns.size() > 1);
 }
 
 /// The rows without a gap, or nothing if all are. `tile` holds kTileRows doubles for each column.
@@ -93,7 +93,7 @@ std::string describe_columns(const IndependentPart& part, const DataView* x) {
 
 }  // namespace
 
-void IndependentOptions::validate() const {
+void IndependentOptions::check_together() const {
   require(!parts.empty(), "parts must hold at least one density with its columns");
   std::vector<Index> columns;
   for (const IndependentPart& part : parts) {
@@ -108,20 +108,18 @@ void IndependentOptions::validate() const {
   }
 }
 
-State IndependentOptions::state() const {
+State IndependentOptions::store_parts() const {
   State list = State::list();
   for (const IndependentPart& part : parts) {
     list.push(State::map().set("density", part.density->state()).set("columns", part.columns));
   }
-  return State::map().set("parts", std::move(list));
+  return list;
 }
 
-IndependentOptions IndependentOptions::from_state(const State& state) {
-  IndependentOptions options;
-  for (const State& part : state["parts"].items()) {
-    options.parts.push_back({model_cast<Density>(restore(part["density"])), part["columns"].vector<Index>()});
+void IndependentOptions::read_parts(const State& entry) {
+  for (const State& part : entry.items()) {
+    parts.push_back({model_cast<Density>(restore(part["density"])), part["columns"].vector<Index>()});
   }
-  return options;
 }
 
 Independent::Independent(Options options) : options_(std::move(options)) { options_.validate(); }
@@ -141,6 +139,7 @@ Independent Independent::from_densities(std::vector<IndependentPart> parts) {
 
 Traits Independent::traits() const {
   Traits traits{Missing::allow, false, true};
+  traits.is_normal = true;
   for (const IndependentPart& part : options_.parts) traits.include(part.density->traits());
   traits.missing = Missing::allow;
   return traits;
@@ -153,6 +152,39 @@ std::vector<std::shared_ptr<const Density>> Independent::part_densities() const 
     densities[p] = described(fitted_[p].density, schema(), options_.parts[p].columns);
   }
   return densities;
+}
+
+std::vector<IndependentPart> Independent::factors() const {
+  std::vector<IndependentPart> parts = options_.parts;
+  const Densities densities = part_densities();
+  for (Index p = 0; p < length(parts); ++p) parts[p].density = densities[p];
+  return parts;
+}
+
+std::vector<Index> Independent::ignored_columns() const {
+  std::vector<Index> ignored;
+  for (Index p = 0; p < length(fitted_); ++p) {
+    if (fitted_[p].density == nullptr) continue;
+    for (const Index col : fitted_[p].density->ignored_columns())
+      ignored.push_back(options_.parts[p].columns[col]);
+  }
+  std::sort(ignored.begin(), ignored.end());
+  return ignored;
+}
+
+std::optional<NormalLaw> Independent::normal_law() const {
+  NormalLaw law{Vector(n_features()), Matrix(n_features(), n_features())};
+  for (const auto& [density, columns] : factors()) {
+    if (density == nullptr) continue;
+    const std::optional<NormalLaw> own = density->normal_law();
+    if (!own) return std::nullopt;
+    for (Index i = 0; i < length(columns); ++i) {
+      law.mean[columns[i]] = own->mean[i];
+      for (Index j = 0; j < length(columns); ++j)
+        law.covariance(columns[i], columns[j]) = own->covariance(i, j);
+    }
+  }
+  return law;
 }
 
 void Independent::require_columns(Index cols) const {

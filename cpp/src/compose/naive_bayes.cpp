@@ -4,6 +4,7 @@
 
 #include "compose/column_groups.hpp"
 #include "density/gaussian/gapped_tile.hpp"
+#include "model/density_list.hpp"
 #include "patrec/discrete_naive_bayes.hpp"
 #include "patrec/gaussian.hpp"
 #include "patrec/independent.hpp"
@@ -35,21 +36,22 @@ void ignore_where_impossible(const ScoreBlock& scores, Index rows, Index n_class
 
 /// The same classes as diagonal Gaussians, or null unless each is a product of one-column Gaussians.
 std::shared_ptr<const GaussianBank> diagonal_bank_of(const Classifier& classifier) {
-  if (dynamic_cast<const DensityClassifier*>(&classifier) == nullptr) return nullptr;
+  if (!classifier.traits().is_normal) return nullptr;
   const Index cols = classifier.n_features();
   Vector means;
   Vector variances;
   std::vector<Index> ignored;
   for (Index c = 0; c < classifier.n_classes(); ++c) {
-    const auto product = std::dynamic_pointer_cast<const Independent>(classifier.class_density(c));
-    if (product == nullptr || length(product->options().parts) != cols) return nullptr;
-    const Densities parts = product->part_densities();
+    const std::shared_ptr<const Density> product = classifier.class_density(c);
+    const std::vector<IndependentPart> parts = product ? product->factors() : std::vector<IndependentPart>();
+    if (length(parts) != cols) return nullptr;
     for (Index col = 0; col < cols; ++col) {
-      const auto* gaussian = dynamic_cast<const Gaussian*>(parts[col].get());
-      if ((parts[col] && !gaussian) || product->options().parts[col].columns[0] != col) return nullptr;
-      variances.push_back(gaussian ? gaussian->variances()[0] : 0);
+      const std::optional<NormalLaw> law =
+          parts[col].density ? parts[col].density->normal_law() : std::nullopt;
+      if ((parts[col].density && !law) || parts[col].columns[0] != col) return nullptr;
+      variances.push_back(law ? law->covariance[0] : 0);
       const bool is_used = variances.back() > 0;
-      means.push_back(is_used ? gaussian->mean()[0] : 0);
+      means.push_back(is_used ? law->mean[0] : 0);
       if (is_used != (variances[col] > 0)) return nullptr;
       if (!is_used && c == 0) ignored.push_back(col);
     }
@@ -70,17 +72,18 @@ struct ColumnKinds {
   ColumnKinds() { categorical.alpha.clear(); }
 
   void add(Index col, const std::shared_ptr<const Density>& density, bool has_categories) {
-    const auto* counted = dynamic_cast<const Categorical*>(density.get());
-    if (counted != nullptr || (density == nullptr && has_categories)) {
-      add_categorical(col, counted ? counted->options() : CategoricalOptions());
-    } else if (density == nullptr || dynamic_cast<const Gaussian*>(density.get()) != nullptr) {
+    const std::shared_ptr<const Density> chosen =
+        density || !has_categories ? density : std::make_shared<Categorical>();
+    if (const auto smoothing = chosen ? chosen->category_smoothing() : std::nullopt) {
+      add_categorical(col, *smoothing);
+    } else if (density == nullptr || density->traits().is_normal) {
       gaussians.add(col, density ? density : std::make_shared<Gaussian>());
     } else {
       others.emplace_back().add(col, density);
     }
   }
 
-  void add_categorical(Index col, const CategoricalOptions& options) {
+  void add_categorical(Index col, const CategorySmoothing& options) {
     require(options.alpha.size() == 1 && options.min_categories.size() <= 1,
             "the densities of NaiveBayes model one column each, so alpha and min_categories must be single "
             "numbers");
@@ -92,28 +95,16 @@ struct ColumnKinds {
 
 }  // namespace
 
-void NaiveBayesOptions::validate() const {
+void NaiveBayesOptions::check_together() const {
   for (const auto& density : densities) {
-    require(dynamic_cast<const Multinomial*>(density.get()) == nullptr,
+    require(!density || !density->traits().needs_many_columns,
             "densities must each model one column, and a multinomial over one column is certain; use "
             "MultinomialNB, or Poisson for a column of counts");
   }
 }
 
-State NaiveBayesOptions::state() const {
-  State list = State::list();
-  for (const auto& density : densities) list.push(density ? density->state() : State());
-  return State::map().set("densities", std::move(list));
-}
-
-NaiveBayesOptions NaiveBayesOptions::from_state(const State& state) {
-  NaiveBayesOptions options;
-  if (!state.has("densities")) return options;
-  for (const State& entry : state["densities"].items()) {
-    options.densities.push_back(entry.is_null() ? nullptr : model_cast<Density>(restore(entry)));
-  }
-  return options;
-}
+State NaiveBayesOptions::store_densities() const { return states_of(densities); }
+void NaiveBayesOptions::read_densities(const State& entry) { densities = densities_from(entry); }
 
 NaiveBayes::NaiveBayes(Options options, DecisionOptions decision)
     : ModelKind(std::move(decision)), options_(std::move(options)) {
@@ -129,7 +120,7 @@ std::vector<NaiveBayes::Group> NaiveBayes::unfitted_groups(Index cols) const {
     const bool has_categories = col < length(schema().categories) && !schema().categories[col].empty();
     std::shared_ptr<const Density> density =
         densities.empty() ? nullptr : densities[densities.size() > 1 ? col : 0];
-    if (has_categories && densities.size() == 1 && !dynamic_cast<const Categorical*>(density.get()))
+    if (has_categories && densities.size() == 1 && density && !density->category_smoothing())
       density = nullptr;
     kinds.add(col, density, has_categories);
   }

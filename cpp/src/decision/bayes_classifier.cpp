@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "model/density_list.hpp"
 #include "model/described.hpp"
-#include "model/ignored_columns.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -27,26 +27,13 @@ void naming_class(const Value& label, const Work& work) {
   }
 }
 
-State state_of(const Densities& densities) {
-  State list = State::list();
-  for (const auto& density : densities) list.push(density ? density->state() : State());
-  return list;
-}
-
-Densities densities_from(const State& list) {
-  Densities densities;
-  for (const State& item : list.items())
-    densities.push_back(item.is_null() ? nullptr : model_cast<Density>(restore(item)));
-  return densities;
-}
-
 // A density over fewer columns than another is in other units, and blind to what it leaves out.
 std::optional<std::string> mismatch_of_columns(const Densities& densities, const std::vector<Value>& labels) {
   std::optional<Index> first;
   std::vector<Index> of_first;
   for (Index c = 0; c < length(densities); ++c) {
     if (!densities[c]) continue;
-    const std::vector<Index> own = ignored_columns(*densities[c]);
+    const std::vector<Index> own = densities[c]->ignored_columns();
     if (!first) {
       first = c;
       of_first = own;
@@ -67,6 +54,7 @@ std::optional<std::string> mismatch_of_columns(const Densities& densities, const
 
 Traits DensityClassifier::traits() const {
   Traits traits{Missing::allow, true, false};
+  traits.is_normal = true;
   for (const auto& prototype : prototypes()) traits.include(prototype->traits());
   return traits;
 }
@@ -100,7 +88,7 @@ void DensityClassifier::fit_densities(const Densities& prototypes, const DataVie
   const Index classes = y.n_classes();
   std::vector<std::vector<Index>> rows = y.rows_by_class();
   // Small classes gain more from running side by side than from threads of their own.
-  bool side_by_side = classes >= 2 * Index{max_workers()} && traits().fits_on_any_thread;
+  bool side_by_side = classes >= 2 * Index{loop_threads()} && traits().fits_on_any_thread;
   for (const auto& own : rows) side_by_side = side_by_side && length(own) * x.cols() < 200'000;
   const double cost = side_by_side ? 100 * static_cast<double>(x.rows() * x.cols()) : 0;
   Densities densities(classes);
@@ -196,18 +184,16 @@ void DensityClassifier::score_block(const DataView& rows, const ScoreBlock& out,
   }
 }
 
-State DensityClassifier::fitted_state() const { return State().set("densities", state_of(densities_)); }
+State DensityClassifier::fitted_state() const { return State().set("densities", states_of(densities_)); }
 
 void DensityClassifier::restore_fitted(const State& fitted) {
   fitted["densities"].items(n_classes());
   adopt_densities(densities_from(fitted["densities"]));
 }
 
-State BayesClassifierOptions::state() const { return State().set("densities", state_of(densities)); }
+State BayesClassifierOptions::store_densities() const { return states_of(densities); }
 
-BayesClassifierOptions BayesClassifierOptions::from_state(const State& state) {
-  return {densities_from(state["densities"])};
-}
+void BayesClassifierOptions::read_densities(const State& entry) { densities = densities_from(entry); }
 
 BayesClassifier::BayesClassifier(const Density& density, DecisionOptions decision)
     : BayesClassifier(Options{{density.clone()}}, std::move(decision)) {}

@@ -5,7 +5,6 @@
 #include <limits>
 #include <numeric>
 
-#include "model/ignored_columns.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -48,14 +47,10 @@ std::vector<std::int32_t> flags_of(const Vector& scores, double offset) {
 
 }  // namespace
 
-State OutlierDetectorOptions::state() const {
-  return State().set("density", density->state()).set("contamination", contamination);
-}
+State OutlierDetectorOptions::store_density() const { return density->state(); }
 
-OutlierDetectorOptions OutlierDetectorOptions::from_state(const State& state) {
-  OutlierDetectorOptions options{model_cast<Density>(restore(state["density"]))};
-  state.read("contamination", options.contamination);
-  return options;
+void OutlierDetectorOptions::read_density(const State& entry) {
+  density = model_cast<Density>(restore(entry));
 }
 
 OutlierDetector::OutlierDetector(const Density& density, double contamination)
@@ -63,8 +58,7 @@ OutlierDetector::OutlierDetector(const Density& density, double contamination)
 
 OutlierDetector::OutlierDetector(Options options) : options_(std::move(options)) {
   require(options_.density != nullptr, "an OutlierDetector needs a density");
-  require(options_.contamination > 0 && options_.contamination <= 0.5,
-          "contamination must be above 0 and at most 0.5; got ", options_.contamination);
+  options_.validate();
 }
 
 Vector OutlierDetector::fit_and_score(const DataView& rows) {
@@ -93,11 +87,10 @@ Vector OutlierDetector::fit_and_score(const DataView& rows) {
 void OutlierDetector::adopt(std::shared_ptr<const Density> density) {
   density_ = std::move(density);
   constants_.clear();
-  if (density_->notes().empty()) return;  // Ignoring a column is always noted.
-  const std::vector<Index> columns = ignored_columns(*density_);
-  if (columns.empty()) return;
-  const Vector means = density_->state()["context"]["mean"].vector(n_features());
-  for (const Index column : columns) constants_.emplace_back(column, means.at(column));
+  for (const Index column : density_->ignored_columns()) {
+    if (density_->context().is_measured())
+      constants_.emplace_back(column, density_->context().mean.at(column));
+  }
 }
 
 void OutlierDetector::fit(const DataView& x) {

@@ -11,7 +11,7 @@ BuildInfo build_info() {
   info.version = PATREC_VERSION;
   info.instruction_set = instruction_set() == InstructionSet::avx2 ? "avx2" : "baseline";
   info.threading = threading_name();
-  info.threads = max_workers();
+  info.threads = loop_threads();
   info.eigen = linalg::eigen_version();
 #if defined(__clang__)
   info.compiler = "clang " __clang_version__;

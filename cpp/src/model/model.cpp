@@ -33,7 +33,7 @@ Model& Model::operator=(const Model& other) = default;
 Model& Model::operator=(Model&& other) noexcept = default;
 Model::~Model() = default;
 
-void Model::set_columns(std::vector<std::string> names, std::vector<std::vector<Value>> categories) {
+void Model::set_columns(std::vector<std::string> names, std::vector<Categories> categories) {
   Schema schema{schema_.labels, std::move(names), std::move(categories)};
   if (is_fitted()) require_schema_fits(schema, n_features_);
   schema_ = std::move(schema);

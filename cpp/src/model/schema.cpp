@@ -72,42 +72,24 @@ Labels encode_keys(Index rows, const KeyOfRow& key_of_row) {
   return labels;
 }
 
-/// Numbers match by size, whatever their types. -1 if the value is absent.
-Index position_of(const Value& value, const std::vector<Value>& values) {
-  const auto matches = [](const auto& a, const auto& b) {
-    using A = std::decay_t<decltype(a)>;
-    using B = std::decay_t<decltype(b)>;
-    if constexpr (std::is_same_v<A, B>) {
-      return a == b;
-    } else if constexpr (std::is_arithmetic_v<A> && std::is_arithmetic_v<B>) {
-      return static_cast<double>(a) == static_cast<double>(b);
-    } else {
-      return false;
-    }
-  };
-  for (Index i = 0; i < length(values); ++i) {
-    if (std::visit(matches, value, values[i])) return i;
-  }
-  return -1;
+/// Labels that are numbers match by size, whatever their types.
+Value size_of_label(const Value& label) {
+  if (const bool* truth = std::get_if<bool>(&label)) return std::int64_t{*truth ? 1 : 0};
+  return std::holds_alternative<double>(label) ? meaning_of(label) : label;
 }
 
 }  // namespace
 
-std::string to_string(const Value& value) {
-  if (const bool* flag = std::get_if<bool>(&value)) return *flag ? "True" : "False";
-  return std::visit([](const auto& held) { return concat(held); }, value);
-}
-
 double Schema::code_of(Index column, const Value& value) const {
   require(column >= 0 && column < length(categories) && !categories[column].empty(), "column ", column,
           " has no categories");
-  const Index code = position_of(value, categories[column]);
-  return code < 0 ? kNaN : static_cast<double>(code);
+  const std::optional<Index> code = categories[column].find(value);
+  return code ? static_cast<double>(*code) : kNaN;
 }
 
 State Schema::state() const {
   State all_categories = State::list();
-  for (const std::vector<Value>& column : categories) all_categories.push(state_of(column));
+  for (const Categories& column : categories) all_categories.push(state_of(column));
   State state;
   state.set("labels", state_of(labels)).set("columns", columns).set("categories", std::move(all_categories));
   return state;
@@ -118,7 +100,8 @@ Schema Schema::from_state(const State& state) {
   if (state.has("labels")) schema.labels = values_from(state["labels"]);
   if (state.has("columns")) schema.columns = state["columns"].texts();
   if (state.has("categories")) {
-    for (const State& column : state["categories"].items()) schema.categories.push_back(values_from(column));
+    for (const State& column : state["categories"].items())
+      schema.categories.emplace_back(values_from(column));
   }
   return schema;
 }
@@ -130,8 +113,11 @@ Labels::Labels(const std::vector<std::string>& labels)
 Labels::Labels(const Labels& batch, const Labels& every_class) : classes(every_class.classes) {
   std::vector<std::int32_t> numbers;
   for (const Value& label : batch.classes) {
-    numbers.push_back(static_cast<std::int32_t>(position_of(label, classes)));
-    require(numbers.back() >= 0, "the label ", to_string(label), " is not among the classes");
+    const auto found = std::find_if(classes.begin(), classes.end(), [&](const Value& known) {
+      return size_of_label(known) == size_of_label(label);
+    });
+    require(found != classes.end(), "the label ", to_string(label), " is not among the classes");
+    numbers.push_back(static_cast<std::int32_t>(found - classes.begin()));
   }
   codes.reserve(batch.codes.size());
   for (const std::int32_t code : batch.codes) codes.push_back(numbers.at(code));

@@ -254,7 +254,7 @@ void NeighborIndex::search_brute(const Batch& batch) const {
   const Index block_rows = std::clamp<Index>(kBlockValues / cols / kFloatPanel, 1, 16) * kFloatPanel;
   // Equal chunks for the workers, as large as the neighbours that they hold allow.
   const Index most = std::clamp<Index>(kBlockValues / std::max<Index>(batch.goal.k, 1), 1, kMostChunkQueries);
-  const Index chunks = round_up(ceil_div(batch.count, most), max_workers());
+  const Index chunks = round_up(ceil_div(batch.count, most), loop_threads());
   const Index chunk = round_up(ceil_div(batch.count, chunks), kernels::kFilterQueries);
   std::vector<std::vector<Gatherer>> gatherers_of(max_workers());
 

@@ -3,55 +3,23 @@
 #include "runtime/fail.hpp"
 
 namespace patrec {
-namespace {
 
-constexpr Index kMostNeighborsTried = 1000;
-
-State votes_state(const KNeighborsClassifier::Options& options) {
-  if (options.vote_function) return std::shared_ptr<const Model>(options.vote_function);
-  return options.weights == Votes::uniform ? "uniform" : "distance";
+State KNeighborsClassifier::Options::store_weights() const {
+  if (vote_function) return std::shared_ptr<const Model>(vote_function);
+  return weights == Votes::uniform ? "uniform" : "distance";
 }
 
-void read_votes(const State& weights, KNeighborsClassifier::Options& options) {
-  if (weights.type() != State::Type::model) {
-    options.weights = static_cast<Votes>(weights.choice({"uniform", "distance"}));
-    return;
+void KNeighborsClassifier::Options::read_weights(const State& entry) {
+  if (entry.type() == State::Type::model) {
+    vote_function = model_cast<VoteFunction>(restore(entry));
+  } else {
+    weights = static_cast<Votes>(entry.choice({"uniform", "distance"}));
   }
-  options.vote_function = std::dynamic_pointer_cast<const VoteFunction>(weights.model());
-  if (!options.vote_function) weights.reject("'uniform', 'distance' or a function");
 }
 
-}  // namespace
-
-void KNeighborsClassifier::Options::validate() const {
-  require(n_neighbors.value_or(1) >= 1, "n_neighbors must be at least 1, or 'auto'; got ",
-          n_neighbors.value_or(1));
-  require(max_neighbors >= 1 && max_neighbors <= kMostNeighborsTried, "max_neighbors must be from 1 to ",
-          kMostNeighborsTried, "; got ", max_neighbors);
+void KNeighborsClassifier::Options::check_together() const {
   require(!vote_function || vote_function->evaluator(), "vote_function must hold a function");
   require(!vote_function || n_neighbors, "n_neighbors='auto' needs weights='uniform' or 'distance'");
-  search.validate();
-}
-
-State KNeighborsClassifier::Options::state() const {
-  return search.state()
-      .set("n_neighbors", n_neighbors ? State(*n_neighbors) : State("auto"))
-      .set("max_neighbors", max_neighbors)
-      .set("weights", votes_state(*this));
-}
-
-KNeighborsClassifier::Options KNeighborsClassifier::Options::from_state(const State& state) {
-  Options options;
-  if (state.has("n_neighbors") && state["n_neighbors"].type() == State::Type::text) {
-    if (state["n_neighbors"].text() != "auto") state["n_neighbors"].reject("an integer or 'auto'");
-    options.n_neighbors.reset();
-  } else {
-    state.read("n_neighbors", options.n_neighbors);
-  }
-  state.read("max_neighbors", options.max_neighbors);
-  if (state.has("weights")) read_votes(state["weights"], options);
-  options.search = SearchOptions::from_state(state);
-  return options;
 }
 
 KNeighborsClassifier::KNeighborsClassifier(Options options, DecisionOptions decision)

@@ -37,21 +37,10 @@ bool has_volume(Metric metric) {
 
 }  // namespace
 
-void KNeighborsDensity::Options::validate() const {
-  require(n_neighbors >= 1, "n_neighbors must be at least 1; got ", n_neighbors);
+void KNeighborsDensity::Options::check_together() const {
   require(has_volume(search.metric),
           "a density needs the volume of a ball, so metric must be a Minkowski one, 'seuclidean' or "
           "'mahalanobis'");
-  search.validate();
-}
-
-State KNeighborsDensity::Options::state() const { return search.state().set("n_neighbors", n_neighbors); }
-
-KNeighborsDensity::Options KNeighborsDensity::Options::from_state(const State& state) {
-  Options options;
-  state.read("n_neighbors", options.n_neighbors);
-  options.search = SearchOptions::from_state(state);
-  return options;
 }
 
 KNeighborsDensity::KNeighborsDensity(Options options) : options_(std::move(options)) { options_.validate(); }

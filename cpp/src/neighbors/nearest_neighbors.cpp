@@ -3,24 +3,6 @@
 
 namespace patrec {
 
-void NearestNeighbors::Options::validate() const {
-  require(n_neighbors >= 1, "n_neighbors must be at least 1; got ", n_neighbors);
-  require(radius >= 0, "radius must be at least 0; got ", radius);
-  search.validate();
-}
-
-State NearestNeighbors::Options::state() const {
-  return search.state().set("n_neighbors", n_neighbors).set("radius", radius);
-}
-
-NearestNeighbors::Options NearestNeighbors::Options::from_state(const State& state) {
-  Options options;
-  state.read("n_neighbors", options.n_neighbors);
-  state.read("radius", options.radius);
-  options.search = SearchOptions::from_state(state);
-  return options;
-}
-
 NearestNeighbors::NearestNeighbors(Options options) : options_(std::move(options)) { options_.validate(); }
 
 void NearestNeighbors::fit(const DataView& x) {

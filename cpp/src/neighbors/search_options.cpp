@@ -16,43 +16,42 @@ const std::initializer_list<const char*> kMetricNames = {
 constexpr Metric kAliases[] = {Metric::minkowski, Metric::euclidean, Metric::manhattan, Metric::manhattan,
                                Metric::chebyshev};
 
-SearchAlgorithm algorithm_of(const State& name) {
-  const int choice = name.choice({"auto", "kd_tree", "brute", "ball_tree"});
-  return choice == 3 ? SearchAlgorithm::kd_tree : static_cast<SearchAlgorithm>(choice);
+}  // namespace
+
+void SearchOptions::read_algorithm(const State& entry) {
+  const int choice = entry.choice({"auto", "kd_tree", "brute", "ball_tree"});
+  algorithm = choice == 3 ? SearchAlgorithm::kd_tree : static_cast<SearchAlgorithm>(choice);
 }
 
-Metric metric_of(const State& name) {
+void SearchOptions::read_metric(const State& entry) {
   const auto first_alias = static_cast<int>(kMetricNames.size() - std::size(kAliases));
   int choice = 0;
   try {
-    choice = name.choice(kMetricNames);
+    choice = entry.choice(kMetricNames);
   } catch (const InvalidArgument& error) {
     fail(error.what(), "; for another metric, give its distances with metric='precomputed'");
   }
-  return choice < first_alias ? static_cast<Metric>(choice) : kAliases[choice - first_alias];
+  metric = choice < first_alias ? static_cast<Metric>(choice) : kAliases[choice - first_alias];
 }
 
-void read_metric_params(const State& params, SearchOptions& options) {
-  if (params.type() != State::Type::map) params.reject("a dict");
-  for (const State& entry : params.items()) {
-    const std::string& key = entry.name();
-    require(entry.is_null() || key == "p" || key == "w" || key == "V" || key == "VI",
+void SearchOptions::read_metric_params(const State& entry) {
+  if (entry.type() != State::Type::map) entry.reject("a dict");
+  for (const State& parameter : entry.items()) {
+    const std::string& key = parameter.name();
+    require(parameter.is_null() || key == "p" || key == "w" || key == "V" || key == "VI",
             "metric_params takes 'p', 'w', 'V' and 'VI'; got '", key, "'");
   }
-  params.read("p", options.p);
-  params.read("w", options.column_weights);
-  params.read("VI", options.inverse_covariance);
-  if (options.metric == Metric::standardized_euclidean) {
-    params.read("V", options.variances);
+  entry.read("p", p);
+  entry.read("w", column_weights);
+  entry.read("VI", inverse_covariance);
+  if (metric == Metric::standardized_euclidean) {
+    entry.read("V", variances);
   } else {
-    params.read("V", options.covariance);
+    entry.read("V", covariance);
   }
 }
 
-}  // namespace
-
-void SearchOptions::validate() const {
-  require(p >= 1, "p must be at least 1; got ", p);
+void SearchOptions::check_together() const {
   if (metric == Metric::mahalanobis) {
     require(covariance.empty() != inverse_covariance.empty(),
             "metric='mahalanobis' needs either the covariance or its inverse: give metric_params={'V': ...} "
@@ -79,27 +78,16 @@ void SearchOptions::validate() const {
   }
 }
 
-State SearchOptions::state() const {
+State SearchOptions::store_algorithm() const { return kAlgorithmNames[static_cast<int>(algorithm)]; }
+State SearchOptions::store_metric() const { return kMetricNames.begin()[static_cast<int>(metric)]; }
+
+State SearchOptions::store_metric_params() const {
   State params;
   if (!covariance.empty()) params.set("V", covariance);
   if (!inverse_covariance.empty()) params.set("VI", inverse_covariance);
   if (!variances.empty()) params.set("V", variances);
   if (!column_weights.empty()) params.set("w", column_weights);
-  State state;
-  state.set("algorithm", kAlgorithmNames[static_cast<int>(algorithm)]);
-  state.set("metric", kMetricNames.begin()[static_cast<int>(metric)])
-      .set("p", p)
-      .set("metric_params", std::move(params));
-  return state;
-}
-
-SearchOptions SearchOptions::from_state(const State& state) {
-  SearchOptions options;
-  if (state.has("algorithm")) options.algorithm = algorithm_of(state["algorithm"]);
-  if (state.has("metric")) options.metric = metric_of(state["metric"]);
-  state.read("p", options.p);
-  if (state.has("metric_params")) read_metric_params(state["metric_params"], options);
-  return options;
+  return params;
 }
 
 }  // namespace patrec

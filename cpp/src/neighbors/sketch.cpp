@@ -17,8 +17,8 @@ constexpr Index kMostAxes = 128;
 /// Beyond this the sample alone would be large.
 constexpr Index kMostColumns = 16384;
 constexpr Index kFewestRows = 4096;
-constexpr Index kSampleRows = 1024;
-constexpr Index kTrialQueries = 16;
+constexpr Index kSketchSampleRows = 1024;
+constexpr Index kSketchTrialQueries = 16;
 /// Queries are centred this many at a time, so that their copy stays in the cache.
 constexpr Index kQueryBlock = 48;
 
@@ -66,8 +66,8 @@ std::optional<Sketch> Sketch::of(const Panels<double>& points, const Vector& cen
   const Index n_axes = std::min(points.cols() / kColumnsPerAxis, kMostAxes);
   if (n_axes < kFewestAxes || points.cols() > kMostColumns || points.rows() < kFewestRows) return {};
   Sketch sketch(centre, scale);
-  Matrix sample = spaced_rows(points, kSampleRows, 0);
-  Matrix trials = spaced_rows(points, kTrialQueries, 2);
+  Matrix sample = spaced_rows(points, kSketchSampleRows, 0);
+  Matrix trials = spaced_rows(points, kSketchTrialQueries, 2);
   sketch.centre_rows(sample);
   sketch.centre_rows(trials);
   const Matrix axes = principal_axes(sample, n_axes);

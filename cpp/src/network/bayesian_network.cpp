@@ -6,45 +6,13 @@ namespace patrec {
 
 using network::Graph;
 
-void BayesianNetworkOptions::validate() const {
-  const auto require_not_negative = [](const char* name, double value) {
-    require(value >= 0 && value < kInfinity, name, " must be finite and not negative; got ", value);
-  };
-  require_not_negative("alpha", alpha);
-  require_not_negative("equivalent_sample_size", equivalent_sample_size);
-  require_not_negative("tol", tol);
-  require(max_iter >= 1, "max_iter must be at least 1; got ", max_iter);
-  require(memory_limit >= 1, "memory_limit must be a positive number of bytes; got ", memory_limit);
-}
-
-State BayesianNetworkOptions::state() const {
-  return State::map()
-      .set("alpha", alpha)
-      .set("equivalent_sample_size", equivalent_sample_size)
-      .set("max_iter", max_iter)
-      .set("tol", tol)
-      .set("random_state", random_state)
-      .set("memory_limit", memory_limit);
-}
-
-BayesianNetworkOptions BayesianNetworkOptions::from_state(const State& state) {
-  BayesianNetworkOptions options;
-  state.read("alpha", options.alpha);
-  state.read("equivalent_sample_size", options.equivalent_sample_size);
-  state.read("max_iter", options.max_iter);
-  state.read("tol", options.tol);
-  state.read("random_state", options.random_state);
-  state.read("memory_limit", options.memory_limit);
-  return options;
-}
-
 BayesianNetwork::BayesianNetwork(Options options)
     : BayesianNetwork(std::vector<NetworkVariable>(), options) {}
 
 BayesianNetwork::BayesianNetwork(std::vector<NetworkVariable> variables, Options options)
     : graph_(std::make_shared<Graph>(std::move(variables))) {
   set_options(options);
-  for (Index v = 0; v < graph_->size(); ++v) add_column(name(v), states(v));
+  for (Index v = 0; v < graph_->size(); ++v) add_column(name(v), (*graph_)[v].states);
 }
 
 void BayesianNetwork::set_options(Options options) {
@@ -55,7 +23,7 @@ void BayesianNetwork::set_options(Options options) {
 Index BayesianNetwork::add(NetworkVariable variable) {
   editable_graph().add(std::move(variable));
   const Index added = graph_->size() - 1;
-  add_column(name(added), states(added));
+  add_column(name(added), (*graph_)[added].states);
   forget_fit();
   return added;
 }

@@ -4,10 +4,11 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
-#include <thread>
 
 #include "patrec/error.hpp"
 #include "patrec/runtime.hpp"
+#include "runtime/cores.hpp"
+#include "runtime/pool.hpp"
 #include "runtime/threads.hpp"
 
 namespace patrec {
@@ -38,8 +39,6 @@ class Team {
   void rethrow() const {
     if (error_) std::rethrow_exception(error_);
   }
-
-  std::atomic<int> busy_workers{0};
 
  private:
   std::atomic<Index> next_{0};
@@ -73,23 +72,17 @@ void cancel_if_told(ThreadState& state, Team& team) {
 }
 
 // The calling thread alone may ask the monitor, so it keeps asking until the others are done.
-void watch_until_done(ThreadState& state, Team& team) {
-  if (state.monitor == nullptr) return;
-  const Clock::time_point spin_until = Clock::now() + std::chrono::milliseconds(2);
-  while (team.busy_workers.load() > 0) {
-    cancel_if_told(state, team);
-    if (Clock::now() < spin_until) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-    }
+void watch(Team& team) {
+  try {
+    cancel_if_told(this_thread, team);
+  } catch (...) {
+    team.cancel_from(0, std::current_exception());
   }
 }
 
 void work_through_tasks(Team& team, int worker, FunctionRef<void(Index, int)> body) {
   ThreadState& state = this_thread;
   state.team = &team;
-  ++team.busy_workers;
   while (!team.is_cancelled(state.task = team.take_task())) {
     try {
       body(state.task, worker);
@@ -97,12 +90,6 @@ void work_through_tasks(Team& team, int worker, FunctionRef<void(Index, int)> bo
     } catch (...) {
       team.cancel_from(state.task, std::current_exception());
     }
-  }
-  --team.busy_workers;
-  try {
-    watch_until_done(state, team);
-  } catch (...) {
-    team.cancel_from(0, std::current_exception());
   }
   state.team = nullptr;
 }
@@ -114,14 +101,21 @@ ScopedMonitor::ScopedMonitor(Monitor& monitor) : previous_(std::exchange(this_th
 }
 ScopedMonitor::~ScopedMonitor() { this_thread.monitor = previous_; }
 
-ScopedThreads::ScopedThreads(int threads) : previous_(std::exchange(this_thread.threads, threads)) {}
+ScopedThreads::ScopedThreads(int threads) : previous_(this_thread.threads) {
+  this_thread.threads =
+      threads < 0 ? std::max(usable_cores() + 1 + threads, 1) : std::min(threads, kMostThreads);
+}
 ScopedThreads::~ScopedThreads() { this_thread.threads = previous_; }
 
 int max_workers() {
   const ThreadState& state = this_thread;
   if (state.team != nullptr) return 1;
-  if (state.threads == 0) return default_thread_count();
-  return std::clamp(state.threads > 0 ? state.threads : core_count() + 1 + state.threads, 1, kMostThreads);
+  return state.threads > 0 ? state.threads : most_default_threads();
+}
+
+int loop_threads() {
+  const ThreadState& state = this_thread;
+  return state.team == nullptr && state.threads == 0 ? default_threads() : max_workers();
 }
 
 void check_interrupt() {
@@ -141,7 +135,7 @@ void report_progress(const char* stage, Index done, Index total) {
 
 void parallel_for(Index tasks, double cost, FunctionRef<void(Index, int)> body) {
   const double useful = std::min(static_cast<double>(tasks), cost / kCostPerWorker);
-  const int workers = useful < 2 ? 1 : static_cast<int>(std::min<double>(useful, max_workers()));
+  const int workers = useful < 2 ? 1 : static_cast<int>(std::min<double>(useful, loop_threads()));
   if (workers == 1) {
     const bool is_long = cost >= kCostPerWorker;
     for (Index task = 0; task < tasks; ++task) {
@@ -151,7 +145,7 @@ void parallel_for(Index tasks, double cost, FunctionRef<void(Index, int)> body) 
     return;
   }
   Team team(tasks);
-  run_team(workers, [&](int worker) { work_through_tasks(team, worker, body); });
+  run_with_pool(workers, [&](int worker) { work_through_tasks(team, worker, body); }, [&] { watch(team); });
   team.rethrow();
 }
 

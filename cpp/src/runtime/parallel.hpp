@@ -10,8 +10,11 @@
 
 namespace patrec {
 
-/// The threads that a loop started here could use: 1 inside another parallel loop.
+/// A bound on the workers of any loop started here: 1 inside another parallel loop.
 int max_workers();
+/// The threads that a large loop would use now. It follows the process's affinity, so it sizes no array
+/// that workers index.
+int loop_threads();
 
 /// The library's one parallel loop. Calls `body(task, worker)` for each task, handed out in order,
 /// with worker < max_workers(). `cost` is the rough count of arithmetic operations in all tasks:

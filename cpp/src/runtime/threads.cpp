@@ -1,10 +1,15 @@
 #include "runtime/threads.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <exception>
+#include <mutex>
 #include <thread>
 #include <vector>
+
+#include "runtime/cores.hpp"
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -17,8 +22,13 @@
 namespace patrec {
 namespace {
 
-// GNU OpenMP ends the process if it cannot start a thread, and glibc if it cannot give one its
-// thread-local data. So under a memory cap a loop must find out first, and do without.
+std::atomic<unsigned> generation{1};
+#if !defined(_WIN32)
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+#endif
+
+// glibc ends the process if it cannot give a thread its thread-local data. So under a memory cap a
+// loop must find out first, and do without.
 bool has_room_for_threads([[maybe_unused]] int count) {
 #if !defined(_WIN32)
   constexpr std::size_t kMargin = std::size_t{1} << 20U;
@@ -41,73 +51,99 @@ void claim_thread_storage() {
   is_unwinding = std::uncaught_exceptions() > 0 || is_unwinding;
 }
 
-void run_on_new_threads(int workers, FunctionRef<void(int)> work) {
-  if (!has_room_for_threads(workers - 1)) workers = 1;
-  const auto start = [work](int worker) {
-    claim_thread_storage();
-    work(worker);
-  };
-  std::vector<std::thread> threads;
-  threads.reserve(workers);
-  for (int worker = 1; worker < workers; ++worker) {
-    try {
-      threads.emplace_back(start, worker);
-    } catch (const std::exception&) {
-      break;  // Tasks are handed out on demand, so fewer threads still finish them.
-    }
+/// Not joinable if the system refused.
+std::thread try_thread(std::function<void()> work) {
+  try {
+    return has_room_for_threads(1) ? std::thread(std::move(work)) : std::thread();
+  } catch (const std::exception&) {
+    return {};
   }
-  work(0);
-  for (std::thread& thread : threads) thread.join();
 }
 
+int threads_in_environment() {
+  const char* variable = std::getenv("OMP_NUM_THREADS");
+  return variable == nullptr ? 0
+                             : static_cast<int>(std::clamp(std::strtol(variable, nullptr, 10), 0L, 1024L));
+}
+
+const int kThreadsInEnvironment = threads_in_environment();
+
 #if defined(_OPENMP)
-// GNU OpenMP waits forever, in a forked child, for threads that only the parent has.
-bool is_forked_child = false;
-#if !defined(_WIN32)
-[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
-#endif
+
+const int kThreadsAtLoad = omp_get_max_threads();
+
+bool can_start_threads(int count) {
+  std::mutex gate;
+  std::vector<std::thread> trial;
+  trial.reserve(count);
+  std::unique_lock<std::mutex> closed(gate);
+  while (static_cast<int>(trial.size()) < count) {
+    std::thread thread = try_thread([&] { const std::scoped_lock passing(gate); });
+    if (!thread.joinable()) break;
+    trial.push_back(std::move(thread));
+  }
+  closed.unlock();
+  for (std::thread& thread : trial) thread.join();
+  return static_cast<int>(trial.size()) == count;
+}
+
+// A team begins and ends with a barrier, at which the caller would wait for any thread that has lost its
+// core; and in a forked child GNU OpenMP would wait there for the parent's threads. So a new thread stands
+// in for the caller as the team's first, and the team never ends.
+bool start_team(int count, const std::function<void()>& work) {
+  // GNU OpenMP ends the process if a thread is refused. The margin is for trial threads that still linger.
+  if (!can_start_threads(2 * count + 4)) return false;
+  std::thread leader = try_thread([count, work] {
+#pragma omp parallel num_threads(count + 1)
+    {
+      while (omp_get_thread_num() == 0) std::this_thread::sleep_for(std::chrono::hours(1));
+      work();
+    }
+  });
+  if (!leader.joinable()) return false;
+  leader.detach();
+  return true;
+}
+
+#else
+
+const int kThreadsAtLoad = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+
+bool start_team(int /*count*/, const std::function<void()>& /*work*/) { return false; }
+
 #endif
 
 }  // namespace
 
 #if defined(_OPENMP)
-
-int default_thread_count() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
-int core_count() { return omp_get_num_procs(); }
 const char* threading_name() { return "openmp"; }
-
-void run_team(int workers, FunctionRef<void(int)> work) {
-  if (is_forked_child) {
-    run_on_new_threads(workers, work);
-    return;
-  }
-  // OpenMP keeps the threads of a caller's last team, and starts more only for a larger one.
-  thread_local int last_team = 1;
-  if (workers > last_team) {
-    if (!has_room_for_threads(workers - last_team)) workers = last_team;
-#pragma omp parallel num_threads(workers)
-    claim_thread_storage();
-  }
-  last_team = workers;
-#pragma omp parallel num_threads(workers)
-  work(omp_get_thread_num());
-}
-
+int most_default_threads() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
 #else
-
-int default_thread_count() {
-  static const int count = [] {
-    const char* variable = std::getenv("OMP_NUM_THREADS");
-    const long wanted = variable != nullptr ? std::strtol(variable, nullptr, 10) : 0;
-    return wanted > 0 ? static_cast<int>(std::min(wanted, 1024L)) : core_count();
-  }();
-  return count;
-}
-int core_count() { return std::max(1, static_cast<int>(std::thread::hardware_concurrency())); }
 const char* threading_name() { return "threads"; }
-
-void run_team(int workers, FunctionRef<void(int)> work) { run_on_new_threads(workers, work); }
-
+int most_default_threads() {
+  return std::max(1, kThreadsInEnvironment > 0 ? kThreadsInEnvironment : kThreadsAtLoad);
+}
 #endif
+
+int default_threads() {
+  const int most = most_default_threads();
+  const bool is_named = kThreadsInEnvironment > 0 || most != kThreadsAtLoad;
+  return is_named ? most : std::min(most, usable_cores());
+}
+
+void start_threads(int count, const std::function<void()>& work) {
+  const auto begin = [work] {
+    claim_thread_storage();
+    work();
+  };
+  if (start_team(count, begin)) return;
+  for (int started = 0; started < count; ++started) {
+    std::thread thread = try_thread(begin);
+    if (!thread.joinable()) return;
+    thread.detach();
+  }
+}
+
+unsigned fork_generation() { return generation.load(std::memory_order_relaxed); }
 
 }  // namespace patrec

@@ -14,7 +14,7 @@ namespace {
 constexpr Index kMostCopiedWeights = Index{1} << 23;
 
 /// As many packed rows as stay in the first-level cache.
-Index rows_at_once(Index cols) { return std::clamp<Index>(2048 / cols, 1, kTileRows); }
+Index dense_rows_at_once(Index cols) { return std::clamp<Index>(2048 / cols, 1, kTileRows); }
 
 }  // namespace
 
@@ -26,7 +26,7 @@ Hyperplanes::Hyperplanes(Matrix weights, Vector centre)
 }
 
 ScoringPlan Hyperplanes::plan() const {
-  return {kTileRows, std::max(rows_at_once(weights_.cols()) * weights_.cols(), length(at_origin_)),
+  return {kTileRows, std::max(dense_rows_at_once(weights_.cols()) * weights_.cols(), length(at_origin_)),
           2 * static_cast<double>(weights_.size())};
 }
 
@@ -35,8 +35,8 @@ void Hyperplanes::add_outputs(const DataView& rows, double* out, double* scratch
   const Index cols = weights_.cols();
   const Index stride = output_stride(rows.rows());
   const auto dot = kernels::linear_svm().dot;
-  for (Index first = 0; first < rows.rows(); first += rows_at_once(cols)) {
-    const Index count = std::min(rows_at_once(cols), rows.rows() - first);
+  for (Index first = 0; first < rows.rows(); first += dense_rows_at_once(cols)) {
+    const Index count = std::min(dense_rows_at_once(cols), rows.rows() - first);
     pack_rows(rows.slice(first, count), centre_.empty() ? nullptr : centre_.data(), scratch, cols,
               Missing::reject);
     for (Index m = 0; m < weights_.rows(); ++m) {

@@ -16,7 +16,7 @@ constexpr Index kPanel = kernels::kPanelRows<double>;
 const double* data_or_null(const Vector& values) { return values.empty() ? nullptr : values.data(); }
 
 /// Whole panels of rows that stay in the first-level cache while they are transposed.
-Index rows_at_once(Index cols) {
+Index panel_rows_at_once(Index cols) {
   return std::clamp<Index>(2048 / cols / kPanel, 1, kTileRows / kPanel) * kPanel;
 }
 
@@ -83,14 +83,14 @@ void gather_cells(const DataView& rows, const DataView& others, double* out) {
 
 }  // namespace
 
-Index KernelSpace::scratch_size() const { return has_panels() ? rows_at_once(cols) * cols : 0; }
+Index KernelSpace::scratch_size() const { return has_panels() ? panel_rows_at_once(cols) * cols : 0; }
 
 KernelTile load_tile(const KernelSpace& space, const DataView& rows, double* memory, double* scratch) {
   KernelTile tile{rows, memory, memory + kTileRows, {}};
   std::fill_n(tile.norms, kTileRows, 0.0);
   if (space.is_sparse) tile.sparse = pack_sparse(space, rows, tile.norms);
   if (!space.has_panels()) return tile;
-  const Index step = rows_at_once(space.cols);
+  const Index step = panel_rows_at_once(space.cols);
   for (Index first = 0; first < rows.rows(); first += step) {
     pack_dense(space, rows.slice(first, std::min(step, rows.rows() - first)), scratch,
                tile.panels + first * space.cols, tile.norms + first);
@@ -127,8 +127,8 @@ KernelRows::KernelRows(const KernelSpace& space, std::vector<Index> row_numbers)
 void KernelRows::prepare_dense(const DataView& rows) {
   const Index cols = space_.cols;
   dense_ = Buffer<>(round_up(count_, kPanel) * cols);
-  WorkerScratch<> panels(rows_at_once(cols) * cols);
-  parallel_blocks(count_, rows_at_once(cols), 4 * space_.value_cost,
+  WorkerScratch<> panels(panel_rows_at_once(cols) * cols);
+  parallel_blocks(count_, panel_rows_at_once(cols), 4 * space_.value_cost,
                   [&](Index begin, Index count, int worker) {
                     pack_dense(space_, rows.slice(begin, count), dense_.data() + begin * cols, panels[worker],
                                &norms_[begin]);

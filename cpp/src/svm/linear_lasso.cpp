@@ -14,7 +14,7 @@ namespace patrec::svm {
 namespace {
 
 // The columns that matter are improved until their violations are this share of the last full pass's.
-constexpr double kInnerShare = 0.1;
+constexpr double kInnerLassoShare = 0.1;
 constexpr Index kPassesBetweenRenewals = 20;
 constexpr Index kEntriesBetweenInterrupts = 1'000'000;
 
@@ -81,7 +81,7 @@ class LassoSolver {
       random.shuffle(used);
       if (converged) break;
       const Index before = passes_;
-      refine(used, std::max(goal / 2, kInnerShare * violation));
+      refine(used, std::max(goal / 2, kInnerLassoShare * violation));
       // Momentum also piles up the rounding errors of the residuals.
       if (passes_ - before > kPassesBetweenRenewals) set_residuals(used);
     }

@@ -43,7 +43,7 @@ class Trainer {
       return solve_duals();
     }
     // Only Newton's method can share one machine among threads.
-    return one_by_one(length(machines_) >= 2 * Index{max_workers()},
+    return one_by_one(length(machines_) >= 2 * Index{loop_threads()},
                       [&](const Vector& costs) { return svm::solve_by_newton(rows_, costs, settings_); });
   }
 

@@ -72,7 +72,7 @@ std::vector<FittedMachine> fit_all(const TrainingSet& set, const std::vector<Mac
                                    const svm::KernelSpace& space, const SVCOptions& options) {
   Index largest = 0;
   for (const Machine& machine : machines) largest = std::max(largest, set.size_of(machine));
-  const bool side_by_side = largest <= kLargeMachine && length(machines) >= max_workers();
+  const bool side_by_side = largest <= kLargeMachine && length(machines) >= loop_threads();
   const Index workers = side_by_side ? max_workers() : 1;
   const auto capacity = static_cast<Index>(std::min(options.cache_size, 1e9) * (1U << 20U) / sizeof(double));
   std::vector<svm::KernelMatrix::Memory> memories;

@@ -254,7 +254,7 @@ class GaussianMixture(Mixture[_core.mixture.GaussianMixture]):
             return model.aic(self._read_more(X).weighted(sample_weight))
 
     def _warn_of_floor(self, criterion: str) -> None:
-        if any("does not vary within" in note for note in self.notes_):
+        if self._fitted.rests_on_floor():
             warn(
                 f"a component holds one value of a column, so this {criterion} owes much to the variance "
                 "floor; choose with n_components='auto', which leaves that out, or give reg_covar or a prior"

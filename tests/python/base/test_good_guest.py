@@ -62,14 +62,16 @@ def test_threadpoolctl_is_obeyed():
 @on_linux
 def test_n_jobs_sets_the_number_of_threads():
     started = run_python("""
-        import os, numpy as np, patrec
+        import os, time, numpy as np, patrec
         X = np.random.default_rng(0).normal(size=(200_000, 8))
         before = len(os.listdir("/proc/self/task"))
         for n_jobs in (1, 4):
             patrec.Gaussian(n_jobs=n_jobs).fit(X)
+            time.sleep(0.2)  # Nobody waits for the threads to start.
             print(len(os.listdir("/proc/self/task")) - before)
     """)
-    assert started.split() == ["0", "3" if patrec.build_info()["threading"] == "openmp" else "0"]
+    # Under OpenMP, one more thread sleeps in the caller's place in the team.
+    assert started.split() == ["0", "4" if patrec.build_info()["threading"] == "openmp" else "3"]
 
 
 @on_linux

@@ -1,9 +1,9 @@
 #include <cmath>
 
+#include "compose/mixture/conjugate.hpp"
 #include "compose/mixture/start.hpp"
 #include "compose/mixture/stream.hpp"
 #include "compose/mixture/variational.hpp"
-#include "density/gaussian/em/conjugate.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
@@ -88,14 +88,14 @@ void BayesianGaussianMixture::reshape_draw(Index component, Random& random, doub
 
 State BayesianGaussianMixture::fitted_state() const {
   return mixture_state()
-      .set("prior", mixture::prior_state(posterior_->prior))
+      .set("prior", posterior_->prior.state())
       .set("weight_prior", mixture::name_of(posterior_->weight_prior));
 }
 
 void BayesianGaussianMixture::restore_fitted(const State& fitted) {
   Fit fit = Fit::from_state(fitted, n_features());
   if (!fit.moments) fitted["moments"].reject("present");
-  const MixturePrior prior = mixture::prior_from_state(fitted["prior"]);
+  const MixturePrior prior = MixturePrior::from_state(fitted["prior"]);
   const auto least_freedom = static_cast<double>(std::max<Index>(fit.components.used_dims() - 1, 0));
   const double freedom = prior.degrees_of_freedom.value_or(0);
   const bool is_sound = prior.weight_concentration > 0 && prior.mean_precision > 0 &&

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "compose/mixture/conjugate.hpp"
 #include "compose/mixture/point_update.hpp"
 #include "compose/mixture/selection.hpp"
 #include "compose/mixture/stream.hpp"
-#include "density/gaussian/em/conjugate.hpp"
 #include "density/gaussian/operations.hpp"
 #include "runtime/fail.hpp"
 
@@ -122,6 +122,16 @@ double GaussianMixture::total_log_likelihood(const DataView& x) const {
   const DataView rows = query_rows(x).without_weightless_rows();
   require(rows.rows() > 0, "an information criterion needs at least one row of positive weight");
   return mixture::expect(fitted().components, Scatter::diagonal, rows).log_likelihood;
+}
+
+bool GaussianMixture::rests_on_floor() const {
+  const mixture::Fit& fit = fitted();
+  if (!fit.moments || !context().is_measured() || options_.prior || options_.reg_covar.value_or(0) > 0)
+    return false;
+  GaussianParameters unfloored = fit.moments->estimate(covariance_type(), ignored_columns());
+  Repairs repairs;
+  GaussianBank::regularised(unfloored, context(), repairs);
+  return !repairs.floored.empty() || !fit.components.repairs.floored.empty();
 }
 
 double GaussianMixture::bic(const DataView& x) const {

@@ -160,6 +160,8 @@ const mixture::Fit& Mixture::fitted() const {
 
 void Mixture::adopt(mixture::Fit fit) { fit_ = std::make_shared<const mixture::Fit>(std::move(fit)); }
 
+std::vector<Index> Mixture::ignored_columns() const { return fitted().components.gaussians.ignored; }
+
 void Mixture::note_how_fit_went() {
   const Components& components = fit_->components;
   std::vector<std::string> names(components.count(), "the components");

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "density/gaussian/em/conjugate.hpp"
+#include "compose/mixture/conjugate.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec::mixture {
@@ -55,7 +55,7 @@ Moments made_sound(Moments all, CovarianceType type, const FitContext& context) 
 
 PointUpdate::PointUpdate(const GaussianMixtureOptions& options, Index count, CovarianceType type,
                          const FitContext& context, FunctionRef<Moments()> overall)
-    : Update(type, options, context),
+    : Update(type, options.reg_covar, context),
       count_(count),
       dims_(length(context.mean)),
       held_weights_(held_components(options.fixed.weights, "weights", count)),

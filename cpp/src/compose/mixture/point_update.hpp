@@ -1,6 +1,7 @@
 #pragma once
 
 #include "density/gaussian/em/fit.hpp"
+#include "patrec/mixture.hpp"
 
 namespace patrec::mixture {
 

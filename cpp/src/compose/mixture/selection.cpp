@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compose/mixture/conjugate.hpp"
 #include "compose/mixture/point_update.hpp"
 #include "compose/mixture/recovery.hpp"
-#include "density/gaussian/em/conjugate.hpp"
 
 namespace patrec::mixture {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compose/mixture/start.hpp"
+#include "patrec/mixture.hpp"
 
 namespace patrec::mixture {
 

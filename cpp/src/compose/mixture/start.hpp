@@ -1,6 +1,7 @@
 #pragma once
 
 #include "density/gaussian/em/fit.hpp"
+#include "patrec/mixture.hpp"
 #include "runtime/random.hpp"
 
 namespace patrec::mixture {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "compose/mixture/conjugate.hpp"
 #include "compose/mixture/recovery.hpp"
-#include "density/gaussian/em/conjugate.hpp"
 #include "model/pack.hpp"
 
 namespace patrec::mixture {

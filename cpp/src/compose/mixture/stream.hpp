@@ -1,6 +1,7 @@
 #pragma once
 
 #include "density/gaussian/em/fit.hpp"
+#include "patrec/mixture.hpp"
 
 // Stepwise EM. It cannot find clusters, only follow them, so a stream is young until it has had
 // ample rows: it keeps them, and fits them afresh as they grow.

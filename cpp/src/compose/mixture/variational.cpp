@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "density/gaussian/em/conjugate.hpp"
+#include "compose/mixture/conjugate.hpp"
 #include "kernels/mixture.hpp"
 #include "model/pack.hpp"
 #include "runtime/variates.hpp"
@@ -12,7 +12,7 @@ namespace patrec::mixture {
 namespace {
 
 constexpr const char* kWeightPriorNames[] = {"dirichlet_process", "dirichlet_distribution"};
-constexpr PriorNames kPriorNames{"mean_prior", "degrees_of_freedom_prior", "covariance_prior"};
+constexpr PriorNames kVariationalPriorNames{"mean_prior", "degrees_of_freedom_prior", "covariance_prior"};
 
 // For x > 0, to about 1e-15: the recurrence up to 10, then the asymptotic series.
 double digamma(double x) {
@@ -145,13 +145,13 @@ double Concentrations::bound(const Components& components) const {
 VariationalUpdate::VariationalUpdate(const BayesianGaussianMixtureOptions& options, Index count,
                                      const FitContext& context, double total_weight,
                                      FunctionRef<Moments()> overall)
-    : Update(*options.covariance_type, options, context),
+    : Update(*options.covariance_type, options.reg_covar, context),
       prior_{options.weight_concentration_prior.value_or(1 / static_cast<double>(*options.n_components)),
              options.mean_prior, options.mean_precision_prior.value_or(1), options.degrees_of_freedom_prior,
              options.covariance_prior},
       weight_prior_(options.weight_concentration_prior_type),
       total_weight_(total_weight) {
-  check_prior(prior_, kPriorNames, type(), length(context.mean));
+  check_prior(prior_, kVariationalPriorNames, type(), length(context.mean));
   if (needs_data(prior_)) fill_from_data(prior_, overall(), type(), 1, ignored());
   if (!prior_.degrees_of_freedom) prior_.degrees_of_freedom = static_cast<double>(used_dims());
   // A constant column has no variance but reg_covar, in a component without rows too.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "density/gaussian/em/fit.hpp"
+#include "patrec/mixture.hpp"
 
 // The variational treatment of Bishop (2006), section 10.2, with scikit-learn's conventions: a
 // component's "covariance" is the inverse of its expected precision.

@@ -78,7 +78,7 @@ RiskEstimate monte_carlo_risk(const Problem& problem, const RiskOptions& options
 }
 
 RiskEstimate least_risk(const Problem& problem, const RiskOptions& options) {
-  require(options.n_samples >= 2, "n_samples must be at least 2; got ", options.n_samples);
+  options.validate();
   const bool is_free = options.method == RiskMethod::automatic;
   if (is_free || options.method == RiskMethod::closed_form) {
     if (const auto risk = closed_form_risk(problem)) return {*risk, 0, RiskMethod::closed_form};
@@ -93,18 +93,6 @@ RiskEstimate least_risk(const Problem& problem, const RiskOptions& options) {
 }
 
 }  // namespace
-
-RiskOptions RiskOptions::from_state(const State& state) {
-  RiskOptions options;
-  if (state.has("method")) {
-    options.method =
-        static_cast<RiskMethod>(state["method"].choice({"auto", "closed-form", "quadrature", "monte-carlo"}));
-  }
-  state.read("n_samples", options.n_samples);
-  state.read("random_state", options.random_state);
-  state.read("priors", options.priors);
-  return options;
-}
 
 RiskEstimate bayes_error(const Classifier& classifier, const RiskOptions& options) {
   return least_risk(Problem(classifier, options.priors, {}), options);

@@ -10,7 +10,7 @@
 namespace patrec {
 namespace {
 
-constexpr Index kBlockRows = 4 * kTileRows;
+constexpr Index kCodeBlockRows = 4 * kTileRows;
 constexpr Index kProbedRows = 4096;
 
 /// One more than the highest code of each column.
@@ -23,7 +23,7 @@ std::vector<Index> measure_sizes(const DataView& x) {
     Index gaps = 0;
   };
   const std::vector<Extent> extents = parallel_reduce(
-      x.rows(), kBlockRows, 4.0 * std::min<Index>(cols, 256), cols * Index{sizeof(Extent)},
+      x.rows(), kCodeBlockRows, 4.0 * std::min<Index>(cols, 256), cols * Index{sizeof(Extent)},
       [&] { return std::vector<Extent>(cols); },
       [&](std::vector<Extent>& into, Index begin, Index count, int worker) {
         const DataView rows = x.slice(begin, count);
@@ -94,7 +94,7 @@ std::optional<Tally> count_codes(const DataView& x, Membership membership, const
     if (!into.fraction_column) into.fraction_column = found.fraction_column;
   };
   const Tally padded = parallel_reduce(
-      x.rows(), kBlockRows, 8.0 * std::min<Index>(cols, 256), membership.n_classes * n_cells * 8,
+      x.rows(), kCodeBlockRows, 8.0 * std::min<Index>(cols, 256), membership.n_classes * n_cells * 8,
       [&] { return Tally::of_columns(membership.n_classes, n_cells); }, add_block,
       [](Tally& into, const Tally& from) { into.merge(from); });
   if (!do_sizes_hold) return std::nullopt;

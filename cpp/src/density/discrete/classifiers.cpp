@@ -21,24 +21,6 @@ DensityOptions density_options(const Options& options) {
   return result;
 }
 
-template <class DensityOptions, class Options>
-State joint_state(const Options& options) {
-  State state = static_cast<const DensityOptions&>(options).state();
-  state.set("force_alpha", options.force_alpha).set("fit_prior", options.fit_prior);
-  state.set("class_prior", options.class_prior.empty() ? State() : State(options.class_prior));
-  return state;
-}
-
-template <class DensityOptions, class Options>
-Options read_joint(const State& state) {
-  Options options;
-  static_cast<DensityOptions&>(options) = DensityOptions::from_state(state);
-  state.read("force_alpha", options.force_alpha);
-  state.read("fit_prior", options.fit_prior);
-  state.read("class_prior", options.class_prior);
-  return options;
-}
-
 Membership membership_of(const Labels& y) { return {y.codes.data(), y.n_classes()}; }
 
 }  // namespace
@@ -131,12 +113,6 @@ void CountClassifier::finish(const State& statistics, const FitContext& /*contex
   adopt(Tally::from_state(statistics));
 }
 
-State CategoricalNBOptions::state() const { return joint_state<CategoricalOptions>(*this); }
-
-CategoricalNBOptions CategoricalNBOptions::from_state(const State& state) {
-  return read_joint<CategoricalOptions, CategoricalNBOptions>(state);
-}
-
 CategoricalNB::CategoricalNB(Options options, DecisionOptions decision)
     : ModelKind(std::move(decision)), options_(std::move(options)) {
   options_.validate();
@@ -152,18 +128,6 @@ std::unique_ptr<Density> CategoricalNB::prototype() const {
   return std::make_unique<Categorical>(density_options<CategoricalOptions>(options_));
 }
 
-State BernoulliNBOptions::state() const { return joint_state<BernoulliOptions>(*this); }
-
-BernoulliNBOptions BernoulliNBOptions::from_state(const State& state) {
-  auto options = read_joint<BernoulliOptions, BernoulliNBOptions>(state);
-  // A null threshold means none; only an absent one means the default.
-  const auto is_threshold = [](const State& entry) { return entry.name() == "binarize"; };
-  if (state.is_null() || std::none_of(state.items().begin(), state.items().end(), is_threshold)) {
-    options.binarize = BernoulliNBOptions().binarize;
-  }
-  return options;
-}
-
 BernoulliNB::BernoulliNB(Options options, DecisionOptions decision)
     : ModelKind(std::move(decision)), options_(std::move(options)) {
   options_.validate();
@@ -175,12 +139,6 @@ LawPointer BernoulliNB::law() const {
 
 std::unique_ptr<Density> BernoulliNB::prototype() const {
   return std::make_unique<Bernoulli>(density_options<BernoulliOptions>(options_));
-}
-
-State MultinomialNBOptions::state() const { return joint_state<CountOptions>(*this); }
-
-MultinomialNBOptions MultinomialNBOptions::from_state(const State& state) {
-  return read_joint<CountOptions, MultinomialNBOptions>(state);
 }
 
 MultinomialNB::MultinomialNB(Options options, DecisionOptions decision)

@@ -9,24 +9,6 @@
 namespace patrec {
 namespace {
 
-/// One number stands for all the columns.
-template <class T>
-State by_column_state(const std::vector<T>& values) {
-  if (values.empty()) return {};
-  return values.size() == 1 ? State(values[0]) : State(values);
-}
-
-template <class T>
-void read_by_column(const State& state, const char* name, std::vector<T>& values) {
-  if (!state.has(name)) return;
-  if (state[name].shape().empty()) {
-    values.resize(1);
-    state.read(name, values[0]);
-  } else {
-    state.read(name, values);
-  }
-}
-
 void require_within(const char* name, const Vector& values, double highest) {
   require(!values.empty(), name, " must not be empty");
   for (const double value : values) {
@@ -57,46 +39,12 @@ Result from_counts(const Vector& counts, std::vector<Index> n_categories = {}) {
 
 }  // namespace
 
-void CountOptions::validate() const { require_within("alpha", alpha, kInfinity); }
-
-State CountOptions::state() const { return State::map().set("alpha", by_column_state(alpha)); }
-
-CountOptions CountOptions::from_state(const State& state) {
-  CountOptions options;
-  read_by_column(state, "alpha", options.alpha);
-  return options;
+Traits CountDensity::counting(Traits traits) {
+  traits.fits_unobserved_columns = true;
+  return traits;
 }
 
-void CategoricalOptions::validate() const {
-  CountOptions::validate();
-  for (const Index least : min_categories) {
-    require(least >= 1 && least <= kMaxCategories, "min_categories must lie from 1 to ", kMaxCategories,
-            "; got ", least);
-  }
-}
-
-State CategoricalOptions::state() const {
-  return CountOptions::state().set("min_categories", by_column_state(min_categories));
-}
-
-CategoricalOptions CategoricalOptions::from_state(const State& state) {
-  CategoricalOptions options{CountOptions::from_state(state), {}};
-  read_by_column(state, "min_categories", options.min_categories);
-  return options;
-}
-
-void BernoulliOptions::validate() const {
-  CountOptions::validate();
-  if (binarize) require_within("binarize", {*binarize}, kInfinity);
-}
-
-State BernoulliOptions::state() const { return CountOptions::state().set("binarize", binarize); }
-
-BernoulliOptions BernoulliOptions::from_state(const State& state) {
-  BernoulliOptions options{CountOptions::from_state(state), {}};
-  state.read("binarize", options.binarize);
-  return options;
-}
+void CountOptions::check_together() const { require(!alpha.empty(), "alpha must not be empty"); }
 
 const CountFit& CountDensity::fitted() const {
   require_fitted();
@@ -176,6 +124,13 @@ Categorical Categorical::marginal(Index column) const {
   return density;
 }
 
+std::vector<IndependentPart> Categorical::factors() const {
+  std::vector<IndependentPart> parts;
+  for (Index col = 0; col < n_features(); ++col)
+    parts.push_back({std::make_shared<Categorical>(marginal(col)), {col}});
+  return parts;
+}
+
 // Every class must know the categories of the whole table, or one that it lacks would count as a gap.
 LawPointer Categorical::law(const FitContext& context) const {
   std::vector<Index> least = options_.min_categories;
@@ -212,6 +167,12 @@ Multinomial Multinomial::from_parameters(const Vector& probabilities, Index n_tr
   Vector counts = probabilities;
   for (double& count : counts) count *= static_cast<double>(n_trials);
   return from_counts<Multinomial>(counts);
+}
+
+Traits Multinomial::traits() const {
+  Traits traits{Missing::reject, true, false};
+  traits.needs_many_columns = true;
+  return traits;
 }
 
 LawPointer Multinomial::law(const FitContext& /*context*/) const {

@@ -9,7 +9,7 @@ namespace patrec {
 namespace {
 
 // Loops over a whole block, of known length, are the ones that compilers vectorise.
-constexpr Index kBlockRows = 512;
+constexpr Index kJointBlockRows = 512;
 constexpr std::int32_t kGap = -1;
 
 /// A code as a 32-bit integer: kGap for a gap, and `size` for anything that is no code.
@@ -35,9 +35,9 @@ void read_codes(const DataView& rows, const Column& column, std::int32_t size, s
     return to_code(value, size);
   };
   const Index count = rows.rows();
-  if (count == kBlockRows && !rows.has_row_selection() && column.stride == sizeof(T)) {
+  if (count == kJointBlockRows && !rows.has_row_selection() && column.stride == sizeof(T)) {
     const char* first = origin + rows.source_row(0) * column.stride;
-    for (Index r = 0; r < kBlockRows; ++r) codes[r] = code_at(first + r * Index{sizeof(T)});
+    for (Index r = 0; r < kJointBlockRows; ++r) codes[r] = code_at(first + r * Index{sizeof(T)});
   } else {
     for (Index r = 0; r < count; ++r) codes[r] = code_at(origin + rows.source_row(r) * column.stride);
   }
@@ -45,17 +45,17 @@ void read_codes(const DataView& rows, const Column& column, std::int32_t size, s
 
 /// Moves each row's cell along one more axis. A row that has met a gap keeps the cell kGap.
 void descend(const DataView& rows, Index col, std::int32_t size, std::int32_t* cells) {
-  std::int32_t codes[kBlockRows] = {};
+  std::int32_t codes[kJointBlockRows] = {};
   const Column column = rows.column(col);
   visit_dtype(column.dtype, [&](auto type) { read_codes<decltype(type)>(rows, column, size, codes); });
   std::int32_t highest = kGap;
   for (const std::int32_t code : codes) highest = code > highest ? code : highest;
   if (highest >= size) {
-    const Index r = std::find(codes, codes + kBlockRows, highest) - codes;
+    const Index r = std::find(codes, codes + kJointBlockRows, highest) - codes;
     fail(rows.column_label(col), " must hold whole numbers from 0 to ", size - 1, ", but row ",
          rows.source_row(r), " is ", rows.at(r, col));
   }
-  for (Index r = 0; r < kBlockRows; ++r)
+  for (Index r = 0; r < kJointBlockRows; ++r)
     cells[r] = std::min(cells[r], codes[r]) < 0 ? kGap : cells[r] * size + codes[r];
 }
 
@@ -72,11 +72,11 @@ Array<double> joint_counts(const DataView& x, const std::vector<Index>& columns,
   if (x.rows() == 0) return Array<double>::filled(sizes);
   // The entry before the first cell takes the rows with gaps, which saves a branch.
   Vector totals = parallel_reduce(
-      x.rows(), kBlockRows, 4.0 + 2.0 * length(columns), n_cells * Index{sizeof(double)},
+      x.rows(), kJointBlockRows, 4.0 + 2.0 * length(columns), n_cells * Index{sizeof(double)},
       [&] { return Vector(n_cells + 1); },
       [&](Vector& into, Index begin, Index count, int /*worker*/) {
         const DataView rows = x.slice(begin, count);
-        std::int32_t cells[kBlockRows] = {};
+        std::int32_t cells[kJointBlockRows] = {};
         for (Index axis = 0; axis < length(columns); ++axis) {
           descend(rows, columns[axis], static_cast<std::int32_t>(sizes[axis]), cells);
         }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "patrec/data_view.hpp"
+#include "patrec/discrete.hpp"
 #include "patrec/state.hpp"
 
 namespace patrec {
 
 /// A column with more is a key or a measurement, whose table would only fill the memory.
-inline constexpr Index kMaxCategories = 1'000'000;
 
 /// The sufficient statistics of every discrete family: weighted totals, a row of them for each class.
 /// A density has one class.

@@ -1,9 +1,7 @@
 #include "density/gaussian/bank.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <thread>
 
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/operations.hpp"
@@ -140,7 +138,7 @@ void GaussianBank::finish(Index n_ignored) {
   offsets_.resize(count());
   used_dims_ = dims() - n_ignored;
   for (Index k = 0; k < count(); ++k) offsets_[k] = log_normaliser(k);
-  gap_tables_ = std::make_shared<GapTables>();
+  gap_tables_ = std::make_shared<Lazy<GapTables>>();
 }
 
 double GaussianBank::log_normaliser(Index k) const {
@@ -148,15 +146,11 @@ double GaussianBank::log_normaliser(Index k) const {
 }
 
 const GaussianBank::GapTables& GaussianBank::gap_tables() const {
-  GapTables& tables = *gap_tables_;
-  if (tables.is_ready) return tables;
-  // Only the calling thread hears an interrupt, so it must not sleep while another does the work.
-  std::unique_lock<std::mutex> lock(tables.mutex, std::defer_lock);
-  while (!lock.try_lock()) {
-    check_interrupt();
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
-  }
-  if (tables.is_ready) return tables;
+  return gap_tables_->get_in_turn([&] { return make_gap_tables(); });
+}
+
+GaussianBank::GapTables GaussianBank::make_gap_tables() const {
+  GapTables tables;
   if (has_matrices()) {
     const Index stride = kernels::gap_stride(dims());
     tables.precisions = linalg::zeros({factors_.rows(), (dims() + 1) * stride});
@@ -167,7 +161,6 @@ const GaussianBank::GapTables& GaussianBank::gap_tables() const {
     tables.column_volumes = factors_;
     for (double& value : tables.column_volumes) value = value > 0 ? kLogTwoPi / 2 - std::log(value) : 0;
   }
-  tables.is_ready = true;
   return tables;
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <mutex>
 
 #include "density/gaussian/parameters.hpp"
 #include "density/gaussian/regularise.hpp"
+#include "runtime/lazy.hpp"
 
 namespace patrec {
 
@@ -59,11 +58,10 @@ class GaussianBank {
     Matrix precisions;      ///< a row for each matrix, laid out for GapSystems
     Matrix padded_means;    ///< beside those
     Matrix column_volumes;  ///< without matrices: half the log of 2 pi times each variance
-    std::atomic<bool> is_ready{false};
-    std::mutex mutex;
   };
 
   const GapTables& gap_tables() const;
+  GapTables make_gap_tables() const;
   void set_precision(Index k, double* precision) const;
   Index covariance_of(Index k) const { return type_ == CovarianceType::tied ? 0 : k; }
   double log_normaliser(Index k) const;
@@ -81,7 +79,7 @@ class GaussianBank {
   Vector log_determinants_;
   Vector offsets_;
   Index used_dims_ = 0;
-  std::shared_ptr<GapTables> gap_tables_;
+  std::shared_ptr<Lazy<GapTables>> gap_tables_;
   // Tied Gaussians whiten a row once, about `centre_`, and then compare it with each whitened mean.
   Vector centre_;
   Matrix whitened_means_;

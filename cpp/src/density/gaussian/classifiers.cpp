@@ -9,8 +9,6 @@ namespace {
 
 // Strongest first, so that the simplest candidate leads.
 constexpr double kShrinkageGrid[] = {1, 0.8, 0.5, 0.3, 0.1, 0.03, 0.003, 0};
-constexpr const char* kTraceNames[] = {"auto", "own", "pooled"};
-constexpr const char* kMetricNames[] = {"euclidean", "mahalanobis"};
 
 double smoothing_variance(const GaussianNBOptions& options, const Vector& variances) {
   if (!options.var_smoothing || variances.empty()) return 0;
@@ -18,30 +16,6 @@ double smoothing_variance(const GaussianNBOptions& options, const Vector& varian
 }
 
 }  // namespace
-
-State GaussianClassifierOptions::state() const {
-  return State::map()
-      .set("covariance_type", covariance_type ? to_string(*covariance_type) : "auto")
-      .set("shared", shared)
-      .set("shrinkage", shrinkage.state())
-      .set("shrinkage_trace", kTraceNames[static_cast<int>(shrinkage_trace)]);
-}
-
-GaussianClassifierOptions GaussianClassifierOptions::from_state(const State& state) {
-  GaussianClassifierOptions options;
-  if (state.has("covariance_type")) {
-    const State& name = state["covariance_type"];
-    const bool is_automatic = name.choice({"auto", "full", "tied", "diag", "spherical"}) == 0;
-    options.covariance_type = is_automatic ? std::nullopt : std::optional(covariance_type_from(name));
-  }
-  state.read("shared", options.shared);
-  options.shrinkage = Shrinkage::from_options(state);
-  if (state.has("shrinkage_trace")) {
-    options.shrinkage_trace = static_cast<ShrinkageTrace>(
-        state["shrinkage_trace"].choice({kTraceNames[0], kTraceNames[1], kTraceNames[2]}));
-  }
-  return options;
-}
 
 GaussianClassifier::GaussianClassifier(Options options, DecisionOptions decision)
     : ModelKind(std::move(decision)), options_(options) {
@@ -99,20 +73,6 @@ GaussianParameters GaussianClassifier::estimate(const Moments& moments, const Se
                                  context);
 }
 
-void GaussianNBOptions::validate() const {
-  if (!var_smoothing) return;
-  require(std::isfinite(*var_smoothing) && *var_smoothing >= 0,
-          "var_smoothing must be a finite number that is not negative; got ", *var_smoothing);
-}
-
-State GaussianNBOptions::state() const { return State::map().set("var_smoothing", var_smoothing); }
-
-GaussianNBOptions GaussianNBOptions::from_state(const State& state) {
-  GaussianNBOptions options;
-  state.read("var_smoothing", options.var_smoothing);
-  return options;
-}
-
 GaussianNB::GaussianNB(Options options, DecisionOptions decision)
     : ModelKind(std::move(decision)), options_(options) {
   options_.validate();
@@ -131,15 +91,6 @@ GaussianParameters GaussianNB::estimate(const Moments& moments, const Settings& 
   for (double& variance : parameters.covariances) variance += added;
   keep_smoothed_columns(parameters);
   return parameters;
-}
-
-State MinimumDistanceOptions::state() const {
-  return State::map().set("metric", kMetricNames[static_cast<int>(metric)]);
-}
-
-MinimumDistanceOptions MinimumDistanceOptions::from_state(const State& state) {
-  if (!state.has("metric")) return {};
-  return {static_cast<Metric>(state["metric"].choice({kMetricNames[0], kMetricNames[1]}))};
 }
 
 MinimumDistanceClassifier::MinimumDistanceClassifier(Options options, DecisionOptions decision)

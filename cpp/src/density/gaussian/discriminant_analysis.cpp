@@ -75,24 +75,6 @@ bool has_gap(const DataView& x, Index row) {
 
 }  // namespace
 
-void LinearDiscriminantOptions::validate() const {
-  shrinkage.validate();
-  if (n_components) require(*n_components >= 1, "n_components must be at least 1; got ", *n_components);
-  require(tol >= 0, "tol must not be negative; got ", tol);
-}
-
-State LinearDiscriminantOptions::state() const {
-  return State::map().set("shrinkage", shrinkage.state()).set("n_components", n_components).set("tol", tol);
-}
-
-LinearDiscriminantOptions LinearDiscriminantOptions::from_state(const State& state) {
-  LinearDiscriminantOptions options;
-  options.shrinkage = Shrinkage::from_options(state);
-  state.read("n_components", options.n_components);
-  state.read("tol", options.tol);
-  return options;
-}
-
 struct LinearDiscriminantAnalysis::Axes {
   Vector xbar;
   Matrix scalings;
@@ -248,22 +230,6 @@ void LinearDiscriminantAnalysis::restore_fitted(const State& fitted) {
   require_finite("scalings", axes->scalings);
   axes->set_discriminants(*this, whiten(class_offsets(means(), axes->xbar, class_weights())));
   axes_ = axes;
-}
-
-void QuadraticDiscriminantOptions::validate() const {
-  shrinkage.validate();
-  require(reg_param >= 0 && reg_param <= 1, "reg_param must be from 0 to 1; got ", reg_param);
-}
-
-State QuadraticDiscriminantOptions::state() const {
-  return State::map().set("shrinkage", shrinkage.state()).set("reg_param", reg_param);
-}
-
-QuadraticDiscriminantOptions QuadraticDiscriminantOptions::from_state(const State& state) {
-  QuadraticDiscriminantOptions options;
-  options.shrinkage = Shrinkage::from_options(state);
-  state.read("reg_param", options.reg_param);
-  return options;
 }
 
 QuadraticDiscriminantAnalysis::QuadraticDiscriminantAnalysis(Options options, DecisionOptions decision)

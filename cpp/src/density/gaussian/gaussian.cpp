@@ -45,29 +45,9 @@ void require_fixed(const Shrinkage& shrinkage) {
 
 }  // namespace
 
-void GaussianOptions::validate() const {
+void GaussianOptions::check_together() const {
   require(covariance_type != CovarianceType::tied,
           "covariance_type must be 'full', 'diag' or 'spherical'; one Gaussian has none to be 'tied' to");
-  shrinkage.validate();
-  require_finite("mean", mean);
-}
-
-State GaussianOptions::state() const {
-  return State::map()
-      .set("covariance_type", to_string(covariance_type))
-      .set("shrinkage", shrinkage.state())
-      .set("mean", mean.empty() ? State() : State(mean));
-}
-
-GaussianOptions GaussianOptions::from_state(const State& state) {
-  GaussianOptions options;
-  if (state.has("covariance_type")) options.covariance_type = covariance_type_from(state["covariance_type"]);
-  options.shrinkage = Shrinkage::from_options(state);
-  if (state.has("mean")) {
-    const State& mean = state["mean"];
-    options.mean = mean.shape().empty() ? Vector{mean.real()} : mean.vector();
-  }
-  return options;
 }
 
 struct Gaussian::Fitted {
@@ -125,6 +105,14 @@ Vector Gaussian::mean() const { return parameters().means.values(); }
 Matrix Gaussian::covariance() const { return parameters().covariance_matrix(0); }
 Vector Gaussian::variances() const { return parameters().variances(0); }
 double Gaussian::shrinkage() const { return fitted().shrinkage; }
+
+std::vector<Index> Gaussian::ignored_columns() const { return parameters().ignored; }
+
+Traits Gaussian::traits() const {
+  Traits traits{Missing::allow};
+  traits.is_normal = true;
+  return traits;
+}
 
 void Gaussian::fit_rows(const DataView& x, const FitContext& context) {
   require_observed_columns(context, x);

@@ -12,14 +12,14 @@ namespace patrec {
 namespace {
 
 // Wider tiles would push each other out of the cache.
-constexpr Index kWidestFetchedRow = 1024;
+constexpr Index kWidestFetchedInput = 1024;
 
 // The next tile of a row-major source.
 kernels::Upcoming rows_after(const DataView& rows) {
   if (!rows.is_strided() || rows.has_row_selection() || rows.rows() < kTileRows) return {};
   const Column first = rows.column(0);
   const Index next = rows.source_row(0) + kTileRows;
-  if (first.stride != rows.cols() * size_of(first.dtype) || first.stride > kWidestFetchedRow ||
+  if (first.stride != rows.cols() * size_of(first.dtype) || first.stride > kWidestFetchedInput ||
       next + kTileRows >= rows.source_rows())
     return {};
   return {static_cast<const char*>(first.data) + next * first.stride, kTileRows * first.stride};

@@ -80,8 +80,8 @@ FourthPowers sum_fourth_powers(const DataView& rows, const double* mean, const V
 }
 
 // The squared norm of full covariance k, in units of the scales.
-double squared_norm(const GaussianParameters& parameters, Index k, const DataView& rows,
-                    const Vector& inverse_scales) {
+double squared_covariance_norm(const GaussianParameters& parameters, Index k, const DataView& rows,
+                               const Vector& inverse_scales) {
   const Index dims = parameters.dims();
   if (!parameters.has_matrices()) {
     // The rows' products with each other have the norm of the columns'.
@@ -120,9 +120,7 @@ void Shrinkage::validate() const {
 
 State Shrinkage::state() const { return is_automatic ? State("auto") : State(amount); }
 
-Shrinkage Shrinkage::from_options(const State& options) {
-  if (!options.has("shrinkage")) return {};
-  const State& entry = options["shrinkage"];
+Shrinkage Shrinkage::from_state(const State& entry) {
   if (entry.type() != State::Type::text) return entry.real();
   if (entry.text() != "auto") entry.reject("a number from 0 to 1, or 'auto'");
   return automatic();
@@ -169,7 +167,7 @@ double ledoit_wolf_amount(CovarianceType type, const GaussianParameters& paramet
     diagonal_norm += square(variance);
     distance += square(variance - level);
   }
-  const double norm = is_full ? squared_norm(parameters, k, rows, inverse_scales) : diagonal_norm;
+  const double norm = is_full ? squared_covariance_norm(parameters, k, rows, inverse_scales) : diagonal_norm;
   distance += norm - diagonal_norm;
   if (!(distance > 0)) return 0;
   const double weight = rows.total_weight();

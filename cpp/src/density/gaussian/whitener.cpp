@@ -14,7 +14,6 @@ namespace {
 
 using linalg::Transpose;
 
-constexpr const char* kMethodNames[] = {"pca", "zca"};
 // With fewer columns the covariance is quick too, however few the rows.
 constexpr Index kLeastWideColumns = 100;
 
@@ -77,28 +76,6 @@ Analysis analyse(const DataView& x, const FitContext& context, const Shrinkage& 
 }
 
 }  // namespace
-
-void WhitenerOptions::validate() const {
-  if (n_components) require(*n_components >= 1, "n_components must be at least 1; got ", *n_components);
-  shrinkage.validate();
-}
-
-State WhitenerOptions::state() const {
-  return State::map()
-      .set("n_components", n_components)
-      .set("method", kMethodNames[static_cast<int>(method)])
-      .set("shrinkage", shrinkage.state());
-}
-
-WhitenerOptions WhitenerOptions::from_state(const State& state) {
-  WhitenerOptions options;
-  state.read("n_components", options.n_components);
-  if (state.has("method")) {
-    options.method = static_cast<WhiteningMethod>(state["method"].choice({kMethodNames[0], kMethodNames[1]}));
-  }
-  options.shrinkage = Shrinkage::from_options(state);
-  return options;
-}
 
 struct Whitener::Fitted {
   Fitted(Vector centre, PrincipalFrame axes)

@@ -57,35 +57,19 @@ FeatureFunctions::FeatureFunctions(std::vector<std::function<double(double)>> fu
 FeatureFunctions::FeatureFunctions(Index count, Evaluator evaluator)
     : count_(count), evaluator_(std::move(evaluator)) {}
 
-void MaxEntropyOptions::validate() const {
-  require(moments >= 0 && moments <= MaxEntropy::kMostMoments, "moments must be from 0 to ",
-          MaxEntropy::kMostMoments, "; got ", moments);
+void MaxEntropyOptions::check_together() const {
   require(!features || (features->count() > 0 && features->evaluator()),
           "features must hold at least one function");
   validate_bounds(bounds);
-  require_finite("support", support);
   require(bounds.empty() || support.empty(), "give bounds or a support, not both");
 }
 
-State MaxEntropyOptions::state() const {
-  State state;
-  state.set("moments", moments).set("bounds", bounds);
-  state.set("support", support.empty() ? State() : State(support));
-  state.set("features", features ? State(std::shared_ptr<const Model>(features)) : State());
-  return state;
+State MaxEntropyOptions::store_features() const {
+  return features ? State(std::shared_ptr<const Model>(features)) : State();
 }
 
-MaxEntropyOptions MaxEntropyOptions::from_state(const State& state) {
-  MaxEntropyOptions options;
-  state.read("moments", options.moments);
-  state.read("bounds", options.bounds);
-  state.read("support", options.support);
-  if (state.has("support") && options.support.empty()) state["support"].reject("at least one value");
-  if (state.has("features")) {
-    options.features = std::dynamic_pointer_cast<const FeatureFunctions>(state["features"].model());
-    if (!options.features) state["features"].reject("feature functions");
-  }
-  return options;
+void MaxEntropyOptions::read_features(const State& entry) {
+  features = model_cast<FeatureFunctions>(restore(entry));
 }
 
 struct MaxEntropy::Fitted {
@@ -183,6 +167,17 @@ Traits MaxEntropy::traits() const {
   Traits traits;
   traits.fits_on_any_thread = !options_.features;
   return traits;
+}
+
+std::vector<Index> MaxEntropy::ignored_columns() const {
+  const Matrix terms = coefficients();
+  std::vector<Index> ignored;
+  for (Index col = 0; context().is_measured() && col < n_features(); ++col) {
+    const auto is_zero = [](double term) { return term == 0; };
+    if (context().is_constant(col) && std::all_of(terms.row(col), terms.row(col) + terms.cols(), is_zero))
+      ignored.push_back(col);
+  }
+  return ignored;
 }
 
 ScoringPlan MaxEntropy::scoring_plan() const {

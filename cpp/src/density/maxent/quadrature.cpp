@@ -1,4 +1,5 @@
 #include "density/maxent/quadrature.hpp"
+#include "runtime/lazy.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -33,7 +34,9 @@ Quadrature gauss_legendre() {
 }  // namespace
 
 Quadrature Quadrature::on_panels(const Vector& edges) {
-  static const Quadrature rule = gauss_legendre();
+  // Never destroyed: a thread may still be at work when the program ends.
+  static const auto* const kept = new Lazy<Quadrature>();
+  const Quadrature& rule = kept->get(gauss_legendre);
   Quadrature result;
   for (Index panel = 0; panel + 1 < length(edges); ++panel) {
     const double half = 0.5 * (edges[panel + 1] - edges[panel]);

@@ -142,32 +142,16 @@ State edges_state(const std::vector<Vector>& edges) {
 
 }  // namespace
 
-void HistogramOptions::validate() const {
+void HistogramOptions::check_together() const {
   require(edges.empty() || bounds.empty(), "bins given as edges cannot be combined with bounds");
-  for (const Index count : bins) {
-    require(count >= 1 && count <= Histogram::kMostBins, "bins must be from 1 to ", Histogram::kMostBins,
-            "; got ", count);
-  }
   for (const Vector& column : edges) validate_edges(column);
   validate_bounds(bounds);
-  require(alpha >= 0 && std::isfinite(alpha), "alpha must be finite and not negative; got ", alpha);
 }
 
-State HistogramOptions::state() const {
-  State state;
-  state.set("bins", bins).set("edges", edges_state(edges)).set("bounds", bounds).set("alpha", alpha);
-  return state;
-}
+State HistogramOptions::store_edges() const { return edges_state(edges); }
 
-HistogramOptions HistogramOptions::from_state(const State& state) {
-  HistogramOptions options;
-  state.read("bins", options.bins);
-  if (state.has("edges")) {
-    for (const State& column : state["edges"].items()) options.edges.push_back(column.vector());
-  }
-  state.read("bounds", options.bounds);
-  state.read("alpha", options.alpha);
-  return options;
+void HistogramOptions::read_edges(const State& entry) {
+  for (const State& column : entry.items()) edges.push_back(column.vector());
 }
 
 struct Histogram::Fitted {
@@ -226,6 +210,14 @@ void Histogram::fit_rows(const DataView& x, const FitContext& context) {
     if (fitted_->axes[j].is_ignored())
       add_note(Note::Kind::adjusted, "constant, and ignored: " + x.column_label(j));
   }
+}
+
+std::vector<Index> Histogram::ignored_columns() const {
+  std::vector<Index> ignored;
+  for (Index col = 0; col < n_features(); ++col) {
+    if (edges()[col].front() == edges()[col].back()) ignored.push_back(col);
+  }
+  return ignored;
 }
 
 ScoringPlan Histogram::scoring_plan() const {

@@ -135,6 +135,15 @@ void KernelDensity::fit_rows(const DataView& x, const FitContext& context) {
       std::make_shared<const Fitted>(options_, std::move(data), std::move(bandwidth), std::move(factors));
 }
 
+std::vector<Index> KernelDensity::ignored_columns() const {
+  std::vector<Index> ignored;
+  const auto* widths = std::get_if<Vector>(&bandwidth());
+  for (Index col = 0; widths != nullptr && col < length(*widths); ++col) {
+    if ((*widths)[col] == 0) ignored.push_back(col);
+  }
+  return ignored;
+}
+
 ScoringPlan KernelDensity::scoring_plan() const { return fitted().plan(); }
 
 void KernelDensity::score_block(const DataView& rows, double* out, double* scratch) const {
@@ -185,7 +194,7 @@ void KernelDensity::restore_fitted(const State& fitted) {
   require(are_positive && std::isfinite(data.total_weight()), "weights must be positive and finite");
 
   const bool is_chosen = std::holds_alternative<BandwidthRule>(options_.bandwidth);
-  Bandwidth bandwidth = read_bandwidth(fitted["bandwidth"]);
+  Bandwidth bandwidth = bandwidth_from(fitted["bandwidth"]);
   require(
       is_chosen ? std::holds_alternative<Vector>(bandwidth) : bandwidth.index() == options_.bandwidth.index(),
       "the stored bandwidth is not of the kind that the options ask for");

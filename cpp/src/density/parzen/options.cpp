@@ -9,16 +9,8 @@
 namespace patrec {
 namespace {
 
-// In the order of their enumerations.
-const std::initializer_list<const char*> kKernelNames = {
-    "gaussian", "exponential", "tophat", "epanechnikov", "linear", "cosine", "hypercube"};
-const std::initializer_list<const char*> kMetricNames = {"euclidean", "manhattan", "chebyshev", "haversine"};
+// In the order of the enumeration.
 const std::initializer_list<const char*> kRuleNames = {"scott", "silverman", "cv"};
-
-template <class Enum>
-const char* name_of(Enum value, const std::initializer_list<const char*>& names) {
-  return names.begin()[static_cast<int>(value)];
-}
 
 void validate_width(double width) {
   require(width > 0 && std::isfinite(width), "bandwidth must be positive and finite; got ", width);
@@ -40,26 +32,16 @@ void validate_covariance(Matrix matrix) {
   require(linalg::cholesky(matrix.data(), matrix.rows()), "a bandwidth matrix must be positive definite");
 }
 
-void read_options(const State& state, KernelDensityOptions& options) {
-  if (state.has("bandwidth")) options.bandwidth = read_bandwidth(state["bandwidth"]);
-  if (state.has("kernel")) options.kernel = static_cast<WindowKernel>(state["kernel"].choice(kKernelNames));
-  if (state.has("metric")) options.metric = static_cast<WindowMetric>(state["metric"].choice(kMetricNames));
-  state.read("atol", options.atol);
-  state.read("rtol", options.rtol);
-  state.read("adaptive", options.adaptive);
-  state.read("bounds", options.bounds);
-}
-
 }  // namespace
 
 State bandwidth_state(const Bandwidth& bandwidth) {
   if (const auto* width = std::get_if<double>(&bandwidth)) return *width;
   if (const auto* widths = std::get_if<Vector>(&bandwidth)) return *widths;
   if (const auto* covariance = std::get_if<Matrix>(&bandwidth)) return *covariance;
-  return name_of(std::get<BandwidthRule>(bandwidth), kRuleNames);
+  return kRuleNames.begin()[static_cast<int>(std::get<BandwidthRule>(bandwidth))];
 }
 
-Bandwidth read_bandwidth(const State& state) {
+Bandwidth bandwidth_from(const State& state) {
   if (state.type() == State::Type::text) return static_cast<BandwidthRule>(state.choice(kRuleNames));
   const Shape shape = state.shape();
   if (shape.empty()) return state.real();
@@ -67,7 +49,7 @@ Bandwidth read_bandwidth(const State& state) {
   return state.array(shape);
 }
 
-void KernelDensityOptions::validate() const {
+void KernelDensityOptions::check_together() const {
   if (const auto* width = std::get_if<double>(&bandwidth)) {
     validate_width(*width);
   } else if (const auto* widths = std::get_if<Vector>(&bandwidth)) {
@@ -76,8 +58,6 @@ void KernelDensityOptions::validate() const {
     validate_covariance(*covariance);
     require(bounds.empty(), "bounds cannot be used with a bandwidth matrix; give a width for each column");
   }
-  require(atol >= 0 && std::isfinite(atol), "atol must be finite and not negative; got ", atol);
-  require(rtol >= 0 && std::isfinite(rtol), "rtol must be finite and not negative; got ", rtol);
   validate_bounds(bounds);
   if (metric == WindowMetric::haversine) {
     require(std::holds_alternative<double>(bandwidth),
@@ -87,28 +67,7 @@ void KernelDensityOptions::validate() const {
   }
 }
 
-State KernelDensityOptions::state() const {
-  State state;
-  state.set("bandwidth", bandwidth_state(bandwidth))
-      .set("kernel", name_of(kernel, kKernelNames))
-      .set("metric", name_of(metric, kMetricNames))
-      .set("atol", atol)
-      .set("rtol", rtol)
-      .set("adaptive", adaptive)
-      .set("bounds", bounds);
-  return state;
-}
-
-KernelDensityOptions KernelDensityOptions::from_state(const State& state) {
-  KernelDensityOptions options;
-  read_options(state, options);
-  return options;
-}
-
-ParzenClassifierOptions ParzenClassifierOptions::from_state(const State& state) {
-  ParzenClassifierOptions options;
-  read_options(state, options);
-  return options;
-}
+State KernelDensityOptions::store_bandwidth() const { return bandwidth_state(bandwidth); }
+void KernelDensityOptions::read_bandwidth(const State& entry) { bandwidth = bandwidth_from(entry); }
 
 }  // namespace patrec

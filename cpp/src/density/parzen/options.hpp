@@ -5,6 +5,6 @@
 namespace patrec {
 
 /// Reads what `bandwidth_state` wrote. The values are not checked.
-Bandwidth read_bandwidth(const State& state);
+Bandwidth bandwidth_from(const State& state);
 
 }  // namespace patrec

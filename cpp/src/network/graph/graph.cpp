@@ -107,12 +107,9 @@ Index Graph::index_of(const std::string& name) const {
 
 Code Graph::state_of(Index variable, const Value& state) const {
   const Node& node = at(variable);
-  const std::vector<std::string> names = names_of(node.states);
+  if (const std::optional<Index> code = node.states.find(state)) return static_cast<Code>(*code);
   const std::string name = to_string(state);
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end())
-    fail("variable '", node.name, "' has no state '", name, "'", suggest(name, names));
-  return static_cast<Code>(found - names.begin());
+  fail("variable '", node.name, "' has no state '", name, "'", suggest(name, names_of(node.states)));
 }
 
 void Graph::require_tables() const {

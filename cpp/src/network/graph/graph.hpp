@@ -25,7 +25,7 @@ class Graph {
  public:
   struct Node {
     std::string name;
-    std::vector<Value> states;
+    Categories states;
     std::vector<Index> parents;
     Vector table;
   };

@@ -107,7 +107,7 @@ Schema CodeTable::schema() const {
   Schema schema;
   for (const NetworkVariable& variable : variables_) {
     schema.columns.push_back(variable.name);
-    schema.categories.push_back(variable.states);
+    schema.categories.emplace_back(variable.states);
   }
   return schema;
 }

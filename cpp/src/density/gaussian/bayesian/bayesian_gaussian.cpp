@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "density/gaussian/bayesian/posterior.hpp"
-#include "density/gaussian/em/conjugate.hpp"
+#include "density/gaussian/em/components.hpp"
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/operations.hpp"
 #include "kernels/mixture.hpp"
@@ -21,7 +21,7 @@ namespace {
 using bayesian::Evidence;
 using bayesian::Posterior;
 
-constexpr Index kDrawsPerStream = 1024;
+constexpr Index kStudentDrawsPerStream = 1024;
 
 GaussianParameters scaled(GaussianParameters gaussian, double factor) {
   linalg::check_interrupt_before(gaussian.covariances.size());
@@ -29,14 +29,14 @@ GaussianParameters scaled(GaussianParameters gaussian, double factor) {
   return gaussian;
 }
 
-void require_positive(const char* name, const std::optional<double>& value) {
-  if (value)
-    require(*value > 0 && std::isfinite(*value), name, " must be a finite number above 0; got ", *value);
+void require_positive(const char* name, double value) {
+  require(value > 0 && std::isfinite(value), name, " must be a finite number above 0; got ", value);
 }
 
 // Shapes that do not suit the rows are refused where the matrix is used.
 void require_covariance(const char* name, const Array<double>& given) {
   if (given.empty()) return;
+  require(given.rank() <= 2, name, " cannot have shape ", given.shape());
   const bool is_matrix = given.rank() == 2 && given.rows() == given.cols();
   const CovarianceType type = is_matrix ? CovarianceType::full : CovarianceType::diag;
   const Index dims = is_matrix ? given.rows() : given.size();
@@ -56,15 +56,12 @@ Moments complete_moments(const DataView& x) {
 
 }  // namespace
 
-void BayesianGaussianOptions::validate() const {
-  require_finite("mean_prior", mean_prior);
+void BayesianGaussianOptions::check_together() const {
   const auto is_infinite = [](double value) { return value == kInfinity; };
   require(mean_precision_prior != 0.0 &&
               std::none_of(mean_prior_covariance.begin(), mean_prior_covariance.end(), is_infinite),
           "the prior on the mean must be proper; for a nearly flat one give a large but finite "
           "mean_prior_covariance, or a small mean_precision_prior above 0");
-  require_positive("mean_precision_prior", mean_precision_prior);
-  require_positive("degrees_of_freedom_prior", degrees_of_freedom_prior);
   if (knows_covariance()) {
     require(covariance_prior.empty() && !degrees_of_freedom_prior,
             "a known covariance has no prior; leave out covariance, or else covariance_prior and ",
@@ -79,33 +76,6 @@ void BayesianGaussianOptions::validate() const {
   require_covariance("covariance", covariance);
   require_covariance("mean_prior_covariance", mean_prior_covariance);
   require_covariance("covariance_prior", covariance_prior);
-}
-
-State BayesianGaussianOptions::state() const {
-  return State::map()
-      .set("mean_prior", mean_prior.empty() ? State() : State(mean_prior))
-      .set("mean_prior_covariance", mean_prior_covariance)
-      .set("covariance", covariance)
-      .set("mean_precision_prior", mean_precision_prior)
-      .set("covariance_prior", covariance_prior)
-      .set("degrees_of_freedom_prior", degrees_of_freedom_prior);
-}
-
-BayesianGaussianOptions BayesianGaussianOptions::from_state(const State& state) {
-  const auto numbers = [&](const char* name, Index most_axes) {
-    if (!state.has(name)) return Array<double>();
-    Array<double> array = mixture::array_or_number(state[name]);
-    require(!array.empty() && array.rank() <= most_axes, name, " cannot have shape ", array.shape());
-    return array;
-  };
-  BayesianGaussianOptions options;
-  options.mean_prior = numbers("mean_prior", 1).values();
-  options.mean_prior_covariance = numbers("mean_prior_covariance", 2);
-  options.covariance = numbers("covariance", 2);
-  options.covariance_prior = numbers("covariance_prior", 2);
-  state.read("mean_precision_prior", options.mean_precision_prior);
-  state.read("degrees_of_freedom_prior", options.degrees_of_freedom_prior);
-  return options;
 }
 
 struct BayesianGaussian::Fitted {
@@ -206,6 +176,8 @@ double BayesianGaussian::predictive_degrees_of_freedom() const { return fitted()
 
 Traits BayesianGaussian::traits() const { return {Missing::allow}; }
 
+std::vector<Index> BayesianGaussian::ignored_columns() const { return fitted().posterior.law.ignored; }
+
 void BayesianGaussian::fit_rows(const DataView& x, const FitContext& context) {
   finish(accumulate(x), context);
 }
@@ -264,9 +236,9 @@ Matrix BayesianGaussian::draw(Index n_samples, std::uint64_t random_state) const
   centred.means = Matrix(1, n_features());
   const GaussianSampler sampler(centred);
   Matrix rows(n_samples, n_features());
-  parallel_blocks(n_samples, kDrawsPerStream, sampler.row_cost(),
+  parallel_blocks(n_samples, kStudentDrawsPerStream, sampler.row_cost(),
                   [&](Index begin, Index count, int /*worker*/) {
-                    Random random(random_state, begin / kDrawsPerStream);
+                    Random random(random_state, begin / kStudentDrawsPerStream);
                     for (Index r = begin; r < begin + count; ++r) {
                       sampler.draw(0, random, &rows(r, 0));
                       const double stretch =

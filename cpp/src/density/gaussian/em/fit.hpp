@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "density/gaussian/em/pass.hpp"
-#include "patrec/mixture.hpp"
+#include "em/loop.hpp"
 #include "runtime/constants.hpp"
 
-// The one EM loop. Maximum likelihood, MAP and variational fits differ only in their Update.
+// EM for Gaussians. Maximum likelihood, MAP and variational fits differ only in their Update.
 namespace patrec::mixture {
 
 class Update {
  public:
-  Update(CovarianceType type, const MixtureOptions& options, const FitContext& context);
+  Update(CovarianceType type, std::optional<double> reg_covar, const FitContext& context);
   Update(const Update&) = delete;
   Update& operator=(const Update&) = delete;
   virtual ~Update() = default;
@@ -68,14 +68,7 @@ struct Fit {
   static Fit from_state(const State& state, Index dims);
 };
 
-struct Stopping {
-  Index max_iter = 0;
-  std::optional<double> tol;  ///< as in MixtureOptions
-  /// The objective before the first step, when a run goes on from another.
-  double earlier_objective = -kInfinity;
-  /// Without `tol`, a gain in nats a row that counts as negligible whatever the size of the model.
-  double small_gain = 0;
-};
+using em::Stopping;
 
 /// Runs EM from the components of `start`.
 Fit run_em(Data& data, const Update& update, Fit start, const Stopping& stopping);

@@ -1,4 +1,4 @@
-#include "density/gaussian/em/conjugate.hpp"
+#include "compose/mixture/conjugate.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -104,30 +104,6 @@ double squared_distances(Moments moments, const Components& components) {
       estimate_over(std::move(moments), Vector(count, 1.0), gaussians.type, gaussians.ignored).covariances;
   return std::inner_product(scatter.begin(), scatter.end(), inverses(gaussians).begin(), 0.0) *
          variance_sharers(gaussians.type, count, components.used_dims());
-}
-
-State prior_state(const MixturePrior& prior) {
-  return State::map()
-      .set("weight_concentration", prior.weight_concentration)
-      .set("mean", prior.mean.empty() ? State() : State(prior.mean))
-      .set("mean_precision", prior.mean_precision)
-      .set("degrees_of_freedom", prior.degrees_of_freedom)
-      .set("covariance", prior.covariance);
-}
-
-MixturePrior prior_from_state(const State& state) {
-  MixturePrior prior;
-  state.read("weight_concentration", prior.weight_concentration);
-  state.read("mean", prior.mean);
-  state.read("mean_precision", prior.mean_precision);
-  state.read("degrees_of_freedom", prior.degrees_of_freedom);
-  if (state.has("covariance")) prior.covariance = array_or_number(state["covariance"]);
-  return prior;
-}
-
-Array<double> array_or_number(const State& state) {
-  const Shape shape = state.shape();
-  return shape.empty() ? Array<double>::filled({1}, state.real()) : state.array(shape);
 }
 
 }  // namespace patrec::mixture

@@ -6,8 +6,6 @@
 
 #include "decision/analysis/problem.hpp"
 #include "linalg/linalg.hpp"
-#include "patrec/gaussian.hpp"
-#include "patrec/independent.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
 
@@ -47,47 +45,10 @@ struct Normal {
   }
 };
 
-struct Factor {
-  std::shared_ptr<const Gaussian> gaussian;
-  std::vector<Index> columns;
-};
-
-/// Lists the Gaussians whose product is a density over these columns. False if it has another factor.
-bool list_factors(const std::shared_ptr<const Density>& density, const std::vector<Index>& columns,
-                  std::vector<Factor>& factors) {
-  if (auto gaussian = std::dynamic_pointer_cast<const Gaussian>(density)) {
-    factors.push_back({std::move(gaussian), columns});
-    return true;
-  }
-  const auto* product = dynamic_cast<const Independent*>(density.get());
-  if (product == nullptr) return false;
-  const auto parts = product->part_densities();
-  for (Index p = 0; p < length(parts); ++p) {
-    std::vector<Index> own = product->options().parts[p].columns;
-    for (Index& column : own) column = columns[column];
-    if (parts[p] != nullptr && !list_factors(parts[p], own, factors)) return false;
-  }
-  return true;
-}
-
-/// Nothing unless the density is a Gaussian or a product of them.
 std::optional<Normal> as_normal(const std::shared_ptr<const Density>& density) {
-  const Index n = density->n_features();
-  std::vector<Index> all(n);
-  std::iota(all.begin(), all.end(), 0);
-  std::vector<Factor> factors;
-  if (!list_factors(density, all, factors)) return {};
-  Vector mean(n);
-  Matrix covariance(n, n);
-  for (const auto& [gaussian, columns] : factors) {
-    const Vector centre = gaussian->mean();
-    const Matrix block = gaussian->covariance();
-    for (Index i = 0; i < length(columns); ++i) {
-      mean[columns[i]] = centre[i];
-      for (Index j = 0; j < length(columns); ++j) covariance(columns[i], columns[j]) = block(i, j);
-    }
-  }
-  return Normal(mean, covariance);
+  const std::optional<NormalLaw> law = density->normal_law();
+  if (!law) return {};
+  return Normal(law->mean, law->covariance);
 }
 
 Normal normal_of(const std::shared_ptr<const Density>& density, const char* purpose) {

@@ -43,9 +43,4 @@ double variance_sharers(CovarianceType type, Index count, Index dims);
 /// The squared Mahalanobis distances of each group's rows from its component, summed.
 double squared_distances(Moments moments, const Components& components);
 
-State prior_state(const MixturePrior& prior);
-MixturePrior prior_from_state(const State& state);
-/// A number becomes an array of one.
-Array<double> array_or_number(const State& state);
-
 }  // namespace patrec::mixture
