@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._base.fitted import Fitted
 from ._base.progress import running
 from ._data.inputs import FloatArray, Rows, Seed, read_weights, seed_from
 from ._data.labels import is_keyed, read_labels
@@ -107,11 +108,10 @@ class ErrorRejectCurve:
         return _core.analysis.threshold_for(self.threshold, self.reject_rate, reject_rate)
 
 
-def _native(classifier: Classifier[Any]) -> _core.Classifier:
+def _fit_of(classifier: Classifier[Any]) -> Fitted[_core.Classifier]:
     if not isinstance(classifier, Classifier):
         raise TypeError(f"classifier must be a fitted patrec classifier; got {type(classifier).__name__}")
-    model: _core.Classifier = classifier._fitted
-    return model
+    return classifier._fitted
 
 
 def _estimate(
@@ -122,10 +122,10 @@ def _estimate(
     n_jobs: int | None,
     **options: Any,
 ) -> RiskEstimate:
-    model = _native(classifier)
+    fitted = _fit_of(classifier)
     with running(classifier.n_jobs if n_jobs is None else n_jobs):
         value, standard_error, method = integral(
-            model, options | read_terms(classifier.classes_, priors, loss)
+            fitted.model, options | read_terms(fitted.classes, priors, loss)
         )
     return RiskEstimate(value, standard_error, _METHODS[method])
 
@@ -207,14 +207,14 @@ def decision_surface(
     >>> surface.linear, surface.constant
     (array([-4.]), 8.0)
     """
-    model = _native(classifier)
-    labels = classifier.classes_.tolist()
+    fitted = _fit_of(classifier)
+    labels = fitted.classes.tolist()
     first, second = (
         (0 if i is None else _position(i, labels, "i")),
         (1 if j is None else _position(j, labels, "j")),
     )
     terms = _core.analysis.decision_surface(
-        model, first, second, read_terms(classifier.classes_, priors, None)
+        fitted.model, first, second, read_terms(fitted.classes, priors, None)
     )
     return DecisionSurface(*terms, (labels[first], labels[second]))
 
@@ -260,9 +260,11 @@ def chernoff_bound(classifier: Classifier[Any], s: float | None = None, *, prior
     priors : sequence or mapping, optional
         As in `bayes_error`.
     """
-    model = _native(classifier)
+    fitted = _fit_of(classifier)
     with running(classifier.n_jobs):
-        return _core.analysis.chernoff_bound(model, {"s": s} | read_terms(classifier.classes_, priors, None))
+        return _core.analysis.chernoff_bound(
+            fitted.model, {"s": s} | read_terms(fitted.classes, priors, None)
+        )
 
 
 def bhattacharyya_bound(classifier: Classifier[Any], *, priors: Any = None) -> float:
@@ -320,15 +322,15 @@ def error_reject_curve(
     """
     if groups is None and not isinstance(classifier, Classifier) and hasattr(classifier, "predict_proba"):
         return _curve_from_predictions(classifier, X, y, sample_weight)
-    model = _native(classifier)
-    features = classifier._read_more(X)
-    truth = read_labels(y, "error_reject_curve", classifier.classes_).codes
+    fitted = _fit_of(classifier)
+    features = fitted.reader.read(X)
+    truth = read_labels(y, "error_reject_curve", fitted.classes).codes
     keys = read_groups(groups, features.n_rows)
     n_cases = len(keys.classes) if keys else features.n_rows
     weights = None if sample_weight is None else read_weights(sample_weight, n_cases)
     with running(classifier.n_jobs):
         points = _core.analysis.error_reject_curve(
-            model, features.data, truth, keys.codes if keys else None, weights
+            fitted.model, features.data, truth, keys.codes if keys else None, weights
         )
     return ErrorRejectCurve(*points)
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.inputs import FloatArray, Rows, Seed, seed_from, weighted_mean
+from .._data.reader import RowReader, in_fitted_order
 from .estimator import Estimator
 
 D = TypeVar("D", bound=_core.Density)
@@ -20,19 +21,24 @@ D = TypeVar("D", bound=_core.Density)
 class Density(Estimator[D]):
     """A density over rows. Any of them serves in a `BayesClassifier`."""
 
-    _role = "density_estimator"
+    _estimator_type = "density_estimator"
+
+    def _declared_reader(self) -> RowReader | None:
+        """The reader of a density that declares its columns and categories, and so learns none from rows."""
+        return None
 
     def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the density to the rows of X; `y` is ignored. A weight counts as that many rows."""
-        features = self._read_weighted(X, sample_weight)
+        features = self._read_training(X, sample_weight)
         model = self._start(features)
         with self._fitting():
             model.fit(features.weighted(sample_weight))
-        return self._finish(model)
+        return self._finish(model, features)
 
     def score_samples(self, X: Rows) -> FloatArray:
         """The log density of each row."""
-        return self._applied_to(X, self._fitted.score_samples)
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.score_samples, X)
 
     def score(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log density of the rows."""
@@ -43,10 +49,10 @@ class Sampling(Density[D]):
     """A density that rows can be drawn from."""
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Any:
-        """Draws `n_samples` rows."""
-        model = self._fitted
+        """Draws `n_samples` rows: numbers, or an object array if a column was fitted on values."""
+        fitted = self._fitted
         with self._running():
-            return model.sample(sample_count(n_samples), seed_from(random_state))
+            return fitted.reader.decode(fitted.model.sample(sample_count(n_samples), seed_from(random_state)))
 
 
 class IncrementalDensity(Density[D]):
@@ -54,10 +60,11 @@ class IncrementalDensity(Density[D]):
 
     def partial_fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Adds rows to those that were fitted before."""
-        model, features = self._continue(X, sample_weight)
-        with self._fitting():
-            model.partial_fit(features.weighted(sample_weight))
-        return self._finish(model)
+        with self._turn():
+            model, features = self._continue(X, sample_weight)
+            with self._fitting():
+                model.partial_fit(features.weighted(sample_weight))
+            return self._finish(model, features)
 
 
 def sample_count(n_samples: Any) -> int:
@@ -91,7 +98,8 @@ class ForeignDensity:
         return ForeignDensity(density, self.takes_gaps)
 
     def score_samples(self, X: FloatArray) -> FloatArray:
-        scores = np.asarray(self.density.score_samples(X), dtype=np.float64)
+        with in_fitted_order():
+            scores = np.asarray(self.density.score_samples(X), dtype=np.float64)
         if np.isnan(scores).any():
             raise ValueError(f"{self.name}.score_samples returned NaN; a log density is a number or -inf")
         return scores
@@ -139,7 +147,7 @@ def native_factor(density: Any) -> _core.Density:
 def native_fitted(density: Any, n_features: int) -> _core.Density:
     """The native form of a fitted density; `n_features` is for one that is not patrec's."""
     if _is_native(density):
-        model: _core.Density = density._fitted
+        model: _core.Density = density._model
         return model
     return _foreign(copy.deepcopy(density), ("score_samples",), n_features)
 

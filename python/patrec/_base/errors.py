@@ -61,7 +61,7 @@ def not_fitted_type() -> type[NotFittedError]:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the user's own line, however deep inside the package the call is."""
-    package = os.path.dirname(__file__) + os.sep
+    package = os.path.dirname(os.path.dirname(__file__)) + os.sep
     level, frame = 1, sys._getframe()
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back

@@ -28,8 +28,8 @@ def _has_parameters(value: Any) -> bool:
 class SklearnProtocol:
     """Parameters, tags and metadata routing."""
 
-    #: "classifier", "density_estimator", "outlier_detector" or None.
-    _role: ClassVar[str | None] = None
+    #: "classifier", "density_estimator", "outlier_detector" or None. scikit-learn before 1.6 reads this name.
+    _estimator_type: ClassVar[str | None] = None
     #: The fields of scikit-learn's InputTags that differ from their defaults, such as allow_nan.
     _accepts: ClassVar[dict[str, bool]] = {}
 
@@ -78,14 +78,28 @@ class SklearnProtocol:
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags, TransformerTags
 
-        is_classifier = self._role == "classifier"
+        is_classifier = self._estimator_type == "classifier"
         return Tags(
-            estimator_type=self._role,
+            estimator_type=self._estimator_type,
             target_tags=TargetTags(required=is_classifier),
             transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
             classifier_tags=ClassifierTags() if is_classifier else None,
             input_tags=InputTags(**self._input_tags()),
         )
+
+    def _more_tags(self) -> dict[str, Any]:
+        """The tags as scikit-learn before 1.6 asks for them."""
+        accepts = self._input_tags()
+        return {
+            "requires_y": self._estimator_type == "classifier",
+            "allow_nan": accepts.get("allow_nan", False),
+            "pairwise": accepts.get("pairwise", False),
+            "requires_positive_X": accepts.get("positive_only", False),
+            "X_types": [
+                "2darray",
+                *(kind for kind in ("sparse", "categorical", "string") if accepts.get(kind)),
+            ],
+        }
 
     def _metadata_of(self, method: str) -> list[str]:
         if not hasattr(self, method):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
 import sys
 from typing import Any, Self
@@ -10,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._data.inputs import FloatArray, Rows
-from .estimator import Estimator, M
+from .estimator import Estimator
+from .fitted import M
 
 _CONTAINERS = ("default", "pandas", "polars")
 
@@ -26,13 +28,11 @@ class Transformer(Estimator[M]):
 
     def transform(self, X: Rows) -> Any:
         """The transformed rows: an array, or the frame that `set_output` asked for."""
-        with self._running():
-            values = self._transform(X)
         container = self._container()
         if container == "default":
-            return values
-        frame_type = importlib.import_module(container).DataFrame
-        names = self.get_feature_names_out().tolist()
+            return self._transform(X)
+        frame_type, one_fit = importlib.import_module(container).DataFrame, copy.copy(self)
+        values, names = one_fit._transform(X), one_fit.get_feature_names_out().tolist()
         if container == "polars":
             return frame_type(values, schema=names, orient="row")
         return frame_type(values, columns=names, index=X.index if hasattr(X, "iloc") else None, copy=False)

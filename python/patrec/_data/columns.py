@@ -1,9 +1,7 @@
-"""A column of numbers or of category codes, and the matching of values to known categories."""
+"""A column of numbers or of category codes. The core's rule matches values to categories."""
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -12,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._base.errors import warn
 
 Category = bool | int | float | str
@@ -20,44 +19,27 @@ Codes = NDArray[np.signedinteger[Any]]
 GAP = -1
 UNKNOWN = -2
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-TRUTHS = {"true": True, "false": False}
 # Whole numbers within this span are told apart by counting, which is faster than sorting.
 _COUNTED_SPAN = 1 << 16
-
-
-def tidied(text: str) -> str:
-    """Text without surrounding spaces, and with one encoding of each accented letter."""
-    return unicodedata.normalize("NFC", str.strip(text))
-
-
-def meaning(value: Category) -> Category:
-    """What a value spells, so that 1, 1.0 and "1" compare equal, as do True and "TRUE"."""
-    if not isinstance(value, str):
-        return value
-    text = tidied(value)
-    if _NUMBER.fullmatch(text):
-        return int(text) if len(text) < 20 and text.lstrip("+-").isdigit() else float(text)
-    return TRUTHS.get(text.lower(), text)
-
-
-def find_categories(values: Sequence[Category], known: Sequence[Category]) -> list[int]:
-    """The position of each value among `known`, or UNKNOWN. The same spelling wins over the same meaning."""
-    spelled = {category: code for code, category in enumerate(known)}
-    codes = [spelled.get(value, UNKNOWN) for value in values]
-    if UNKNOWN not in codes:
-        return codes
-    meant = {meaning(known[code]): code for code in reversed(range(len(known)))}
-    return [
-        spelled.get(str(value), meant.get(meaning(value), UNKNOWN)) if code == UNKNOWN else code
-        for value, code in zip(values, codes, strict=True)
-    ]
 
 
 def recode(codes: NDArray[Any], new_codes: Sequence[int] | NDArray[Any]) -> Codes:
     """Replaces code i by `new_codes[i]`, in the narrowest signed type. Gaps stay gaps."""
     lookup = np.append(np.asarray(new_codes, dtype=np.int64), GAP)
     return lookup.astype(np.min_scalar_type(-max(int(lookup.max()), 0) - 1)).take(codes)
+
+
+def with_gaps(codes: NDArray[Any]) -> NDArray[Any]:
+    """Codes as the core reads them, with NaN for a gap or an unknown value."""
+    if len(codes) == 0 or codes.min() >= 0:
+        return codes
+    return np.where(codes < 0, np.float32(np.nan), codes.astype(np.float32))
+
+
+def extended(known: _core.Categories, values: Sequence[Category]) -> _core.Categories:
+    """The known categories, and then those of these training values that are new."""
+    new = list(compress(values, known.find_same(list(values)) == UNKNOWN))
+    return _core.Categories(known.values() + new) if new else known
 
 
 @dataclass(frozen=True)
@@ -69,11 +51,15 @@ class Column:
     kind: Literal["number", "boolean", "text", "category"]
     values: NDArray[Any]
     categories: Sequence[Category] = ()
+    exact: Column | None = None
+    """The same numbers as categories, if some are integers that `values` has rounded."""
 
     def coded(self) -> Column:
         """The column as categories: each distinct number becomes one, in ascending order."""
         if self.kind != "number":
             return self
+        if self.exact:
+            return self.exact
         is_gap = np.isnan(self.values)
         has_gaps = bool(is_gap.any())
         observed = self.values[~is_gap] if has_gaps else self.values
@@ -86,10 +72,10 @@ class Column:
             codes = spread
         return Column(self.label, "category", codes, distinct)
 
-    def match(self, known: Sequence[Category]) -> Codes:
+    def match(self, known: _core.Categories) -> Codes:
         """The position of each row's value among `known`: GAP for a gap, UNKNOWN for another value."""
         column = self.coded()
-        return recode(column.values, find_categories(column.categories, known))
+        return recode(column.values, known.find(list(column.categories)))
 
     def without_unused(self, rows: NDArray[np.bool_] | None = None) -> Column:
         """Keeps the categories that occur in `rows` (all by default). The others become gaps."""
@@ -105,20 +91,26 @@ class Column:
         """The column as numbers. Text must spell them."""
         if self.kind == "number":
             return self.values
+        if self.kind == "boolean":
+            return with_gaps(self.values)
         column = self.without_unused()
-        numbers = [meaning(category) for category in column.categories]
+        numbers = _core.meanings(list(column.categories))
         for code, number in enumerate(numbers):
-            if isinstance(number, str):
+            try:
+                numbers[code] = float(number)
+            except ValueError:
                 row = int(np.argmax(column.values == code))
                 raise ValueError(
                     f"{self.label} must hold numbers, but row {row} is {number!r}; write numbers "
                     "with a decimal point and nothing else, and gaps as NaN. For categories, give the "
                     "column the density Categorical()"
-                )
+                ) from None
         return np.array([*numbers, np.nan], dtype=np.float64).take(column.values)
 
     def value_at(self, row: int) -> Category | None:
         """One row's value, for a message."""
+        if self.exact:
+            return self.exact.value_at(row)
         value = self.values[row].item()
         if self.kind == "number":
             return None if value != value else value

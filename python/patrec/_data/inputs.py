@@ -1,18 +1,24 @@
-"""Numeric arrays, frames, sparse matrices and weights, in the forms that the core views in place."""
+"""Numeric arrays, sparse matrices and weights, in the forms that the core views in place."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral
-from os import PathLike
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .. import _core
+from .masks import is_masked, unmasked
+
+if TYPE_CHECKING:
+    from .reader import RowReader
+
 FloatArray: TypeAlias = NDArray[np.float64]
-#: What users pass as X: an array, nested lists, a pandas or polars frame, or a sparse matrix.
+#: What users pass as X: an array, nested lists, a data frame, a dict of columns or a sparse matrix.
 Rows: TypeAlias = Any
 #: What the core views: a 2-D array, a list of columns, a CSR or CSC matrix, or (one of those, weights).
 Data: TypeAlias = Any
@@ -27,7 +33,22 @@ class Features:
     n_rows: int
     n_columns: int
     names: list[str] | None = None
-    categories: list[list[Any]] | None = None
+    categories: list[_core.Categories] | None = None
+    #: False for labels such as numbers, which are matched but are no `feature_names_in_`.
+    has_text_names: bool = True
+    #: Where each column stood in X, if they were put in the order of a fit.
+    order: list[int] | None = None
+    #: The names of the whole table, if these are the columns of one part of a model.
+    all_names: list[str] | None = None
+    #: What must read the later rows, if `data` was computed from X and does not hold its columns.
+    reader: RowReader | None = None
+
+    def part(self, positions: Sequence[int]) -> Features:
+        """Some of the columns, without rows. The core names a position that is out of range."""
+        if self.names is None or not all(0 <= j < self.n_columns for j in positions):
+            return Features(None, 0, len(positions))
+        names = [self.names[j] for j in positions]
+        return Features(None, 0, len(positions), names, all_names=self.all_names or self.names)
 
     def weighted(self, sample_weight: ArrayLike | None) -> Data:
         if sample_weight is None:
@@ -35,27 +56,38 @@ class Features:
         return self.data, read_weights(sample_weight, self.n_rows)
 
 
+@dataclass(frozen=True)
+class SparseColumns:
+    """As much of a CSC matrix as the core reads."""
+
+    data: NDArray[Any]
+    indices: NDArray[np.int64]
+    indptr: NDArray[np.int64]
+    shape: tuple[int, int]
+    format: str = "csc"
+
+    @classmethod
+    def of(cls, columns: list[tuple[NDArray[Any], NDArray[Any]]], n_rows: int) -> SparseColumns:
+        """From the row numbers and the values of each column."""
+        rows, values = zip(*columns, strict=True)
+        offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+        data = as_numbers(np.concatenate(values), "X")
+        return cls(data, np.concatenate(rows, dtype=np.int64), offsets, (n_rows, len(columns)))
+
+    def reordered(self, order: list[int]) -> SparseColumns:
+        spans = [slice(*ends) for ends in pairwise(self.indptr)]
+        return self.of([(self.indices[spans[j]], self.data[spans[j]]) for j in order], self.shape[0])
+
+
 def is_sparse(X: Rows) -> bool:
     return hasattr(X, "tocsr")
 
 
-def is_frame(X: Rows) -> bool:
-    return hasattr(X, "columns") and hasattr(X, "dtypes") and hasattr(X, "to_numpy")
-
-
-def require_in_memory(data: Any, argument: str) -> None:
-    if isinstance(data, str | PathLike):
-        raise TypeError(
-            f"{argument} must be a table, not a path; read the file first, as with pandas.read_csv"
-        )
-    if hasattr(type(data), "collect"):
-        raise TypeError(f"{argument} is a lazy frame; call its collect() first")
-
-
 def as_numbers(values: ArrayLike, argument: str) -> NDArray[Any]:
     """The array itself if the core reads its type, otherwise a float64 copy with NaN for gaps."""
-    if np.ma.is_masked(values):
-        values = np.ma.filled(np.ma.asarray(values, dtype=np.float64), np.nan)
+    if is_masked(values):
+        is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+        values = np.ma.filled(np.ma.asarray(values, np.float64), np.nan) if is_numeric else unmasked(values)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -74,90 +106,9 @@ def as_numbers(values: ArrayLike, argument: str) -> NDArray[Any]:
         raise kind(f"{argument} must hold numbers: {error}") from None
 
 
-def read_numeric(X: Rows) -> Features:
-    """Reads a table of numbers without copying it."""
-    if is_sparse(X):
-        return _read_sparse(X)
-    require_in_memory(X, "X")
-    if is_frame(X):
-        return _read_frame(X)
-    array = as_numbers(X, "X")
-    _require_two_axes(array.shape)
-    return Features(array, array.shape[0], array.shape[1])
-
-
-def _require_two_axes(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2:
-        raise ValueError(
-            f"Expected 2D array, got {len(shape)}D array instead: X has shape {shape}. Reshape your data "
-            "with X.reshape(-1, 1) if it has a single feature, or X.reshape(1, -1) if it is a single row."
-        )
-
-
-def _read_sparse(X: Any) -> Features:
-    _require_two_axes(X.shape)
-    matrix = X if X.format in ("csr", "csc") else X.tocsr()
-    values = as_numbers(matrix.data, "X")
-    if values.dtype != matrix.dtype:
-        matrix = matrix.astype(np.float64)
-    return Features(matrix, *matrix.shape)
-
-
-def column_names(frame: Any) -> list[str] | None:
-    """The frame's column names if they are all strings; others only count by position."""
-    names = list(frame.columns)
-    if not names or not all(isinstance(name, str) for name in names):
-        return None
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"X has more than one column named {repeated[0]!r}; give each its own name")
-    return [str(name) for name in names]
-
-
-def _read_frame(frame: Any) -> Features:
-    n_rows, n_columns = frame.shape
-    names = column_names(frame)
-    is_pandas = hasattr(frame, "iloc")
-    # One block of one type is viewed whole. Small frames are cheaper to copy than to take apart.
-    if is_pandas and all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(frame.dtypes)):
-        is_one_block = n_rows * n_columns < 100_000 or np.may_share_memory(
-            frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy()
-        )
-        if is_one_block:
-            return Features(as_numbers(frame.to_numpy(), "X"), n_rows, n_columns, names)
-    series = [column for _, column in frame.items()] if is_pandas else frame.get_columns()
-    columns = [_numeric_column(column, is_pandas) for column in series]
-    return Features(columns or np.empty((n_rows, 0)), n_rows, n_columns, names)
-
-
-def _numeric_column(series: Any, is_pandas: bool) -> NDArray[Any]:
-    values = series.to_numpy()
-    if is_pandas and values.dtype == object:
-        values = series.astype(object).where(series.notna(), np.nan).to_numpy()
-    column = as_numbers(values, f"column {series.name!r} of X")
-    if column.ndim != 1:
-        raise ValueError(f"column {series.name!r} of X must hold one number a row")
-    return column
-
-
-def column_order(given: list[str], fitted: list[str]) -> list[int]:
-    """Where each fitted column stands among the given ones, which must be the same set."""
-    position = {name: j for j, name in enumerate(given)}
-    if position.keys() == set(fitted):
-        return [position[name] for name in fitted]
-    message = "The feature names should match those that were passed during fit.\n"
-    for title, names in (
-        ("unseen at fit time", sorted(position.keys() - set(fitted))),
-        ("seen at fit time, yet now missing", sorted(set(fitted) - position.keys())),
-    ):
-        if names:
-            listed = names if len(names) <= 5 else [*names[:5], "..."]
-            message += f"Feature names {title}:\n" + "".join(f"- {name}\n" for name in listed)
-    raise ValueError(message)
-
-
-def reordered(data: Data, order: list[int]) -> Data:
-    return [data[j] if isinstance(data, list) else data[:, j] for j in order]
+def as_matrix(data: Data) -> NDArray[Any]:
+    """Dense data as one array."""
+    return np.column_stack(data) if isinstance(data, list) else np.asarray(data)
 
 
 def read_weights(sample_weight: ArrayLike, n_rows: int) -> FloatArray:
@@ -174,6 +125,10 @@ def read_weights(sample_weight: ArrayLike, n_rows: int) -> FloatArray:
             f"sample_weight is {weights[row]:g} at row {row}; weights must be finite and not negative"
         )
     return np.ascontiguousarray(weights, dtype=np.float64)
+
+
+def counted_rows(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.bool_] | None:
+    return None if sample_weight is None else read_weights(sample_weight, n_rows) > 0
 
 
 def weighted_mean(values: NDArray[Any], sample_weight: ArrayLike | None) -> float:

@@ -13,6 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._base.errors import DataConversionWarning, warn
 from .inputs import is_sparse
+from .masks import is_masked
+from .names import are_positions
+from .table import Table, is_frame
 
 _MOST_FRACTIONAL_LABELS = 20
 
@@ -43,15 +46,16 @@ def schema_values(classes: NDArray[Any]) -> list[Any]:
 
 
 def as_column(values: ArrayLike, argument: str) -> NDArray[Any]:
+    if is_masked(values):
+        raise ValueError(f"{argument} has masked values; fill them in or drop their rows")
     if isinstance(values, list | tuple):
-        # numpy would make tuples rows, and a NaN among strings the string "nan".
+        # numpy would make tuples rows, a NaN among strings the string "nan", and some large integers floats.
         types = set(map(type, values))
-        if tuple in types or (str in types and types - {str, np.str_}):
+        is_vast = types == {int} and max(values) >= 2**63 > min(values)
+        if tuple in types or (str in types and types - {str, np.str_}) or is_vast:
             return np.fromiter(values, dtype=object, count=len(values))
     if is_sparse(values):
         raise ValueError(f"{argument} must be dense, one value a row")
-    if np.ma.is_masked(values):
-        raise ValueError(f"{argument} has masked values; fill them in or drop their rows")
     column = np.asarray(values)
     if column.ndim == 2 and column.shape[1] == 1:
         warn(
@@ -72,7 +76,8 @@ def encode(values: ArrayLike, argument: str) -> Encoded:
         gaps = ~np.isfinite(column)
         if gaps.any():
             _refuse_gap(argument, int(gaps.argmax()), column)
-    if column.dtype.isnative and (column.dtype.kind in "iub" or column.dtype.char in "fd"):
+    if column.dtype.kind in "iub" or column.dtype.char in "fd":
+        column = column.astype(column.dtype.newbyteorder("="), copy=False)
         labels = _core.Labels.encode(column[:, np.newaxis])
         return Encoded(np.array(labels.classes(), dtype=column.dtype), labels.codes)
     return _encode_objects(column, argument)
@@ -153,7 +158,7 @@ def warn_of_lookalikes(classes: NDArray[Any], owner: str) -> None:
 def require_comparable(truth: NDArray[Any], classes: NDArray[Any]) -> None:
     """Text never equals a number, so every row would silently count as an error."""
     given, fitted = truth[:1].tolist(), classes[:1].tolist()
-    if given and isinstance(given[0], str) != isinstance(fitted[0], str):
+    if given and fitted and isinstance(given[0], str) != isinstance(fitted[0], str):
         raise ValueError(
             f"y has labels such as {given[0]!r}, but the fitted classes are such as {fitted[0]!r}"
         )
@@ -179,12 +184,28 @@ def in_class_order(values: Any, classes: NDArray[Any], argument: str) -> Any:
     return [by_label[label] for label in classes]
 
 
+def in_class_order_if_labelled(values: Any, classes: NDArray[Any], argument: str) -> Any:
+    """As `in_class_order`, for an option of scikit-learn's, where a series without labels is a list."""
+    if not is_keyed(values):
+        return values
+    by_label = dict(values.items())
+    if by_label.keys() != set(classes.tolist()) and are_positions(list(map(str, by_label))):
+        return list(by_label.values())
+    return in_class_order(by_label, classes, argument)
+
+
 def loss_in_class_order(loss: Any, classes: NDArray[Any]) -> Any:
     """Accepts a matrix, {truth: {decision: cost}}, {(truth, decision): cost} or a pandas frame.
 
     A cost that a mapping leaves out is that of 0-1 loss.
     """
     if not is_keyed(loss):
+        names, labels = Table(loss, "loss").names if is_frame(loss) else None, list(map(str, classes))
+        if names and names != labels and set(names) == set(labels):
+            raise ValueError(
+                f"loss has the columns {names} and no labels for its rows; put both in the order of the "
+                f"classes, {labels}, or pass a dict by label"
+            )
         return loss
     position = {label: number for number, label in enumerate(classes)}
     rows = loss.to_dict("index") if hasattr(loss, "iloc") else loss

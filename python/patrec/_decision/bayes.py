@@ -10,18 +10,28 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.density import accepted_by_all, native_fitted, native_prototype
-from .._base.estimator import wrap
+from .._base.estimator import matched, wrap
+from .._base.options import with_options
+from .._base.tabular import Tabular, roles_of
 from .._data.inputs import Features
 from .._data.labels import encode, in_class_order, schema_values
-from .._data.tabular import Names, Role, Tabular, by_position, roles_of
+from .._data.names import Names
+from .._data.roles import Role
 from .classifier import GenerativeClassifier, IncrementalClassifier
 from .decision import read_terms
 
 
+@with_options
+class _Leading:
+    density: Any
+
+
+@with_options
 class BayesClassifier(
     Tabular[_core.BayesClassifier],
     GenerativeClassifier[_core.BayesClassifier],
     IncrementalClassifier[_core.BayesClassifier],
+    _Leading,
 ):
     """Fits a density to each class, and decides by Bayes' rule.
 
@@ -51,22 +61,8 @@ class BayesClassifier(
 
     _kind = "bayes_classifier"
 
-    def __init__(
-        self,
-        density: Any,
-        priors: Any = None,
-        loss: Any = None,
-        *,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.density = density
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    priors: Any = None
+    loss: Any = None
 
     @classmethod
     def from_densities(
@@ -110,8 +106,8 @@ class BayesClassifier(
         classifier = cls(
             {label: densities[i] for label, i in zip(labels.classes.tolist(), order, strict=True)}, **terms
         )
-        classifier.classes_ = labels.classes
-        return classifier._adopt(model)
+        has_text_names = any(hasattr(density, "feature_names_in_") for density in densities)
+        return classifier._adopt(model, labels.classes, has_text_names)
 
     def _densities(self) -> list[Any]:
         return list(self.density.values()) if isinstance(self.density, Mapping) else [self.density]
@@ -123,17 +119,18 @@ class BayesClassifier(
     def _input_tags(self) -> dict[str, bool]:
         return accepted_by_all(self._densities())
 
-    def _start_classes(self, features: Features, classes: NDArray[Any]) -> _core.BayesClassifier:
-        by_class = (
-            in_class_order(self.density, classes, "density")
-            if isinstance(self.density, Mapping)
-            else [self.density]
-        )
-        natives = [native_prototype(by_position(one, features.names)) for one in by_class]
-        model = _core.restore({"kind": self._kind, "options": {"densities": natives}})
-        assert isinstance(model, _core.BayesClassifier)
-        model.set_columns(features.names, features.categories)
-        return model
+    def _for_classes(self, classes: NDArray[Any]) -> Self:
+        if not isinstance(self.density, Mapping):
+            return self
+        return self._with(density=dict(enumerate(in_class_order(self.density, classes, "density"))))
+
+    def _matched(self, columns: Features) -> Self:
+        if not isinstance(self.density, Mapping):
+            return self._with(density=matched(self.density, columns))
+        return self._with(density={label: matched(one, columns) for label, one in self.density.items()})
+
+    def _options(self) -> dict[str, Any]:
+        return {"densities": [native_prototype(density) for density in self._densities()]}
 
     @classmethod
     def _parameters_of(cls, model: _core.BayesClassifier) -> dict[str, Any]:

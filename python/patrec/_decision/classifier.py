@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, TypeVar
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.estimator import Estimator, wrap
+from .._base.options import options_of, with_options
 from .._base.protocol import parameter_defaults
 from .._data.inputs import Features, FloatArray, Rows, weighted_mean
 from .._data.labels import as_column, encode, read_labels, require_comparable, warn_of_lookalikes
@@ -17,34 +19,31 @@ from .decision import Decision, make_decision, read_groups, read_terms
 C = TypeVar("C", bound=_core.Classifier)
 
 
+@with_options
 class Classifier(Estimator[C]):
     """Fits, and predicts labels."""
 
-    _role = "classifier"
-    classes_: NDArray[Any]
+    _: KW_ONLY
     priors: Any = None
     loss: Any = None
     calibration: str | None = None
 
+    _estimator_type = "classifier"
+    _by_class: ClassVar[tuple[str, ...]] = ("priors", "loss")
+
+    def _options(self) -> dict[str, Any]:
+        """The options that are declared here go to the decision layer instead."""
+        terms = options_of(Classifier)
+        return {name: value for name, value in super()._options().items() if name not in terms}
+
     def _decision_options(self, classes: NDArray[Any]) -> dict[str, Any]:
         return read_terms(classes, self.priors, self.loss) | {"calibration": self.calibration}
 
-    def _start_classes(self, features: Features, classes: NDArray[Any]) -> C:
-        """The native classifier that is about to be fitted. Overridden where options are keyed by label."""
-        return self._start(features)
-
-    def _start_again(self, columns: Features) -> C:
-        return self._start_classes(columns, self.classes_)
-
     def _prepare(self, features: Features, classes: NDArray[Any]) -> C:
         warn_of_lookalikes(classes, type(self).__name__)
-        model = self._start_classes(features, classes)
+        model = self._for_classes(classes)._start(features)
         model.set_decision_options(self._decision_options(classes))
         return model
-
-    def _finish_classes(self, model: C, classes: NDArray[Any]) -> Self:
-        self.classes_ = classes
-        return self._finish(model)
 
     @classmethod
     def _parameters_of(cls, model: C) -> dict[str, Any]:
@@ -54,32 +53,34 @@ class Classifier(Estimator[C]):
         return super()._parameters_of(model) | terms
 
     @classmethod
-    def _from_native(cls, model: C) -> Self:
-        classifier = super()._from_native(model)
-        if model.is_fitted:
-            classifier.classes_ = np.array(model.schema()["labels"])
-        return classifier
+    def _classes_of(cls, model: C) -> NDArray[Any]:
+        return np.array(model.schema()["labels"])
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, in sorted order."""
+        return self._fitted.classes
 
     def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the classifier. Labels are any sortable values; a weight counts as that many rows."""
-        features = self._read_weighted(X, sample_weight)
+        features = self._read_training(X, sample_weight)
         labels = read_labels(y, type(self).__name__)
         model = self._prepare(features, labels.classes)
         with self._fitting():
             model.fit(features.weighted(sample_weight), labels.native())
-        return self._finish_classes(model, labels.classes)
+        return self._finish(model, features, labels.classes)
 
     def predict(self, X: Rows) -> NDArray[Any]:
         """The label of least risk for each row. It never rejects."""
-        numbers = self._applied_to(X, self._fitted.predict)
-        return self.classes_.take(numbers)
+        fitted = self._fitted
+        return fitted.classes.take(self._applied(fitted, fitted.model.predict, X))
 
     def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows that `predict` labels rightly."""
         predicted, truth = self.predict(X), as_column(y, "y")
         if len(truth) != len(predicted):
             raise ValueError(f"X has {len(predicted)} rows, but y has {len(truth)} labels")
-        require_comparable(truth, self.classes_)
+        require_comparable(truth, np.asarray(predicted))
         return weighted_mean(predicted == truth, sample_weight)
 
 
@@ -89,20 +90,22 @@ class PosteriorClassifier(Classifier[C]):
     @property
     def priors_(self) -> FloatArray:
         """The priors in use, in the order of `classes_`."""
-        return self._fitted.priors
+        return self._model.priors
 
     @property
     def temperature_(self) -> float:
         """What the log-likelihoods are divided by; 1 without calibration."""
-        return self._fitted.temperature
+        return self._model.temperature
 
     def predict_proba(self, X: Rows) -> FloatArray:
         """The posterior of each class, a row for each row of X."""
-        return self._applied_to(X, self._fitted.predict_proba)
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.predict_proba, X)
 
     def predict_log_proba(self, X: Rows) -> FloatArray:
         """The log posteriors, which stay exact where the posteriors underflow."""
-        return self._applied_to(X, self._fitted.predict_log_proba)
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.predict_log_proba, X)
 
     def decide(
         self,
@@ -132,17 +135,17 @@ class PosteriorClassifier(Classifier[C]):
         reject_log_density : float, optional
             Reject as none of the classes where the log density is below this. Generative models only.
         """
-        model = self._fitted
-        features = self._read_more(X)
+        fitted = self._fitted
+        features = fitted.reader.read(X)
         keys = read_groups(groups, features.n_rows)
-        rule = read_terms(self.classes_, priors, loss) | {
+        rule = read_terms(fitted.classes, priors, loss) | {
             "reject_threshold": reject_threshold,
             "reject_cost": reject_cost,
             "reject_log_density": reject_log_density,
         }
         with self._running():
-            native = model.decide(features.data, rule, keys.codes if keys else None)
-        return make_decision(native, self.classes_, keys, model.is_generative)
+            native = fitted.model.decide(features.data, rule, keys.codes if keys else None)
+        return make_decision(native, fitted.classes, keys, fitted.model.is_generative)
 
 
 class GenerativeClassifier(PosteriorClassifier[C]):
@@ -151,13 +154,13 @@ class GenerativeClassifier(PosteriorClassifier[C]):
     @property
     def densities_(self) -> list[Any]:
         """The fitted density of each class, in the order of `classes_`; None for a class without rows."""
-        model = self._fitted
-        natives = [model.class_density(number) for number in range(len(self.classes_))]
-        return [None if native is None else wrap(native) for native in natives]
+        fitted = self._fitted
+        return [wrap(fitted.model.class_density(number), fitted) for number in range(len(fitted.classes))]
 
     def predict_joint_log_proba(self, X: Rows) -> FloatArray:
         """The discriminant functions: log p(x | class) / `temperature_` + log prior."""
-        return self._applied_to(X, self._fitted.predict_joint_log_proba)
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.predict_joint_log_proba, X)
 
 
 class IncrementalClassifier(Classifier[C]):
@@ -167,21 +170,24 @@ class IncrementalClassifier(Classifier[C]):
         self, X: Rows, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Adds rows to those that were fitted before. The first call lists every label in `classes`."""
-        if self.__sklearn_is_fitted__():
-            if classes is not None and not np.array_equal(encode(classes, "classes").classes, self.classes_):
-                raise ValueError(
-                    f"`classes={classes!r}` is not the same as on last call to partial_fit, "
-                    f"was: {self.classes_!r}"
-                )
-            labels = read_labels(y, type(self).__name__, self.classes_)
-            model, features = self._continue(X, sample_weight)
-            model.set_decision_options(self._decision_options(self.classes_))
-        elif classes is None:
-            raise ValueError("classes must be passed on the first call to partial_fit.")
-        else:
-            features = self._read_weighted(X, sample_weight)
-            labels = read_labels(y, type(self).__name__, classes)
-            model = self._prepare(features, labels.classes)
-        with self._fitting():
-            model.partial_fit(features.weighted(sample_weight), labels.native())
-        return self._finish_classes(model, labels.classes)
+        with self._turn():
+            if self.__sklearn_is_fitted__():
+                if classes is not None and not np.array_equal(
+                    encode(classes, "classes").classes, self.classes_
+                ):
+                    raise ValueError(
+                        f"`classes={classes!r}` is not the same as on last call to partial_fit, "
+                        f"was: {self.classes_!r}"
+                    )
+                labels = read_labels(y, type(self).__name__, self.classes_)
+                model, features = self._continue(X, sample_weight)
+                model.set_decision_options(self._decision_options(self.classes_))
+            elif classes is None:
+                raise ValueError("classes must be passed on the first call to partial_fit.")
+            else:
+                features = self._read_training(X, sample_weight)
+                labels = read_labels(y, type(self).__name__, classes)
+                model = self._prepare(features, labels.classes)
+            with self._fitting():
+                model.partial_fit(features.weighted(sample_weight), labels.native())
+            return self._finish(model, features, labels.classes)

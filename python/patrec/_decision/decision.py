@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._data.inputs import FloatArray, Rows, read_numeric, weighted_mean
+from .._data.inputs import FloatArray, Rows, weighted_mean
 from .._data.labels import (
     Encoded,
     encode,
@@ -18,6 +18,7 @@ from .._data.labels import (
     read_labels,
     require_comparable,
 )
+from .._data.table import read_numeric
 
 
 @dataclass(frozen=True)

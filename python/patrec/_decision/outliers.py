@@ -10,11 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.density import accepted_by_all, native_prototype
-from .._base.estimator import wrap
-from .._data.inputs import FloatArray, Rows
-from .._data.tabular import Names, Role, Tabular, by_position, roles_of
+from .._base.estimator import matched, wrap
+from .._base.options import with_options
+from .._base.tabular import Tabular, roles_of
+from .._data.inputs import Features, FloatArray, Rows
+from .._data.names import Names
+from .._data.roles import Role
 
 
+@with_options
 class OutlierDetector(Tabular[_core.OutlierDetector]):
     """Flags rows of low density, by scikit-learn's conventions: 1 is an inlier and -1 an outlier.
 
@@ -36,15 +40,10 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
     """
 
     _kind = "outlier_detector"
-    _role = "outlier_detector"
+    _estimator_type = "outlier_detector"
 
-    def __init__(
-        self, density: Any, contamination: float = 0.1, *, n_jobs: int | None = None, verbose: bool = False
-    ) -> None:
-        self.density = density
-        self.contamination = contamination
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    density: Any
+    contamination: float = 0.1
 
     def _options(self) -> dict[str, Any]:
         return {"density": native_prototype(self.density), "contamination": self.contamination}
@@ -55,10 +54,8 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
     def _roles(self, names: Names, n_columns: int) -> list[Role]:
         return roles_of(self.density, names, n_columns)
 
-    def _by_position(self, names: Names) -> Self:
-        twin = copy.copy(self)
-        twin.density = by_position(self.density, names)
-        return twin
+    def _matched(self, columns: Features) -> Self:
+        return self._with(density=matched(self.density, columns))
 
     def _input_tags(self) -> dict[str, bool]:
         return accepted_by_all(self._densities())
@@ -71,12 +68,13 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
     @property
     def density_(self) -> Any:
         """The fitted density."""
-        return wrap(self._fitted.density)
+        fitted = self._fitted
+        return wrap(fitted.model.density, fitted)
 
     @property
     def offset_(self) -> float:
         """The log density below which a row is an outlier."""
-        return self._fitted.offset
+        return self._model.offset
 
     def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the density and the threshold; `y` is ignored."""
@@ -87,21 +85,24 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
         self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None
     ) -> NDArray[np.int64]:
         """Fits, and flags the training rows by the scores that set the threshold."""
-        features = self._read_weighted(X, sample_weight)
+        features = self._read_training(X, sample_weight)
         model = self._start(features)
         with self._fitting():
             flags = model.fit_predict(features.weighted(sample_weight))
-        self._finish(model)
+        self._finish(model, features)
         return flags.astype(np.int64)
 
     def predict(self, X: Rows) -> NDArray[np.int64]:
         """1 for an inlier and -1 for an outlier."""
-        return self._applied_to(X, self._fitted.predict).astype(np.int64)
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.predict, X).astype(np.int64)
 
     def score_samples(self, X: Rows) -> FloatArray:
         """The log density of each row."""
-        return self._applied_to(X, self._fitted.score_samples)
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.score_samples, X)
 
     def decision_function(self, X: Rows) -> FloatArray:
         """The log density less `offset_`: negative for an outlier."""
-        return self.score_samples(X) - self.offset_
+        one_fit = copy.copy(self)
+        return one_fit.score_samples(X) - one_fit.offset_

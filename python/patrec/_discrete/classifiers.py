@@ -2,41 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, TypeVar
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
+from .._base.options import with_options
+from .._base.tabular import Tabular
 from .._data.inputs import FloatArray
-from .._data.tabular import Names, Role, Tabular
+from .._data.labelled import Matcher, by_entry
+from .._data.labels import in_class_order_if_labelled
 from .._decision.classifier import GenerativeClassifier, IncrementalClassifier
 from .densities import by_column
 
 C = TypeVar("C", bound=_core.discrete.CountClassifier)
 
 
+@with_options
 class _CountClassifier(GenerativeClassifier[C], IncrementalClassifier[C]):
-    def __init__(
-        self,
-        *,
-        alpha: ArrayLike = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: ArrayLike | None = None,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    alpha: ArrayLike = 1.0
+    force_alpha: bool = True
+    fit_prior: bool = True
+    class_prior: ArrayLike | None = None
+
+    _adjustable = ("alpha", "force_alpha", "fit_prior", "class_prior")
+    _by_class = (*GenerativeClassifier._by_class, "class_prior")
+
+    def _by_column(self) -> dict[str, Matcher]:
+        return {"alpha": by_entry}
+
+    def _for_classes(self, classes: NDArray[Any]) -> Self:
+        return self._with(class_prior=in_class_order_if_labelled(self.class_prior, classes, "class_prior"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -46,7 +45,7 @@ class _CountClassifier(GenerativeClassifier[C], IncrementalClassifier[C]):
     @property
     def class_count_(self) -> FloatArray:
         """The total weight of each class."""
-        return self._fitted.class_weights
+        return self._model.class_weights
 
     @property
     def class_log_prior_(self) -> FloatArray:
@@ -59,14 +58,15 @@ class _ColumnCountClassifier(_CountClassifier[_core.discrete.CountClassifier]):
     @property
     def feature_count_(self) -> FloatArray:
         """The weighted total of each column, a row for each class."""
-        return self._fitted.feature_count
+        return self._model.feature_count
 
     @property
     def feature_log_prob_(self) -> FloatArray:
         """The log probability of each column, a row for each class."""
-        return self._fitted.feature_log_prob
+        return self._model.feature_log_prob
 
 
+@with_options
 class MultinomialNB(_ColumnCountClassifier):
     """Naive Bayes for counts of events, such as words, dense or sparse.
 
@@ -94,6 +94,7 @@ class MultinomialNB(_ColumnCountClassifier):
     _accepts: ClassVar = {"sparse": True, "positive_only": True}
 
 
+@with_options
 class BernoulliNB(_ColumnCountClassifier):
     """Naive Bayes for features that are present or absent, dense or sparse. Gaps are integrated out.
 
@@ -113,27 +114,14 @@ class BernoulliNB(_ColumnCountClassifier):
 
     _kind = "bernoulli_nb"
 
-    def __init__(
-        self,
-        *,
-        alpha: ArrayLike = 1.0,
-        force_alpha: bool = True,
-        binarize: float | None = 0.0,
-        fit_prior: bool = True,
-        class_prior: ArrayLike | None = None,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior)
-        self.binarize = binarize
-        self.priors, self.loss, self.calibration, self.n_jobs = priors, loss, calibration, n_jobs
+    _: KW_ONLY
+    binarize: float | None = 0.0
 
     def _input_tags(self) -> dict[str, bool]:
         return {"allow_nan": True, "sparse": True, "positive_only": self.binarize is None}
 
 
+@with_options
 class CategoricalNB(Tabular[_core.discrete.CategoricalNB], _CountClassifier[_core.discrete.CategoricalNB]):
     """Naive Bayes for category codes 0, 1, 2, ... or text. Gaps and unseen categories are integrated out.
 
@@ -160,42 +148,30 @@ class CategoricalNB(Tabular[_core.discrete.CategoricalNB], _CountClassifier[_cor
         "string": True,
     }
 
-    def __init__(
-        self,
-        *,
-        alpha: ArrayLike = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: ArrayLike | None = None,
-        min_categories: ArrayLike | None = None,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior)
-        self.min_categories = min_categories
-        self.priors, self.loss, self.calibration, self.n_jobs = priors, loss, calibration, n_jobs
+    _: KW_ONLY
+    min_categories: ArrayLike | None = None
 
-    def _roles(self, names: Names, n_columns: int) -> list[Role]:
-        return ["codes"] * n_columns
+    def _by_column(self) -> dict[str, Matcher]:
+        return super()._by_column() | {"min_categories": by_entry}
 
     @property
     def categories_(self) -> list[NDArray[Any] | None]:
         """For each column of text, the values that its codes stand for; None for the others."""
-        return self._categories()
+        return self._fitted.reader.categories()
 
     @property
     def n_categories_(self) -> NDArray[np.int64]:
         """The number of categories of each column."""
-        return self._fitted.n_categories
+        return self._model.n_categories
 
     @property
     def category_count_(self) -> list[FloatArray]:
         """For each column, the weight of each class and category."""
-        return by_column(self._fitted.feature_count, self.n_categories_)
+        model = self._model
+        return by_column(model.feature_count, model.n_categories)
 
     @property
     def feature_log_prob_(self) -> list[FloatArray]:
         """For each column, the log probability of each category, a row for each class."""
-        return by_column(self._fitted.feature_log_prob, self.n_categories_)
+        model = self._model
+        return by_column(model.feature_log_prob, model.n_categories)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.density import IncrementalDensity, Sampling
-from .._data.inputs import FloatArray, Seed
-from .._data.tabular import Names, Role, Tabular
+from .._base.options import with_options
+from .._base.tabular import Tabular
+from .._data.inputs import FloatArray
+from .._data.labelled import Matcher, by_entry, columns_named_by
 
 _Counted = _core.discrete.CountDensity
+D = TypeVar("D", bound=_Counted)
 
 
 def by_column(cells: FloatArray, n_categories: NDArray[np.int64]) -> list[FloatArray]:
@@ -21,11 +25,26 @@ def by_column(cells: FloatArray, n_categories: NDArray[np.int64]) -> list[FloatA
     return np.split(cells, np.cumsum(n_categories)[:-1], axis=-1)
 
 
-class Categorical(
-    Tabular[_core.discrete.Categorical],
-    Sampling[_core.discrete.Categorical],
-    IncrementalDensity[_core.discrete.Categorical],
-):
+@with_options
+class _CountDensity(Sampling[D], IncrementalDensity[D]):
+    alpha: ArrayLike = 1.0
+
+    _adjustable = ("alpha",)
+
+    def _by_column(self) -> dict[str, Matcher]:
+        return {"alpha": by_entry}
+
+    @classmethod
+    def _from_entries(cls, make: Callable[[Any], D], entries: Any) -> Self:
+        """From parameters with an entry for each column. If they are labelled, that names the columns."""
+        columns = columns_named_by(entries)
+        model = make(by_entry(entries, columns, "the parameters"))
+        model.set_columns(columns.names)
+        return cls._from_native(model, columns.has_text_names)
+
+
+@with_options
+class Categorical(Tabular[_core.discrete.Categorical], _CountDensity[_core.discrete.Categorical]):
     """Independent columns of categories. Gaps and unseen categories are integrated out.
 
     A plain numeric array holds codes 0, 1, 2, ...; a frame, or an array of text, holds any values.
@@ -46,40 +65,36 @@ class Categorical(
     """
 
     _kind = "categorical"
+    _wants_categories = True
     _accepts: ClassVar = {"allow_nan": True, "categorical": True, "positive_only": True, "string": True}
 
-    def __init__(
-        self, alpha: ArrayLike = 1.0, *, min_categories: ArrayLike | None = None, n_jobs: int | None = None
-    ) -> None:
-        self.alpha = alpha
-        self.min_categories = min_categories
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    min_categories: ArrayLike | None = None
 
     @classmethod
     def from_parameters(cls, probabilities: Sequence[ArrayLike]) -> Self:
         """The density with these probabilities of the codes of each column."""
         return cls._from_native(_core.discrete.Categorical.from_parameters(list(probabilities)))
 
-    def _roles(self, names: Names, n_columns: int) -> list[Role]:
-        return ["categories"] * n_columns
+    def _by_column(self) -> dict[str, Matcher]:
+        return super()._by_column() | {"min_categories": by_entry}
 
     @property
     def categories_(self) -> list[NDArray[Any]]:
         """The categories of each column, in the order of `probabilities_`."""
-        pairs = zip(self._categories(), self._fitted.n_categories, strict=True)
+        fitted = self._fitted
+        pairs = zip(fitted.reader.categories(), fitted.model.n_categories, strict=True)
         return [np.arange(size) if values is None else values for values, size in pairs]
 
     @property
     def probabilities_(self) -> list[FloatArray]:
         """The probabilities of each column's categories."""
-        return by_column(self._fitted.parameters, self._fitted.n_categories)
-
-    def sample(self, n_samples: int = 1, random_state: Seed = None) -> NDArray[Any]:
-        """Draws `n_samples` rows: codes, or an object array of values if it was fitted on values."""
-        return self._decode(super().sample(n_samples, random_state))
+        model = self._model
+        return by_column(model.parameters, model.n_categories)
 
 
-class Bernoulli(Sampling[_Counted], IncrementalDensity[_Counted]):
+@with_options
+class Bernoulli(_CountDensity[_Counted]):
     """Independent columns of zeros and ones, dense or sparse. Gaps are integrated out.
 
     Parameters
@@ -100,17 +115,13 @@ class Bernoulli(Sampling[_Counted], IncrementalDensity[_Counted]):
 
     _kind = "bernoulli"
 
-    def __init__(
-        self, alpha: ArrayLike = 1.0, *, binarize: float | None = None, n_jobs: int | None = None
-    ) -> None:
-        self.alpha = alpha
-        self.binarize = binarize
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    binarize: float | None = None
 
     @classmethod
     def from_parameters(cls, probabilities: ArrayLike) -> Self:
         """The density with this probability of a one in each column."""
-        return cls._from_native(_core.discrete.Bernoulli.from_parameters(probabilities))
+        return cls._from_entries(_core.discrete.Bernoulli.from_parameters, probabilities)
 
     def _input_tags(self) -> dict[str, bool]:
         return {"allow_nan": True, "sparse": True, "positive_only": self.binarize is None}
@@ -118,10 +129,11 @@ class Bernoulli(Sampling[_Counted], IncrementalDensity[_Counted]):
     @property
     def probabilities_(self) -> FloatArray:
         """Each column's probability of a one."""
-        return self._fitted.parameters
+        return self._model.parameters
 
 
-class Multinomial(Sampling[_Counted], IncrementalDensity[_Counted]):
+@with_options
+class Multinomial(_CountDensity[_Counted]):
     """The counts of a row, dense or sparse, given their total. Samples have the mean training total.
 
     Parameters
@@ -140,22 +152,20 @@ class Multinomial(Sampling[_Counted], IncrementalDensity[_Counted]):
     _kind = "multinomial"
     _accepts: ClassVar = {"sparse": True, "positive_only": True}
 
-    def __init__(self, alpha: ArrayLike = 1.0, *, n_jobs: int | None = None) -> None:
-        self.alpha = alpha
-        self.n_jobs = n_jobs
-
     @classmethod
     def from_parameters(cls, probabilities: ArrayLike, n_trials: int = 1) -> Self:
         """The density with this share of the events in each column. Its samples have `n_trials` events."""
-        return cls._from_native(_core.discrete.Multinomial.from_parameters(probabilities, n_trials))
+        make = _core.discrete.Multinomial.from_parameters
+        return cls._from_entries(lambda shares: make(shares, n_trials), probabilities)
 
     @property
     def probabilities_(self) -> FloatArray:
         """Each column's share of the events."""
-        return self._fitted.parameters
+        return self._model.parameters
 
 
-class Poisson(Sampling[_Counted], IncrementalDensity[_Counted]):
+@with_options
+class Poisson(_CountDensity[_Counted]):
     """Independent columns of counts, dense or sparse. Gaps are integrated out.
 
     Parameters
@@ -174,16 +184,12 @@ class Poisson(Sampling[_Counted], IncrementalDensity[_Counted]):
     _kind = "poisson"
     _accepts: ClassVar = {"allow_nan": True, "sparse": True, "positive_only": True}
 
-    def __init__(self, alpha: ArrayLike = 1.0, *, n_jobs: int | None = None) -> None:
-        self.alpha = alpha
-        self.n_jobs = n_jobs
-
     @classmethod
     def from_parameters(cls, rates: ArrayLike) -> Self:
         """The density with this mean count in each column."""
-        return cls._from_native(_core.discrete.Poisson.from_parameters(rates))
+        return cls._from_entries(_core.discrete.Poisson.from_parameters, rates)
 
     @property
     def rates_(self) -> FloatArray:
         """Each column's mean count."""
-        return self._fitted.parameters
+        return self._model.parameters

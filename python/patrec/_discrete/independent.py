@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from numpy.typing import NDArray
-
 from .. import _core
-from .._base.density import IncrementalDensity, Sampling, accepted_by_all, native_factor
-from .._base.estimator import wrap
-from .._data.inputs import Seed
-from .._data.tabular import Names, Role, Tabular, by_position, position_of, roles_of
-from .._network.network import BayesianNetwork
+from .._base.density import Density, IncrementalDensity, Sampling, accepted_by_all, native_factor
+from .._base.estimator import matched, wrap
+from .._base.options import with_options
+from .._base.tabular import Tabular, roles_of
+from .._data.inputs import Features
+from .._data.names import Names, position_of
+from .._data.roles import Role
 
 _Native = _core.discrete.Independent
 
 
+@with_options
 class Independent(Tabular[_Native], Sampling[_Native], IncrementalDensity[_Native]):
     """The product of any densities over groups of columns.
 
@@ -40,9 +40,7 @@ class Independent(Tabular[_Native], Sampling[_Native], IncrementalDensity[_Nativ
 
     _kind = "independent"
 
-    def __init__(self, parts: Sequence[tuple[Any, Any]], *, n_jobs: int | None = None) -> None:
-        self.parts = parts
-        self.n_jobs = n_jobs
+    parts: Sequence[tuple[Any, Any]]
 
     def _groups(self, names: Names) -> list[tuple[Any, list[int]]]:
         """The parts, with columns by position."""
@@ -56,15 +54,11 @@ class Independent(Tabular[_Native], Sampling[_Native], IncrementalDensity[_Nativ
             for density, columns in parts
         ]
 
-    def _by_position(self, names: Names) -> Self:
-        if names is not None and any(isinstance(part, BayesianNetwork) for part, _ in self._groups(names)):
+    def _matched(self, columns: Features) -> Self:
+        groups = self._groups(columns.names)
+        if columns.names and any(isinstance(one, Density) and one._declared_reader() for one, _ in groups):
             raise ValueError("a network in a product reads its states' positions, so X must be a plain array")
-        twin = copy.copy(self)
-        twin.parts = [
-            (by_position(density, _names_at(names, columns)), columns)
-            for density, columns in self._groups(names)
-        ]
-        return twin
+        return self._with(parts=[(matched(one, columns.part(own)), own) for one, own in groups])
 
     def _roles(self, names: Names, n_columns: int) -> list[Role]:
         # A column that is left over is read as it comes, so that the core can say that it has no part.
@@ -81,7 +75,7 @@ class Independent(Tabular[_Native], Sampling[_Native], IncrementalDensity[_Nativ
 
     @classmethod
     def _parameters_of(cls, model: _Native) -> dict[str, Any]:
-        names = model.schema()["columns"]
+        names = model.columns()
         return {
             "parts": [
                 (
@@ -92,17 +86,17 @@ class Independent(Tabular[_Native], Sampling[_Native], IncrementalDensity[_Nativ
             ]
         }
 
+    def _takes_sparse(self) -> bool:
+        return False
+
     def _input_tags(self) -> dict[str, bool]:
         return accepted_by_all([density for density, _ in self.parts]) | {"allow_nan": True, "sparse": False}
 
     @property
     def densities_(self) -> list[Any]:
         """The fitted density of each part; None if one of its columns was never observed."""
-        return [None if native is None else wrap(native) for native in self._fitted.part_densities()]
-
-    def sample(self, n_samples: int = 1, random_state: Seed = None) -> NDArray[Any]:
-        """Draws `n_samples` rows: numbers, or an object array if a column has categories."""
-        return self._decode(super().sample(n_samples, random_state))
+        fitted = self._fitted
+        return [wrap(native, fitted) for native in fitted.model.part_densities()]
 
 
 def _listed(columns: Any) -> Iterable[Any]:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._base.density import accepted_by_all, native_factor
-from .._base.estimator import wrap
+from .._base.estimator import matched, wrap
+from .._base.options import with_options
+from .._base.tabular import Tabular
 from .._data.inputs import Features, FloatArray, Rows
-from .._data.tabular import Names, Role, Tabular, position_of
+from .._data.names import Names, position_of
+from .._data.roles import Role
 from .._decision.classifier import GenerativeClassifier, IncrementalClassifier
-from .densities import Categorical
 
 _Native = _core.discrete.NaiveBayes
 
@@ -49,7 +51,13 @@ class Explanation:
         return total
 
 
-class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalClassifier[_Native]):
+@with_options
+class _Leading:
+    densities: Any = None
+
+
+@with_options
+class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalClassifier[_Native], _Leading):
     """Naive Bayes for a table of numbers, text and gaps. Gaps and unseen categories are integrated out.
 
     Parameters
@@ -72,22 +80,8 @@ class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalCla
 
     _kind = "naive_bayes"
 
-    def __init__(
-        self,
-        densities: Any = None,
-        priors: Any = None,
-        loss: Any = None,
-        *,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.densities = densities
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    priors: Any = None
+    loss: Any = None
 
     def _listed(self, names: Names = None, n_columns: int | None = None) -> list[Any]:
         """The densities as the core takes them: none, one for all columns, or one for each."""
@@ -117,15 +111,28 @@ class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalCla
     def _options(self) -> dict[str, Any]:
         return {"densities": [None if one is None else native_factor(one) for one in self._listed()]}
 
-    def _start(self, features: Features) -> _Native:
-        listed = NaiveBayes(self._listed(features.names, features.n_columns))
-        return Tabular._start(listed, features)
+    def _matched(self, columns: Features) -> Self:
+        listed = self._listed(columns.names, columns.n_columns)
+        if isinstance(self.densities, Mapping | list | tuple):
+            return self._with(densities=[matched(one, columns.part([j])) for j, one in enumerate(listed)])
+        if self.densities is None:
+            return self
+        # One density serves many columns. If its options are labelled, each column gets a copy with its own.
+        serves_all = _role_under(self.densities, "any") == "categories"
+        own = [
+            matched(self.densities, columns.part([j])) if serves_all or not known else None
+            for j, known in enumerate(columns.categories or [()] * columns.n_columns)
+        ]
+        return self if all(one is None or one is self.densities for one in own) else self._with(densities=own)
 
     @classmethod
     def _parameters_of(cls, model: _Native) -> dict[str, Any]:
         listed = [None if one is None else wrap(_core.restore(one)) for one in model.options()["densities"]]
         densities = listed if len(listed) > 1 else next(iter(listed), None)
         return super()._parameters_of(model) | {"densities": densities}
+
+    def _takes_sparse(self) -> bool:
+        return False
 
     def _input_tags(self) -> dict[str, bool]:
         given = self.densities.values() if isinstance(self.densities, Mapping) else self._listed()
@@ -135,14 +142,14 @@ class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalCla
     @property
     def categories_(self) -> list[NDArray[Any] | None]:
         """For each column, the values that its codes stand for; None for a column of numbers."""
-        return self._categories()
+        return self._fitted.reader.categories()
 
     @property
     def column_densities_(self) -> list[list[Any]]:
         """For each class, the fitted density of each column; None where there were no rows to fit."""
-        model = self._fitted
-        by_class = [model.column_densities(number) for number in range(len(self.classes_))]
-        return [[None if native is None else wrap(native) for native in natives] for natives in by_class]
+        fitted = self._fitted
+        by_class = [fitted.model.column_densities(number) for number in range(len(fitted.classes))]
+        return [[wrap(native, fitted) for native in natives] for natives in by_class]
 
     def explain(self, X: Rows, label: Any = None, against: Any = None) -> Explanation:
         """Splits the log odds of one class against another into the priors' part and each column's.
@@ -155,24 +162,26 @@ class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalCla
         against : optional
             By default the most probable class other than `label`.
         """
-        model = self._fitted
+        fitted = self._fitted
+        classes, reader = fitted.classes, fitted.reader
         with self._running():
-            first, second, prior, contributions = model.explain(
-                self._read_query(X), self._class_number(label), self._class_number(against)
+            first, second, prior, contributions = fitted.model.explain(
+                reader.read(X).data, _class_number(label, classes), _class_number(against, classes)
             )
-        columns = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
-        return Explanation(self.classes_[first], self.classes_[second], prior, contributions, columns)
+        columns = np.array(reader.names, dtype=object) if reader.names else np.arange(reader.count)
+        return Explanation(classes[first], classes[second], prior, contributions, columns)
 
-    def _class_number(self, label: Any) -> int | None:
-        if label is None:
-            return None
-        labels = list(self.classes_)
-        if label not in labels:
-            raise ValueError(f"{label!r} is not one of the classes {self.classes_.tolist()}")
-        return labels.index(label)
+
+def _class_number(label: Any, classes: NDArray[Any]) -> int | None:
+    if label is None:
+        return None
+    labels = list(classes)
+    if label not in labels:
+        raise ValueError(f"{label!r} is not one of the classes {classes.tolist()}")
+    return labels.index(label)
 
 
 def _role_under(density: Any, otherwise: Role) -> Role:
     if density is None:
         return "any"
-    return "categories" if isinstance(density, Categorical) else otherwise
+    return "categories" if isinstance(density, Tabular) and density._wants_categories else otherwise

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
+
 from numpy.typing import ArrayLike
 
 from .._base.density import IncrementalDensity, Sampling
-from .._base.estimator import Estimator
+from .._base.options import with_options
 from .._core import bayesian as native
-from .._data.inputs import Features, FloatArray
-from .density import Gaussian, matched_by_name
+from .._data.inputs import FloatArray
+from .._data.labelled import (
+    Matcher,
+    as_square,
+    by_entry,
+)
+from .density import Gaussian
 
 
+@with_options
 class BayesianGaussian(Sampling[native.BayesianGaussian], IncrementalDensity[native.BayesianGaussian]):
     """A Gaussian whose parameters have a posterior, and whose density is the posterior predictive.
 
@@ -53,28 +61,17 @@ class BayesianGaussian(Sampling[native.BayesianGaussian], IncrementalDensity[nat
 
     _kind = "bayesian_gaussian"
 
-    def __init__(
-        self,
-        mean_prior: ArrayLike | None = None,
-        mean_prior_covariance: ArrayLike | None = None,
-        covariance: ArrayLike | None = None,
-        *,
-        mean_precision_prior: float | None = None,
-        covariance_prior: ArrayLike | None = None,
-        degrees_of_freedom_prior: float | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.mean_prior = mean_prior
-        self.mean_prior_covariance = mean_prior_covariance
-        self.covariance = covariance
-        self.mean_precision_prior = mean_precision_prior
-        self.covariance_prior = covariance_prior
-        self.degrees_of_freedom_prior = degrees_of_freedom_prior
-        self.n_jobs = n_jobs
+    mean_prior: ArrayLike | None = None
+    mean_prior_covariance: ArrayLike | None = None
+    covariance: ArrayLike | None = None
+    _: KW_ONLY
+    mean_precision_prior: float | None = None
+    covariance_prior: ArrayLike | None = None
+    degrees_of_freedom_prior: float | None = None
 
-    def _start(self, features: Features) -> native.BayesianGaussian:
-        by_column = ("mean_prior", "mean_prior_covariance", "covariance", "covariance_prior")
-        return Estimator._start(matched_by_name(self, features, *by_column), features)
+    def _by_column(self) -> dict[str, Matcher]:
+        squares = dict.fromkeys(("mean_prior_covariance", "covariance", "covariance_prior"), as_square)
+        return {"mean_prior": by_entry, **squares}
 
     def _input_tags(self) -> dict[str, bool]:
         return {"allow_nan": self.covariance is not None}
@@ -82,24 +79,25 @@ class BayesianGaussian(Sampling[native.BayesianGaussian], IncrementalDensity[nat
     @property
     def posterior_mean_(self) -> FloatArray:
         """The posterior mean of the mean, on which the predictive is centred."""
-        return self._fitted.posterior_mean
+        return self._model.posterior_mean
 
     @property
     def posterior_covariance_(self) -> FloatArray:
         """The posterior covariance of the mean; infinite at up to 2 predictive degrees of freedom."""
-        return self._fitted.posterior_covariance
+        return self._model.posterior_covariance
 
     @property
     def map_(self) -> Gaussian:
         """The Gaussian at the mode of the posterior."""
-        return Gaussian._from_native(self._fitted.map())
+        fitted = self._fitted
+        return Gaussian._from_native(fitted.model.map(), fitted.reader.has_text_names)
 
     @property
     def predictive_scale_(self) -> FloatArray:
         """The scale matrix of the predictive; with a known `covariance`, its covariance."""
-        return self._fitted.predictive_scale
+        return self._model.predictive_scale
 
     @property
     def predictive_degrees_of_freedom_(self) -> float:
         """The degrees of freedom of the predictive; infinite with a known `covariance`."""
-        return self._fitted.predictive_degrees_of_freedom
+        return self._model.predictive_degrees_of_freedom

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, TypeVar
+from dataclasses import KW_ONLY
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
+from .._base.options import with_options
 from .._core import gaussian as native
 from .._data.inputs import FloatArray
 from .._decision.classifier import GenerativeClassifier, IncrementalClassifier
@@ -22,15 +24,16 @@ class GaussianClassifierBase(GenerativeClassifier[G], IncrementalClassifier[G]):
     @property
     def means_(self) -> FloatArray:
         """The mean of each class, of shape (n_classes, n_features)."""
-        return self._fitted.means
+        return self._model.means
 
     @property
     def covariances_(self) -> FloatArray:
         """The covariances, of shape (n_classes, n_features, n_features) whatever their structure."""
-        model = self._fitted
-        return np.stack([model.covariance(number) for number in range(len(self.classes_))])
+        fitted = self._fitted
+        return np.stack([fitted.model.covariance(number) for number in range(len(fitted.classes))])
 
 
+@with_options
 class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
     """Gaussian classes with any covariance structure, or one chosen from the data.
 
@@ -61,46 +64,31 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
     """
 
     _kind = "gaussian_classifier"
+    _adjustable = ("shrinkage", "shrinkage_trace")
 
-    def __init__(
-        self,
-        covariance_type: str = "full",
-        shared: bool = False,
-        shrinkage: Shrinkage = None,
-        *,
-        shrinkage_trace: str = "auto",
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.covariance_type = covariance_type
-        self.shared = shared
-        self.shrinkage = shrinkage
-        self.shrinkage_trace = shrinkage_trace
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    covariance_type: str = "full"
+    shared: bool = False
+    shrinkage: Shrinkage = None
+    _: KW_ONLY
+    shrinkage_trace: str = "auto"
 
     @property
     def covariance_type_(self) -> str:
         """The type that was fitted: "full", "diag" or "spherical"."""
-        return self._fitted.covariance_type
+        return self._model.covariance_type
 
     @property
     def shared_(self) -> bool:
         """Whether the fitted classes have one covariance."""
-        return self._fitted.shared
+        return self._model.shared
 
     @property
     def shrinkage_(self) -> float:
         """The amount of shrinkage that was used."""
-        return float(self._fitted.shrinkages[0])
+        return float(self._model.shrinkages[0])
 
 
+@with_options
 class GaussianNB(GaussianClassifierBase[native.GaussianNB]):
     """Gaussian naive Bayes: within a class, the columns are independent.
 
@@ -121,21 +109,10 @@ class GaussianNB(GaussianClassifierBase[native.GaussianNB]):
     """
 
     _kind = "gaussian_nb"
+    _adjustable = ("var_smoothing",)
 
-    def __init__(
-        self,
-        *,
-        priors: Any = None,
-        var_smoothing: float | None = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.priors = priors
-        self.var_smoothing = var_smoothing
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    var_smoothing: float | None = None
 
     @property
     def theta_(self) -> FloatArray:
@@ -145,7 +122,7 @@ class GaussianNB(GaussianClassifierBase[native.GaussianNB]):
     @property
     def var_(self) -> FloatArray:
         """The variances, of shape (n_classes, n_features)."""
-        return self._fitted.variances
+        return self._model.variances
 
     @property
     def class_prior_(self) -> FloatArray:
@@ -155,14 +132,15 @@ class GaussianNB(GaussianClassifierBase[native.GaussianNB]):
     @property
     def class_count_(self) -> FloatArray:
         """The total training weight of each class."""
-        return self._fitted.class_weights
+        return self._model.class_weights
 
     @property
     def epsilon_(self) -> float:
         """What `var_smoothing` added to every variance."""
-        return self._fitted.epsilon
+        return self._model.epsilon
 
 
+@with_options
 class MinimumDistanceClassifier(GaussianClassifierBase[native.MinimumDistanceClassifier]):
     """The class of the nearest mean: Gaussians with one covariance and, by default, equal priors.
 
@@ -182,17 +160,4 @@ class MinimumDistanceClassifier(GaussianClassifierBase[native.MinimumDistanceCla
 
     _kind = "minimum_distance_classifier"
 
-    def __init__(
-        self,
-        metric: str = "euclidean",
-        *,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.metric = metric
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
+    metric: str = "euclidean"

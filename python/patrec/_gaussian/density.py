@@ -3,33 +3,41 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.density import IncrementalDensity, Sampling
 from .._base.estimator import Estimator
+from .._base.options import with_options
 from .._base.transformer import Transformer
 from .._core import gaussian as native
-from .._data.inputs import Features, FloatArray, Rows, as_numbers, column_order, read_numeric
+from .._data.inputs import FloatArray, Rows, as_matrix, as_numbers
+from .._data.labelled import (
+    Matcher,
+    as_square,
+    by_entry,
+    columns_named_by,
+)
 from .._data.labels import is_keyed
+from .._data.names import column_order
+from .._data.reader import columns_of
+from .._data.table import read_numeric
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None
 Columns: TypeAlias = int | str | Sequence[int | str] | np.ndarray[Any, Any]
-E = TypeVar("E", bound=Estimator[Any])
 
 
-def column_numbers(estimator: Estimator[Any], columns: Columns) -> list[int]:
+def column_numbers(names: Iterable[str] | None, width: int, columns: Columns) -> list[int]:
     """Positions for columns that are given by position, or by their name in the fitted frame."""
-    names = list(getattr(estimator, "feature_names_in_", []))
+    names = [] if names is None else list(names)
     numbers = []
     for column in np.atleast_1d(np.asarray(columns, dtype=object)):
         if isinstance(column, str) and column in names:
             numbers.append(names.index(column))
         elif isinstance(column, int | np.integer) and not isinstance(column, bool):
-            width = estimator.n_features_in_
             numbers.append(int(column) + width if -width <= column < 0 else int(column))
         else:
             raise ValueError(f"columns must be positions, or names that the fit saw; got {column!r}")
@@ -48,42 +56,16 @@ def values_of(columns: Columns, values: Any) -> NDArray[Any]:
     return as_numbers(values, "values").ravel()
 
 
-def _names_of(values: Any) -> list[str] | None:
-    """The index of a pandas object, if it holds names."""
-    index = list(values.index) if hasattr(values, "iloc") else []
-    return index if index and all(isinstance(name, str) for name in index) else None
-
-
-def in_column_order(values: Any, names: list[str] | None, argument: str) -> Any:
-    """A Series or a square frame that is labelled by column, in the order of `names`; all else as it is."""
-    labels = _names_of(values)
-    if labels is None or names is None:
-        return values
-    if not all(len(axis) == len(names) and set(axis) == set(names) for axis in values.axes):
-        raise ValueError(f"{argument} is labelled {labels}, but the columns are {names}")
-    return values.loc[names] if values.ndim == 1 else values.loc[names, names]
-
-
-def matched_by_name(estimator: E, features: Features, *arguments: str) -> E:
-    """A copy of the estimator with these arguments in the order of the columns."""
-    matched = copy.copy(estimator)
-    for name in arguments:
-        setattr(matched, name, in_column_order(getattr(estimator, name), features.names, name))
-    return matched
-
-
 def imputed(estimator: Estimator[Any], X: Rows) -> FloatArray:
     """What the fitted model's `impute` gives, with the columns in the order that X has them."""
-    model = estimator._fitted
+    fitted = estimator._fitted
+    features = fitted.reader.read(X)
     with estimator._running():
-        features = estimator._read_more(X)
-        filled: FloatArray = model.impute(features.data)
-    fitted = list(getattr(estimator, "feature_names_in_", []))
-    if not fitted or features.names is None or features.names == fitted:
-        return filled
-    return filled[:, column_order(fitted, features.names)]
+        filled: FloatArray = fitted.model.impute(features.data)
+    return filled if features.order is None else filled[:, np.argsort(features.order)]
 
 
+@with_options
 class Gaussian(Sampling[native.Gaussian], IncrementalDensity[native.Gaussian]):
     """A multivariate normal density, fitted by maximum likelihood.
 
@@ -108,22 +90,13 @@ class Gaussian(Sampling[native.Gaussian], IncrementalDensity[native.Gaussian]):
     (array([2.]), array([[1.168]]))
     """
 
-    _accepts: ClassVar = {"allow_nan": True}
-
     _kind = "gaussian"
+    _accepts: ClassVar = {"allow_nan": True}
+    _adjustable = ("shrinkage",)
 
-    def __init__(
-        self,
-        covariance_type: str = "full",
-        shrinkage: Shrinkage = None,
-        mean: ArrayLike | None = None,
-        *,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.covariance_type = covariance_type
-        self.shrinkage = shrinkage
-        self.mean = mean
-        self.n_jobs = n_jobs
+    covariance_type: str = "full"
+    shrinkage: Shrinkage = None
+    mean: ArrayLike | None = None
 
     @classmethod
     def from_parameters(cls, mean: ArrayLike, covariance: ArrayLike) -> Self:
@@ -131,42 +104,42 @@ class Gaussian(Sampling[native.Gaussian], IncrementalDensity[native.Gaussian]):
 
         A Series for `mean` names the columns, and a labelled `covariance` is matched to it by name.
         """
-        centre = np.atleast_1d(as_numbers(mean, "mean"))
+        columns = columns_named_by(mean, covariance)
+        centre = np.atleast_1d(as_numbers(by_entry(mean, columns, "mean"), "mean"))
         if centre.ndim != 1:
             raise ValueError(f"mean must have one entry for each column; got shape {centre.shape}")
-        names = _names_of(mean) or _names_of(covariance)
-        spread = as_numbers(in_column_order(covariance, names, "covariance"), "covariance")
+        spread = as_numbers(as_square(covariance, columns, "covariance"), "covariance")
         model = native.Gaussian.from_parameters(centre, spread)
-        if names:
-            model.set_columns(names, None)
-        return cls._from_native(model)
+        model.set_columns(columns.names)
+        return cls._from_native(model, columns.has_text_names)
 
-    def _start(self, features: Features) -> native.Gaussian:
-        return Estimator._start(matched_by_name(self, features, "mean"), features)
+    def _by_column(self) -> dict[str, Matcher]:
+        return {"mean": by_entry}
 
     @property
     def mean_(self) -> FloatArray:
         """The mean, of shape (n_features,)."""
-        return self._fitted.mean
+        return self._model.mean
 
     @property
     def covariance_(self) -> FloatArray:
         """The covariance, of shape (n_features, n_features) whatever its type."""
-        return self._fitted.covariance
+        return self._model.covariance
 
     @property
     def variances_(self) -> FloatArray:
         """The diagonal of `covariance_`."""
-        return self._fitted.variances
+        return self._model.variances
 
     @property
     def shrinkage_(self) -> float:
         """The amount of shrinkage that was used."""
-        return self._fitted.shrinkage
+        return self._model.shrinkage
 
     def mahalanobis(self, X: Rows) -> FloatArray:
         """The Mahalanobis distance of each row from the mean, in the columns it observes; not its square."""
-        return self._applied_to(X, self._fitted.mahalanobis)
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.mahalanobis, X)
 
     def impute(self, X: Rows) -> FloatArray:
         """The rows, with each NaN replaced by its mean given the rest of its row."""
@@ -174,29 +147,33 @@ class Gaussian(Sampling[native.Gaussian], IncrementalDensity[native.Gaussian]):
 
     def whiten(self, X: Rows) -> FloatArray:
         """The centred rows on the eigenvectors, largest eigenvalue first, each over its deviation."""
-        return self._applied_to(X, self._fitted.whiten)
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.whiten, X)
 
     def linear_transform(self, A: ArrayLike) -> Self:
         """The law of ``X @ A``. A vector is one column."""
-        matrix = as_numbers(A, "A")
-        return self._from_native(
-            self._fitted.linear_transform(matrix[:, None] if matrix.ndim == 1 else matrix)
-        )
+        model = self._model
+        matrix = as_numbers(by_entry(A, columns_of(model), "A"), "A")
+        return self._from_native(model.linear_transform(matrix[:, None] if matrix.ndim == 1 else matrix))
 
     def marginal(self, columns: Columns) -> Self:
         """The law of these columns, in this order. Columns are positions or names."""
-        return self._from_native(self._fitted.marginal(column_numbers(self, columns)))
+        fitted = self._fitted
+        numbers = column_numbers(fitted.reader.names, fitted.reader.count, columns)
+        return self._from_native(fitted.model.marginal(numbers), fitted.reader.has_text_names)
 
     def condition(self, columns: Columns, values: ArrayLike) -> Self:
         """The law of the other columns, given that these columns have these values."""
-        given = values_of(columns, values)
-        return self._from_native(self._fitted.condition(column_numbers(self, columns), given))
+        fitted, given = self._fitted, values_of(columns, values)
+        numbers = column_numbers(fitted.reader.names, fitted.reader.count, columns)
+        return self._from_native(fitted.model.condition(numbers, given), fitted.reader.has_text_names)
 
     def ellipsoid_volume(self, radius: float = 1.0) -> float:
         """The volume of the points within this Mahalanobis distance of the mean."""
-        return self._fitted.ellipsoid_volume(radius)
+        return self._model.ellipsoid_volume(radius)
 
 
+@with_options
 class Whitener(Transformer[native.Whitener]):
     """The affine map after which the training rows have mean zero and unit covariance.
 
@@ -224,18 +201,9 @@ class Whitener(Transformer[native.Whitener]):
 
     _kind = "whitener"
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        method: str = "pca",
-        shrinkage: Shrinkage = None,
-        *,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.method = method
-        self.shrinkage = shrinkage
-        self.n_jobs = n_jobs
+    n_components: int | None = None
+    method: str = "pca"
+    shrinkage: Shrinkage = None
 
     def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Finds the mean and axes of X; `y` is ignored. A weight counts as that many rows."""
@@ -243,20 +211,25 @@ class Whitener(Transformer[native.Whitener]):
         model = self._start(features)
         with self._fitting():
             model.fit(features.weighted(sample_weight))
-        return self._finish(model)
+        return self._finish(model, features)
 
     def fit_transform(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
         """Fits to X, and whitens it."""
-        return self.fit(X, sample_weight=sample_weight).transform(X)
+        with self._turn():
+            return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def inverse_transform(self, X: Rows) -> FloatArray:
         """The rows that these whitened ones came from, less what the dropped axes held."""
-        model = self._fitted
+        one_fit, features = copy.copy(self), read_numeric(X)
+        data, names = features.data, one_fit.get_feature_names_out().tolist() if features.names else []
+        if features.names and features.names != names and set(features.names) == set(names):
+            data = as_matrix(data)[:, column_order(features.names, names)]
         with self._running():
-            return model.inverse_transform(read_numeric(X).data)
+            return one_fit._model.inverse_transform(data)
 
     def _transform(self, X: Rows) -> FloatArray:
-        return self._fitted.transform(self._read_query(X))
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.transform, X)
 
     def _n_outputs(self) -> int:
         return len(self.components_)
@@ -264,14 +237,14 @@ class Whitener(Transformer[native.Whitener]):
     @property
     def mean_(self) -> FloatArray:
         """The mean, of shape (n_features,)."""
-        return self._fitted.mean
+        return self._model.mean
 
     @property
     def components_(self) -> FloatArray:
         """A row for each output: `transform` is ``(X - mean_) @ components_.T``."""
-        return self._fitted.components
+        return self._model.components
 
     @property
     def explained_variance_(self) -> FloatArray:
         """The eigenvalues that were kept, descending."""
-        return self._fitted.explained_variance
+        return self._model.explained_variance

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -11,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.errors import warn
+from .._base.options import with_options
 from .._base.transformer import Transformer
 from .._core import gaussian as native
-from .._data.inputs import FloatArray, Rows
+from .._data.inputs import FloatArray, Rows, as_matrix
 from .._data.labels import read_labels
 from .classifiers import G, GaussianClassifierBase
 from .density import Shrinkage
@@ -54,8 +56,8 @@ class _DiscriminantAnalysis(GaussianClassifierBase[G]):
                 "covariance_estimator cannot be combined with shrinkage, calibration or sample_weight"
             )
         features, labels = self._read_training(X), read_labels(y, type(self).__name__)
-        model = copy.copy(self).set_params(covariance_estimator=None)._prepare(features, labels.classes)
-        rows = np.column_stack(features.data) if isinstance(features.data, list) else features.data
+        model = self._with(covariance_estimator=None)._prepare(features, labels.classes)
+        rows = as_matrix(features.data)
         with self._fitting():
             summary = model.summarise(features.data, labels.native())
             moments = summary["statistics"]
@@ -64,7 +66,7 @@ class _DiscriminantAnalysis(GaussianClassifierBase[G]):
             )
             moments["scatter"] = scatter.sum(axis=0) if moments["form"] == "pooled" else scatter
             model.fit_summary(summary)
-        return self._finish_classes(model, labels.classes)
+        return self._finish(model, features, labels.classes)
 
     def _scatter_of(self, rows: NDArray[Any]) -> FloatArray:
         """The estimator's covariance as the core keeps a scatter: a lower triangle, summed over the rows."""
@@ -76,13 +78,23 @@ class _DiscriminantAnalysis(GaussianClassifierBase[G]):
         covariance: FloatArray = np.atleast_2d(estimator.covariance_)
         return len(rows) * covariance[np.tril_indices(rows.shape[1])]
 
-    def _contrast(self, scores: FloatArray) -> FloatArray:
-        """With two classes, the second's scores less the first's."""
-        return np.subtract(scores[..., 1], scores[..., 0]) if len(self.classes_) == 2 else scores
+
+def _contrast(scores: FloatArray) -> FloatArray:
+    """With two classes, which lie along the last axis, the second's scores less the first's."""
+    return np.subtract(scores[..., 1], scores[..., 0]) if scores.shape[-1] == 2 else scores
 
 
+@with_options
+class _Leading:
+    solver: str = "svd"
+    shrinkage: Shrinkage = None
+
+
+@with_options
 class LinearDiscriminantAnalysis(
-    _DiscriminantAnalysis[native.LinearDiscriminantAnalysis], Transformer[native.LinearDiscriminantAnalysis]
+    _DiscriminantAnalysis[native.LinearDiscriminantAnalysis],
+    Transformer[native.LinearDiscriminantAnalysis],
+    _Leading,
 ):
     """Gaussian classes with one covariance, and Fisher's projection as `transform`.
 
@@ -116,78 +128,63 @@ class LinearDiscriminantAnalysis(
 
     _kind = "linear_discriminant_analysis"
     _solvers = ("svd", "lsqr", "eigen")
-    _adjustable = frozenset({"shrinkage", "n_components", "tol"})
+    _adjustable = ("shrinkage", "n_components", "tol")
 
-    def __init__(
-        self,
-        solver: str = "svd",
-        shrinkage: Shrinkage = None,
-        priors: Any = None,
-        n_components: int | None = None,
-        store_covariance: bool = False,
-        tol: float = 1e-4,
-        covariance_estimator: Any = None,
-        *,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.solver = solver
-        self.shrinkage = shrinkage
-        self.priors = priors
-        self.n_components = n_components
-        self.store_covariance = store_covariance
-        self.tol = tol
-        self.covariance_estimator = covariance_estimator
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
+    priors: Any = None
+    n_components: int | None = None
+    store_covariance: bool = False
+    tol: float = 1e-4
+    covariance_estimator: Any = None
 
     def fit_transform(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
         """Fits to X and y, and projects X on Fisher's axes."""
-        return self.fit(X, y, sample_weight).transform(X)
+        with self._turn():
+            return self.fit(X, y, sample_weight).transform(X)
 
     def decision_function(self, X: Rows) -> FloatArray:
         """``X @ coef_.T + intercept_``, without cancellation; for two classes, the log odds."""
-        return self._contrast(self._applied_to(X, self._fitted.decision_function))
+        fitted = self._fitted
+        return _contrast(self._applied(fitted, fitted.model.decision_function, X))
 
     def _transform(self, X: Rows) -> FloatArray:
-        return self._fitted.transform(self._read_query(X))
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.transform, X)
 
     def _n_outputs(self) -> int:
-        return self._fitted.n_components
+        return self._model.n_components
 
     @property
     def coef_(self) -> FloatArray:
         """The slopes, a row for each class; one row for two classes."""
-        return np.atleast_2d(self._contrast(self._fitted.coef.T).T)
+        return np.atleast_2d(_contrast(self._model.coef.T).T)
 
     @property
     def intercept_(self) -> FloatArray:
         """The offset of each row of `coef_`."""
-        return np.atleast_1d(self._contrast(self._fitted.intercept))
+        return np.atleast_1d(_contrast(self._model.intercept))
 
     @property
     def covariance_(self) -> FloatArray:
         """The pooled covariance; with far more columns than rows, formed each time that it is read."""
-        return self._fitted.covariance(0)
+        return self._model.covariance(0)
 
     @property
     def xbar_(self) -> FloatArray:
         """The mean of the class means under the priors, which `transform` maps to zero."""
-        return self._fitted.xbar
+        return self._model.xbar
 
     @property
     def scalings_(self) -> FloatArray:
         """Fisher's axes in columns, best first, each with unit variance within classes."""
-        return self._fitted.scalings
+        return self._model.scalings
 
     @property
     def explained_variance_ratio_(self) -> FloatArray:
         """Each axis's share of the variance between classes."""
-        return self._fitted.explained_variance_ratio
+        return self._model.explained_variance_ratio
 
 
+@with_options
 class QuadraticDiscriminantAnalysis(_DiscriminantAnalysis[native.QuadraticDiscriminantAnalysis]):
     """Gaussian classes with a covariance each. A singular one is regularised, as `notes_` says.
 
@@ -219,42 +216,27 @@ class QuadraticDiscriminantAnalysis(_DiscriminantAnalysis[native.QuadraticDiscri
 
     _kind = "quadratic_discriminant_analysis"
     _solvers = ("svd", "eigen")
+    _adjustable = ("shrinkage", "reg_param")
 
-    def __init__(
-        self,
-        *,
-        solver: str = "svd",
-        shrinkage: Shrinkage = None,
-        priors: Any = None,
-        reg_param: float = 0.0,
-        store_covariance: bool = False,
-        tol: float = 1e-4,
-        covariance_estimator: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.solver = solver
-        self.shrinkage = shrinkage
-        self.priors = priors
-        self.reg_param = reg_param
-        self.store_covariance = store_covariance
-        self.tol = tol
-        self.covariance_estimator = covariance_estimator
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    solver: str = "svd"
+    shrinkage: Shrinkage = None
+    reg_param: float = 0.0
+    store_covariance: bool = False
+    tol: float = 1e-4
+    covariance_estimator: Any = None
 
     def decision_function(self, X: Rows) -> FloatArray:
         """`predict_joint_log_proba` without its term in 2 pi; for two classes, the log odds."""
-        scores = self.predict_joint_log_proba(X)
-        scores += self.n_features_in_ * math.log(2 * math.pi) / 2 / self.temperature_
-        return self._contrast(scores)
+        fitted = self._fitted
+        scores = self._applied(fitted, fitted.model.predict_joint_log_proba, X)
+        scores += fitted.reader.count * math.log(2 * math.pi) / 2 / fitted.model.temperature
+        return _contrast(scores)
 
     def _principal_axes(self) -> list[native.PrincipalAxes]:
-        model = self._fitted
+        model = self._model
         if model not in _PRINCIPAL_AXES:
-            _PRINCIPAL_AXES[model] = [model.principal_axes(number) for number in range(len(self.classes_))]
+            _PRINCIPAL_AXES[model] = [model.principal_axes(number) for number in range(len(model.priors))]
         return _PRINCIPAL_AXES[model]
 
     @property

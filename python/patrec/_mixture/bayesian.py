@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
+
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._data.inputs import FloatArray, Seed
+from .._base.options import with_options
+from .._data.inputs import FloatArray
+from .._data.labelled import (
+    Matcher,
+    as_square,
+    by_entry,
+)
 from .base import Mixture
 
 
+@with_options
 class BayesianGaussianMixture(Mixture[_core.mixture.BayesianGaussianMixture]):
     """A variational posterior over Gaussian mixtures, which empties the components it does not need.
 
@@ -54,91 +63,59 @@ class BayesianGaussianMixture(Mixture[_core.mixture.BayesianGaussianMixture]):
 
     _kind = "bayesian_gaussian_mixture"
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        covariance_type: str = "full",
-        tol: float | None = None,
-        reg_covar: float | None = None,
-        max_iter: int = 1000,
-        n_init: int = 1,
-        init_params: str = "auto",
-        weight_concentration_prior_type: str = "dirichlet_process",
-        weight_concentration_prior: float | None = None,
-        mean_precision_prior: float | None = None,
-        mean_prior: ArrayLike | None = None,
-        degrees_of_freedom_prior: float | None = None,
-        covariance_prior: ArrayLike | None = None,
-        random_state: Seed = None,
-        warm_start: bool = False,
-        verbose: bool | int = 0,
-        verbose_interval: int = 10,
-        means_init: ArrayLike | None = None,
-        learning_decay: float = 0.6,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.tol = tol
-        self.reg_covar = reg_covar
-        self.max_iter = max_iter
-        self.n_init = n_init
-        self.init_params = init_params
-        self.weight_concentration_prior_type = weight_concentration_prior_type
-        self.weight_concentration_prior = weight_concentration_prior
-        self.mean_precision_prior = mean_precision_prior
-        self.mean_prior = mean_prior
-        self.degrees_of_freedom_prior = degrees_of_freedom_prior
-        self.covariance_prior = covariance_prior
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.verbose_interval = verbose_interval
-        self.means_init = means_init
-        self.learning_decay = learning_decay
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    weight_concentration_prior_type: str = "dirichlet_process"
+    weight_concentration_prior: float | None = None
+    mean_precision_prior: float | None = None
+    mean_prior: ArrayLike | None = None
+    degrees_of_freedom_prior: float | None = None
+    covariance_prior: ArrayLike | None = None
+
+    def _by_column(self) -> dict[str, Matcher]:
+        return super()._by_column() | {"mean_prior": by_entry, "covariance_prior": as_square}
 
     @property
     def weight_concentration_(self) -> FloatArray | tuple[FloatArray, FloatArray]:
         """The Dirichlet parameters or, for a Dirichlet process, the two beta parameters of each stick."""
-        rows = self._fitted.weight_concentration
+        rows = self._model.weight_concentration
         return (rows[0], rows[1]) if len(rows) == 2 else rows.reshape(-1)
 
     @property
     def mean_precision_(self) -> FloatArray:
         """The number of rows that each component's mean is worth."""
-        return self._fitted.mean_precision
+        return self._model.mean_precision
 
     @property
     def degrees_of_freedom_(self) -> FloatArray | float:
         """Of each precision's Wishart posterior; one number if the covariance is tied."""
-        freedom = self._fitted.degrees_of_freedom
-        return float(freedom[0]) if self.covariance_type_ == "tied" else freedom
+        model = self._model
+        freedom = model.degrees_of_freedom
+        return float(freedom[0]) if model.covariance_type == "tied" else freedom
 
     @property
     def weight_concentration_prior_(self) -> float:
         """`weight_concentration_prior`, or its default."""
-        return float(self._fitted.prior()["weight_concentration"])
+        return float(self._model.prior()["weight_concentration"])
 
     @property
     def mean_precision_prior_(self) -> float:
         """`mean_precision_prior`, or its default."""
-        return float(self._fitted.prior()["mean_precision"])
+        return float(self._model.prior()["mean_precision"])
 
     @property
     def mean_prior_(self) -> FloatArray:
         """`mean_prior`, or its default."""
-        mean: FloatArray = self._fitted.prior()["mean"]
+        mean: FloatArray = self._model.prior()["mean"]
         return mean
 
     @property
     def degrees_of_freedom_prior_(self) -> float:
         """`degrees_of_freedom_prior`, or its default."""
-        return float(self._fitted.prior()["degrees_of_freedom"])
+        return float(self._model.prior()["degrees_of_freedom"])
 
     @property
     def covariance_prior_(self) -> FloatArray | float:
         """`covariance_prior`, or its default."""
-        scale: FloatArray = self._fitted.prior()["covariance"]
-        return float(scale[0]) if self.covariance_type_ == "spherical" else scale
+        model = self._model
+        scale: FloatArray = model.prior()["covariance"]
+        return float(scale[0]) if model.covariance_type == "spherical" else scale

@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from numbers import Real
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
 from .._base.errors import warn
-from .._data.inputs import FloatArray, Rows, Seed
+from .._base.fitted import M
+from .._base.options import with_options
+from .._base.parts import Parts
+from .._data.inputs import Features, FloatArray, Rows
+from .._data.labelled import (
+    Matcher,
+    as_square,
+    by_entry,
+    by_row,
+    columns_named_by,
+    each,
+)
 from .._decision.classifier import GenerativeClassifier, IncrementalClassifier
-from .._gaussian.density import Columns, column_numbers, in_column_order, values_of
-from .base import Mixture
+from .._gaussian.density import Columns, column_numbers, values_of
+from .base import FittedByEm, Mixture
 
 Fixed: TypeAlias = str | Collection[str] | Mapping[str, bool | Sequence[int]] | None
 
@@ -82,7 +94,54 @@ def _to_arguments(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-class GaussianMixture(Mixture[_core.mixture.GaussianMixture]):
+def _matched_prior(prior: Any, columns: Features, argument: str) -> Any:
+    if not isinstance(prior, MixturePrior):
+        return prior
+    mean = by_entry(prior.mean, columns, f"{argument}.mean")
+    covariance = as_square(prior.covariance, columns, f"{argument}.covariance")
+    is_same = mean is prior.mean and covariance is prior.covariance
+    return prior if is_same else replace(prior, mean=mean, covariance=covariance)
+
+
+def _matched_spreads(spreads: Any, columns: Features, argument: str, covariance_type: str) -> Any:
+    """Covariances or precisions in the shape of the fitted attributes. Spherical ones have no columns."""
+    if covariance_type == "spherical":
+        return list(spreads.values()) if isinstance(spreads, Mapping) else spreads
+    match = (
+        as_square if covariance_type == "tied" else by_row if covariance_type == "diag" else each(as_square)
+    )
+    return match(spreads, columns, argument)
+
+
+def _warn_of_floor(model: _core.mixture.GaussianMixture, criterion: str) -> None:
+    if model.rests_on_floor():
+        warn(
+            f"a component holds one value of a column, so this {criterion} owes much to the variance "
+            "floor; choose with n_components='auto', which leaves that out, or give reg_covar or a prior"
+        )
+
+
+@with_options
+class _PointEstimate(FittedByEm[M]):
+    """What the mixture by maximum likelihood or maximum a posteriori shares with its classifier."""
+
+    _: KW_ONLY
+    prior: MixturePrior | str | None = None
+    max_components: int = 10
+
+    def _options(self) -> dict[str, Any]:
+        return _to_native(super()._options())
+
+    def _by_column(self) -> dict[str, Matcher]:
+        return super()._by_column() | {"prior": _matched_prior}
+
+    @classmethod
+    def _parameters_of(cls, model: M) -> dict[str, Any]:
+        return _to_arguments(super()._parameters_of(model))
+
+
+@with_options
+class GaussianMixture(_PointEstimate[_core.mixture.GaussianMixture], Mixture[_core.mixture.GaussianMixture]):
     """A mixture of Gaussians, fitted by EM.
 
     Parameters
@@ -134,65 +193,14 @@ class GaussianMixture(Mixture[_core.mixture.GaussianMixture]):
 
     _kind = "gaussian_mixture"
 
-    def __init__(
-        self,
-        n_components: int | str = 1,
-        *,
-        covariance_type: str = "full",
-        tol: float | None = None,
-        reg_covar: float | None = None,
-        max_iter: int = 1000,
-        n_init: int = 1,
-        init_params: str = "auto",
-        weights_init: ArrayLike | None = None,
-        means_init: ArrayLike | None = None,
-        precisions_init: ArrayLike | None = None,
-        random_state: Seed = None,
-        warm_start: bool = False,
-        verbose: bool | int = 0,
-        verbose_interval: int = 10,
-        prior: MixturePrior | str | None = None,
-        fixed: Fixed = None,
-        max_components: int = 10,
-        learning_decay: float = 0.6,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.tol = tol
-        self.reg_covar = reg_covar
-        self.max_iter = max_iter
-        self.n_init = n_init
-        self.init_params = init_params
-        self.weights_init = weights_init
-        self.means_init = means_init
-        self.precisions_init = precisions_init
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.verbose_interval = verbose_interval
-        self.prior = prior
-        self.fixed = fixed
-        self.max_components = max_components
-        self.learning_decay = learning_decay
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    weights_init: ArrayLike | None = None
+    precisions_init: ArrayLike | None = None
+    fixed: Fixed = None
 
-    def _options(self) -> dict[str, Any]:
-        return _to_native(super()._options())
-
-    def _matched_to(self, names: list[str]) -> Self:
-        matched = super()._matched_to(names)
-        if isinstance(prior := self.prior, MixturePrior):
-            matched.prior = replace(
-                prior,
-                mean=in_column_order(prior.mean, names, "prior.mean"),
-                covariance=in_column_order(prior.covariance, names, "prior.covariance"),
-            )
-        return matched
-
-    @classmethod
-    def _parameters_of(cls, model: _core.mixture.GaussianMixture) -> dict[str, Any]:
-        return _to_arguments(super()._parameters_of(model))
+    def _by_column(self) -> dict[str, Matcher]:
+        spreads = partial(_matched_spreads, covariance_type=self.covariance_type)
+        return super()._by_column() | {"precisions_init": spreads}
 
     @classmethod
     def from_parameters(
@@ -200,33 +208,40 @@ class GaussianMixture(Mixture[_core.mixture.GaussianMixture]):
     ) -> Self:
         """A mixture with these parameters, in the shapes of the fitted attributes.
 
-        For one column, `means` and `covariances` may each be a number for each component.
+        For one column, `means` and `covariances` may each be a number for each component. A frame of
+        `means` names the columns, and labelled `covariances` are matched to it by name.
         """
+        columns = columns_named_by(*([means] if np.ndim(means) == 2 else []))
         if np.ndim(means) == 1 and np.size(means) == np.size(weights):
             means = np.reshape(means, (-1, 1))
             if np.ndim(covariances) <= 1 and covariance_type != "spherical":
                 covariances = np.reshape(covariances, (-1, 1, 1) if covariance_type == "full" else (-1, 1))
         given = {
             "weights": weights,
-            "means": means,
-            "covariances": covariances,
+            "means": by_row(means, columns, "means"),
+            "covariances": _matched_spreads(covariances, columns, "covariances", covariance_type),
             "covariance_type": covariance_type,
         }
-        return cls._derived(_core.mixture.GaussianMixture.from_parameters(given))
+        model = _core.mixture.GaussianMixture.from_parameters(given)
+        model.set_columns(columns.names)
+        return cls._derived(model, columns.has_text_names)
 
     @classmethod
-    def _derived(cls, model: _core.mixture.GaussianMixture, n_jobs: int | None = None) -> Self:
-        return cls(len(model.weights), covariance_type=model.covariance_type, n_jobs=n_jobs)._adopt(model)
+    def _derived(
+        cls, model: _core.mixture.GaussianMixture, has_text_names: bool, n_jobs: int | None = None
+    ) -> Self:
+        mixture = cls(len(model.weights), covariance_type=model.covariance_type, n_jobs=n_jobs)
+        return mixture._adopt(model, None, has_text_names)
 
     @property
     def log_likelihood_history_(self) -> FloatArray:
         """The mean log-likelihood of the training rows before each step."""
-        return self._fitted.log_likelihood_history
+        return self._model.log_likelihood_history
 
     @property
     def n_parameters_(self) -> int:
         """The number of parameters, as BIC and AIC count them."""
-        return self._fitted.n_parameters
+        return self._model.n_parameters
 
     @property
     def candidates_(self) -> list[dict[str, Any]]:
@@ -237,38 +252,34 @@ class GaussianMixture(Mixture[_core.mixture.GaussianMixture]):
         `log_likelihood` and `bic` leave out what two-valued columns and variance floors add, and so
         differ from what `score` and the method `bic` give.
         """
-        return self._fitted.candidates()
+        return self._model.candidates()
 
     def bic(self, X: Rows, sample_weight: ArrayLike | None = None) -> float:
         """The Bayesian information criterion on these rows; lower is better."""
-        model = self._fitted
-        self._warn_of_floor("bic")
+        fitted = self._fitted
+        _warn_of_floor(fitted.model, "bic")
         with self._running():
-            return model.bic(self._read_more(X).weighted(sample_weight))
+            return fitted.model.bic(fitted.reader.read(X).weighted(sample_weight))
 
     def aic(self, X: Rows, sample_weight: ArrayLike | None = None) -> float:
         """Akaike's information criterion on these rows; lower is better."""
-        model = self._fitted
-        self._warn_of_floor("aic")
+        fitted = self._fitted
+        _warn_of_floor(fitted.model, "aic")
         with self._running():
-            return model.aic(self._read_more(X).weighted(sample_weight))
-
-    def _warn_of_floor(self, criterion: str) -> None:
-        if self._fitted.rests_on_floor():
-            warn(
-                f"a component holds one value of a column, so this {criterion} owes much to the variance "
-                "floor; choose with n_components='auto', which leaves that out, or give reg_covar or a prior"
-            )
+            return fitted.model.aic(fitted.reader.read(X).weighted(sample_weight))
 
     def marginal(self, columns: Columns) -> Self:
         """The mixture of these columns, given by number or name, in this order."""
-        return self._derived(self._fitted.marginal(column_numbers(self, columns)), self.n_jobs)
+        fitted = self._fitted
+        numbers = column_numbers(fitted.reader.names, fitted.reader.count, columns)
+        return self._derived(fitted.model.marginal(numbers), fitted.reader.has_text_names, self.n_jobs)
 
     def condition(self, columns: Columns, values: ArrayLike) -> Self:
         """The mixture of the other columns, given the values of these."""
-        return self._derived(
-            self._fitted.condition(column_numbers(self, columns), values_of(columns, values)), self.n_jobs
-        )
+        fitted = self._fitted
+        numbers = column_numbers(fitted.reader.names, fitted.reader.count, columns)
+        given = fitted.model.condition(numbers, values_of(columns, values))
+        return self._derived(given, fitted.reader.has_text_names, self.n_jobs)
 
     def adapt(
         self,
@@ -289,19 +300,23 @@ class GaussianMixture(Mixture[_core.mixture.GaussianMixture]):
             Which of "weights", "means" and "covariances" move.
         sample_weight : array of shape (n_rows,), optional
         """
-        model = self._fitted
+        fitted = self._fitted
         moved = {parameters} if isinstance(parameters, str) else set(parameters)
         if not moved.issubset(_PARAMETER_NAMES):
             raise ValueError(f"parameters must be among {_PARAMETER_NAMES}; got {parameters!r}")
         if not isinstance(relevance, Real):
             raise ValueError(f"relevance must be a finite number above 0; got {relevance!r}")
-        rows = self._read_more(X).weighted(sample_weight)
+        rows = fitted.reader.read(X).weighted(sample_weight)
         with self._running():
-            adapted = model.adapt(rows, float(relevance), *(name in moved for name in _PARAMETER_NAMES))
-        return self._derived(adapted, self.n_jobs)
+            adapted = fitted.model.adapt(
+                rows, float(relevance), *(name in moved for name in _PARAMETER_NAMES)
+            )
+        return self._derived(adapted, fitted.reader.has_text_names, self.n_jobs)
 
 
+@with_options
 class GaussianMixtureClassifier(
+    _PointEstimate[_core.mixture.GaussianMixtureClassifier],
     GenerativeClassifier[_core.mixture.GaussianMixtureClassifier],
     IncrementalClassifier[_core.mixture.GaussianMixtureClassifier],
 ):
@@ -327,53 +342,10 @@ class GaussianMixtureClassifier(
     ['outer', 'inner', 'outer']
     """
 
-    _accepts: ClassVar = {"allow_nan": True}
-
     _kind = "gaussian_mixture_classifier"
 
-    def __init__(
-        self,
-        n_components: int | str = 1,
-        *,
-        covariance_type: str = "full",
-        tol: float | None = None,
-        reg_covar: float | None = None,
-        max_iter: int = 1000,
-        n_init: int = 1,
-        init_params: str = "auto",
-        random_state: Seed = None,
-        prior: MixturePrior | str | None = None,
-        max_components: int = 10,
-        learning_decay: float = 0.6,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | int = False,
-    ) -> None:
-        self.n_components = n_components
-        self.covariance_type = covariance_type
-        self.tol = tol
-        self.reg_covar = reg_covar
-        self.max_iter = max_iter
-        self.n_init = n_init
-        self.init_params = init_params
-        self.random_state = random_state
-        self.prior = prior
-        self.max_components = max_components
-        self.learning_decay = learning_decay
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _options(self) -> dict[str, Any]:
-        return _to_native(super()._options())
-
-    @classmethod
-    def _parameters_of(cls, model: _core.mixture.GaussianMixtureClassifier) -> dict[str, Any]:
-        return _to_arguments(super()._parameters_of(model))
+    def _fit_parts(self, model: _core.mixture.GaussianMixtureClassifier, parts: Parts) -> None:
+        model.fit_sources(*parts.class_sources())
 
     @property
     def n_iter_(self) -> int:

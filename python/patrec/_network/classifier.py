@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -9,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._base.errors import warn
-from .._data.columns import Category, Column, find_categories
+from .._base.options import with_options
+from .._base.tabular import Tabular
+from .._data.columns import Codes, Column
 from .._data.inputs import Data, Features, Rows
-from .._data.tabular import Names, Role, Tabular
+from .._data.reader import ValueReader
 from .._decision.classifier import GenerativeClassifier
 from .network import BayesianNetwork, whole_bytes
 from .structure import Arcs, read_arcs, warn_of_odd_states
@@ -19,6 +23,19 @@ from .structure import Arcs, read_arcs, warn_of_odd_states
 Native: TypeAlias = _core.structure.NetworkClassifier
 
 
+class _StateReader(ValueReader):
+    def _codes(self, column: Column, known: _core.Categories) -> Codes:
+        """One unseen value is a new state; several, and no other, point to another coding."""
+        column = column.coded()
+        if len(known) and len(column.categories) > 1 and known.find(list(column.categories)).max() < 0:
+            warn(
+                f"{column.label} holds only values that the fit never saw, such as {column.categories[0]!r}, "
+                f"and counts as all gaps; write its values as in the fit, such as {known.values()[0]!r}"
+            )
+        return super()._codes(column, known)
+
+
+@with_options
 class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
     """A classifier for discrete features that depend on one another. Gaps are summed out exactly.
 
@@ -65,79 +82,46 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
     """
 
     _kind = "network_classifier"
+    _wants_categories = True
+    _value_reader = _StateReader
     _accepts: ClassVar = {"allow_nan": True, "categorical": True, "positive_only": True, "string": True}
 
-    def __init__(
-        self,
-        structure: str | Arcs | BayesianNetwork = "tan",
-        *,
-        target: str = "class",
-        alpha: float = 1.0,
-        structure_score: str = "bic",
-        max_parents: int | None = None,
-        required_arcs: Arcs | None = None,
-        forbidden_arcs: Arcs | None = None,
-        equivalent_sample_size: float = 1.0,
-        tabu_length: int = 30,
-        patience: int = 100,
-        max_restarts: int = 10,
-        memory_limit: float = 2_000_000_000,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.structure = structure
-        self.target = target
-        self.alpha = alpha
-        self.structure_score = structure_score
-        self.max_parents = max_parents
-        self.required_arcs = required_arcs
-        self.forbidden_arcs = forbidden_arcs
-        self.equivalent_sample_size = equivalent_sample_size
-        self.tabu_length = tabu_length
-        self.patience = patience
-        self.max_restarts = max_restarts
-        self.memory_limit = memory_limit
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    structure: str | Arcs | BayesianNetwork = "tan"
+    _: KW_ONLY
+    target: str = "class"
+    alpha: float = 1.0
+    structure_score: str = "bic"
+    max_parents: int | None = None
+    required_arcs: Arcs | None = None
+    forbidden_arcs: Arcs | None = None
+    equivalent_sample_size: float = 1.0
+    tabu_length: int = 30
+    patience: int = 100
+    max_restarts: int = 10
+    memory_limit: float = 2_000_000_000
 
     @property
     def network_(self) -> BayesianNetwork:
         """A copy of the fitted network: the features in their order, then the class."""
-        return BayesianNetwork._from_native(self._fitted.network())
+        return BayesianNetwork._from_native(self._model.network())
 
     @property
     def densities_(self) -> list[Any]:
         """For each class, the network over the features. There are none if the class has parents."""
-        network = self.network_
+        one_fit = copy.copy(self)
+        network = one_fit.network_
         if network.parents(network.variables[-1]):
             raise AttributeError(
                 "there is no densities_, since the class has parents; query network_ instead"
             )
-        return super().densities_
+        return super(NetworkClassifier, one_fit).densities_
 
-    def _read_weighted(self, X: Rows, sample_weight: ArrayLike | None) -> Features:
-        features = super()._read_weighted(X, sample_weight)
+    def _read_training(self, X: Rows, sample_weight: ArrayLike | None = None) -> Features:
+        features = super()._read_training(X, sample_weight)
         if _holds_fractions(features.data):
-            features = super()._read_weighted(features.data.astype(object), sample_weight)
+            features = super()._read_training(features.data.astype(object), sample_weight)
         warn_of_odd_states(features)
         return features
-
-    @staticmethod
-    def _encode(columns: list[Column], codebook: list[list[Category] | None]) -> Features:
-        if codebook:
-            columns = [column.coded() for column in columns]
-            for column, known in zip(columns, codebook, strict=True):
-                _warn_if_recoded(column, known or [])
-        return Tabular._encode(columns, codebook)
-
-    def _roles(self, names: Names, n_columns: int) -> list[Role]:
-        return ["categories"] * n_columns
 
     def _options(self) -> dict[str, Any]:
         structure = self.structure.arcs if isinstance(self.structure, BayesianNetwork) else self.structure
@@ -163,15 +147,6 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
         search = {name: None if value == [] else value for name, value in model.options()["search"].items()}
         search["structure_score"] = search.pop("score")
         return super()._parameters_of(model) | search
-
-
-def _warn_if_recoded(column: Column, known: list[Category]) -> None:
-    """One unseen value is a new state; several, and no other, point to another coding."""
-    if known and len(column.categories) > 1 and max(find_categories(column.categories, known)) < 0:
-        warn(
-            f"{column.label} holds only values that the fit never saw, such as {column.categories[0]!r}, "
-            f"and counts as all gaps; write its values as in the fit, such as {known[0]!r}"
-        )
 
 
 def _holds_fractions(data: Data) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from functools import cache, lru_cache, partial
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,9 +13,11 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._base.errors import warn
-from .._data.columns import GAP, UNKNOWN, Category, Column, find_categories, meaning, tidied
-from .._data.frames import Table, is_instance
+from .._data.columns import GAP, UNKNOWN, Category, Column
 from .._data.inputs import Features, FloatArray, Rows
+from .._data.masks import is_masked
+from .._data.reader import RowReader, columns_of, derived
+from .._data.table import Table
 from .tables import read_likelihood, read_state
 
 #: For each observed variable, a state or a likelihood for each state.
@@ -28,6 +32,7 @@ _PLAIN_TYPES = frozenset({str, int, bool})
 _UNORDERED = (set, frozenset)
 #: The rows of an integer array that tell whether it may hold values and not positions.
 FIRST_ROWS = 256
+_REMEMBERED_FINDINGS = 4096
 
 
 def check_name(name: str) -> None:
@@ -65,20 +70,40 @@ def read_positions(data: Rows) -> NDArray[Any] | None:
     """A plain integer array, whose values are positions among states; None for any other data."""
     if not (isinstance(data, np.ndarray) and data.dtype.kind in "iu" and data.ndim == 2):
         return None
-    return np.ma.filled(data.astype(np.int64), GAP) if np.ma.is_masked(data) else np.asarray(data)
+    return np.ma.filled(data.astype(np.int64), GAP) if is_masked(data) else np.asarray(data)
 
 
-class Vocabulary:
+def _state_number(
+    model: _core.network.BayesianNetwork, known: list[_core.Categories], number: int, value: Any
+) -> int | None:
+    """None for a gap, unless a state is spelled like one. The core names a state that the variable lacks."""
+    if type(value) is str and (code := int(known[number].find([value])[0])) != UNKNOWN:
+        return code
+    if (state := read_state(value, f"the evidence on {model.name(number)!r}")) is None:
+        return None
+    code = int(known[number].find([state])[0])
+    return model.state_of(number, str(state)) if code == UNKNOWN else code
+
+
+class Vocabulary(RowReader):
     """The variables and states of a native network that no longer changes."""
 
+    names: list[str]
+
     def __init__(self, model: _core.network.BayesianNetwork) -> None:
-        self.names = model.names()
+        columns = columns_of(model)
+        super().__init__("BayesianNetwork", columns)
+        self.names = columns.names or []
+        self.codebook = self._known = columns.categories or []
+        self.plain_width = -1
         self._model = model
         self._numbers = {name: number for number, name in enumerate(self.names)}
-        # Evidence needs the states of few variables.
+        # Evidence needs the states of few variables, and names the same few again and again.
         self._states_of = cache(model.states)
+        self._state_number = partial(_state_number, model, self._known)
+        self._plain_state_number = lru_cache(_REMEMBERED_FINDINGS, typed=True)(self._state_number)
 
-    @cached_property
+    @derived
     def states(self) -> list[list[Category]]:
         return [self._states_of(number) for number in range(len(self.names))]
 
@@ -103,16 +128,15 @@ class Vocabulary:
         findings: list[tuple[int, int | FloatArray]] = []
         for name, value in () if evidence is None else evidence.items():
             number = self.number(name)
-            states = self._states_of(number)
-            if type(value) in _PLAIN_TYPES and value in states:
-                findings.append((number, states.index(value)))
+            finding: int | FloatArray | None
+            if type(value) in _PLAIN_TYPES:
+                finding = self._plain_state_number(number, value)
             elif isinstance(value, Mapping) or np.ndim(value) > 0:
-                findings.append((number, read_likelihood(name, value, states)))
-            elif (state := read_state(value, f"the evidence on {name!r}")) is not None:
-                code = find_categories([state], states)[0]
-                findings.append(
-                    (number, self._model.state_of(number, str(state)) if code == UNKNOWN else code)
-                )
+                finding = read_likelihood(name, value, self._states_of(number))
+            else:
+                finding = self._state_number(number, value)
+            if finding is not None:
+                findings.append((number, finding))
         return findings
 
     def read(self, data: Rows) -> Features:
@@ -121,13 +145,13 @@ class Vocabulary:
         if (codes := read_positions(data)) is not None:
             self._check_width(codes.shape[1])
             self._warn_if_values(codes)
-            return Features(codes, len(codes), n_variables, self.names, self.states)
+            return Features(codes, len(codes), n_variables, self.names, self._known)
         table = Table(self._by_column(data), "the data")
         columns = [np.broadcast_to(np.int8(GAP), table.n_rows)] * n_variables
-        is_pandas = is_instance(data, "pandas", "DataFrame")
+        is_pandas = hasattr(data, "iloc")
         lost = []
         for number, position in self._match_columns(table).items():
-            column = table.column(position)
+            column = table.query_column(position)
             columns[number] = self._read_column(column, number)
             if is_pandas:
                 lost += self._lost_states(column, columns[number], number)
@@ -136,14 +160,14 @@ class Vocabulary:
                 f"the data has gaps but never the state {', '.join(lost)}. pandas.read_csv reads such a text "
                 'as a gap, unless it is given keep_default_na=False, na_values=[""]'
             )
-        return Features(columns, table.n_rows, n_variables, self.names, self.states)
+        return Features(columns, table.n_rows, n_variables, self.names, self._known)
 
-    @cached_property
+    @derived
     def _misleading_variable(self) -> int | None:
         """If all states spell whole numbers, the first variable in which they are not their positions."""
         found = None
         for number, states in enumerate(self.states):
-            values = [meaning(state) for state in states]
+            values = _core.meanings(states)
             if not all(isinstance(value, int) for value in values):
                 return None
             if found is None and values != list(range(len(values))):
@@ -154,8 +178,8 @@ class Vocabulary:
         """An integer array holds positions, but `frame.to_numpy()` looks the same."""
         if (number := self._misleading_variable) is None or len(codes) == 0:
             return
-        for column, states in zip(codes[:FIRST_ROWS].T, self.states, strict=True):
-            if not set(column.tolist()) <= {GAP, *map(meaning, states)}:
+        for column, known in zip(codes[:FIRST_ROWS].T, self._known, strict=True):
+            if UNKNOWN in known.find(list(set(column.tolist()) - {GAP})):
                 return
         warn(
             "an integer array holds positions among the states, yet its numbers could also be the states "
@@ -173,9 +197,10 @@ class Vocabulary:
 
     def _lost_states(self, column: Column, codes: NDArray[Any], number: int) -> list[str]:
         """The states that may have become the column's gaps when a file was read."""
-        absent = GAP_TEXTS.intersection(self.states[number]).difference(column.categories)
-        if not absent or GAP not in codes:
+        if GAP not in codes:
             return []
+        texts = list(GAP_TEXTS.difference(column.categories))
+        absent = compress(texts, self._known[number].find(texts) != UNKNOWN)
         return [f"{state!r} of {self.names[number]!r}" for state in sorted(absent)]
 
     def _check_width(self, n_columns: int) -> None:
@@ -192,10 +217,10 @@ class Vocabulary:
         positions = {self._numbers[name]: j for j, name in enumerate(table.names) if name in self._numbers}
         if len(positions) < table.n_columns:
             # A file saved as "a, b, c" gives names that start with a space.
-            unmatched = {tidied(name): n for n, name in enumerate(self.names) if n not in positions}
-            for j, name in enumerate(table.names):
-                if name not in self._numbers and tidied(name) in unmatched:
-                    positions[unmatched.pop(tidied(name))] = j
+            unmatched = {name: n for n, name in enumerate(_core.tidied(self.names)) if n not in positions}
+            for j, name in enumerate(_core.tidied(table.names)):
+                if table.names[j] not in self._numbers and name in unmatched:
+                    positions[unmatched.pop(name)] = j
         used = set(positions.values())
         ignored = ", ".join(repr(name) for j, name in enumerate(table.names) if j not in used)
         if ignored and not positions:
@@ -205,7 +230,7 @@ class Vocabulary:
         return positions
 
     def _read_column(self, column: Column, number: int) -> NDArray[Any]:
-        codes = column.match(self.states[number])
+        codes = column.match(self._known[number])
         if codes.min(initial=0) == UNKNOWN:
             row = int(np.argmin(codes))
             try:
@@ -217,32 +242,42 @@ class Vocabulary:
                 raise ValueError(f"row {row} of {column.label}: {error}{hint}") from None
         return codes
 
+    @derived
+    def _typed_states(self) -> list[NDArray[Any] | None]:
+        """The states of each variable whose states are all numbers of one type, or all truths."""
+        types = [set(map(type, states)) for states in self.states]
+        pairs = zip(self.states, types, strict=True)
+        return [np.array(states) if len(own) == 1 and str not in own else None for states, own in pairs]
+
     def columns(self, codes: NDArray[np.int32]) -> dict[str, NDArray[Any]]:
         """The states that cases x variables of numbers stand for, with None for a gap."""
         has_gaps = codes.min(initial=0) == GAP
-        columns = {}
-        for name, states, column in zip(self.names, self.states, codes.T, strict=True):
-            types = set(map(type, states))
-            is_plain = len(types) == 1 and str not in types and not has_gaps
-            columns[name] = (np.array(states) if is_plain else np.array([*states, None], dtype=object))[
-                column
-            ]
-        return columns
+        every: Iterable[tuple[str, Any, Any, Any]] = zip(
+            self.names, self._values, self._typed_states, codes.T, strict=True
+        )
+        return {
+            name: (values if typed is None or has_gaps else typed)[column]
+            for name, values, typed, column in every
+        }
 
     def marginals_frame(self, marginals: dict[str, FloatArray], like: Rows) -> Any:
         columns = {
             (name, state): column
             for name, values in marginals.items()
-            for state, column in zip(self.states[self.number(name)], values.T, strict=True)
+            for state, column in zip(self._states_of(self.number(name)), values.T, strict=True)
         }
-        if is_instance(like, "polars", "DataFrame"):
+        if _is_polars(like):
             return frame_of({f"{name}={state}": column for (name, state), column in columns.items()}, like)
         return frame_of(columns, like).rename_axis(columns=["variable", "state"])
 
 
+def _is_polars(data: Rows) -> bool:
+    return isinstance(data, getattr(sys.modules.get("polars"), "DataFrame", ()))
+
+
 def frame_of(columns: Mapping[Any, NDArray[Any]], like: Rows) -> Any:
     """A polars frame if `like` is one, and otherwise a pandas frame, with any index of `like`."""
-    if is_instance(like, "polars", "DataFrame"):
+    if _is_polars(like):
         lists = {
             name: column.tolist() if column.dtype == object else column for name, column in columns.items()
         }

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Literal, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.density import IncrementalDensity, sample_count
+from .._base.fitted import Fitted
+from .._base.live import WithLiveOptions
+from .._base.options import with_options
 from .._data.columns import Category
-from .._data.inputs import Data, Features, FloatArray, Rows, Seed, seed_from
+from .._data.inputs import Features, FloatArray, Rows, Seed, seed_from
 from .data import Evidence, Names, Vocabulary, check_name, frame_of, listed, ordered, read_states
 from .picture import html_of, svg_of
 from .tables import Probabilities, read_table
@@ -43,11 +45,12 @@ class MarginalEstimates:
     log_evidence: float
 
 
-class BayesianNetwork(IncrementalDensity[Native]):
+@with_options
+class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
     """A Bayesian network over discrete variables, with exact inference.
 
     Evidence maps a variable's name to a state, or to a likelihood for each of its states. Data is a
-    pandas or polars frame or a dict of columns, whose values match states by name and whose gaps and
+    data frame or a dict of columns, whose values match states by name and whose gaps and
     absent columns are unobserved; or an integer array of the states' positions, with -1 for a gap.
 
     Parameters
@@ -81,31 +84,18 @@ class BayesianNetwork(IncrementalDensity[Native]):
 
     _kind = "bayesian_network"
     _accepts: ClassVar[dict[str, bool]] = {"allow_nan": True, "categorical": True, "string": True}
-    #: Whether anything else may hold the native model, so that an edit must go to a copy.
-    _is_shared = True
-    #: The parameters that the native model was last given.
-    _applied: tuple[Any, ...] = ()
+    #: A copy of the model that takes edits in place, until a query makes it the fitted state.
+    _draft = cast("Native | None", None)
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.0,
-        equivalent_sample_size: float = 0.0,
-        max_iter: int = 200,
-        tol: float = 1e-6,
-        random_state: Seed = 0,
-        memory_limit: float = 2_000_000_000,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.alpha = alpha
-        self.equivalent_sample_size = equivalent_sample_size
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.memory_limit = memory_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    alpha: float = 0.0
+    equivalent_sample_size: float = 0.0
+    max_iter: int = 200
+    tol: float = 1e-6
+    random_state: Seed = 0
+    memory_limit: float = 2_000_000_000
+
+    def __post_init__(self) -> None:
         self._adopt(Native([]))
 
     @classmethod
@@ -127,76 +117,79 @@ class BayesianNetwork(IncrementalDensity[Native]):
         """Adds a variable whose parents are already in the network.
 
         `table` has an axis for each parent, in order, and then one for the variable's own states. A dict,
-        a pandas series, or a pandas or polars frame is read by its labels. Without a table, the variable
+        a pandas series or a data frame is read by its labels. Without a table, the variable
         waits for `fit` or `set_table`.
         """
-        model = self._editable()
-        model.add(_variable(self.states, name, states, parents, table))
-        self.n_features_in_ = model.n_features
+        with self._turn():
+            variable = _variable(self.states, name, states, parents, table)
+            self._editable().add(variable)
 
     def set_table(self, name: str, table: Probabilities | None) -> None:
         """Replaces a variable's table, or with None removes it."""
-        model = self._editable()
-        axes = [(member, self.states(member)) for member in (*self.parents(name), name)]
-        model.set_table(model.index_of(name), read_table(name, table, axes))
+        with self._turn():
+            axes = [(member, self.states(member)) for member in (*self.parents(name), name)]
+            values, model = read_table(name, table, axes), self._editable()
+            model.set_table(model.index_of(name), values)
 
     @property
     def variables(self) -> list[str]:
         """The names of the variables, in the order in which they were added."""
-        return self._model.names()
+        return self._latest.names()
 
     @property
     def arcs(self) -> list[tuple[str, str]]:
         """Each pair of a parent and a child, in the order of the children."""
-        return self._model.arcs()
+        return self._latest.arcs()
 
     def states(self, name: str) -> list[Any]:
         """A variable's states, in order."""
-        return self._model.states(self._model.index_of(name))
+        model = self._latest
+        return model.states(model.index_of(name))
 
     def parents(self, name: str) -> list[str]:
         """A variable's parents, in the order of the axes of its table."""
-        return [
-            self._model.name(parent) for parent in self._model.parents(self._model.index_of(name)).tolist()
-        ]
+        model = self._latest
+        return [model.name(parent) for parent in model.parents(model.index_of(name)).tolist()]
 
     def table(self, name: str) -> FloatArray:
         """A variable's probabilities given its parents, read-only; `set_table` changes them."""
-        number = self._model.index_of(name)
-        values = self._model.table(number)
+        model = self._latest
+        number = model.index_of(name)
+        values = model.table(number)
         if values.size == 0:
             raise ValueError(f"variable {name!r} has no table; set one, or fit the network to data")
         values.flags.writeable = False
-        return values.reshape(self._model.table_shape(number))
+        return values.reshape(model.table_shape(number))
 
     def marginals(self, evidence: Evidence = None, variables: Names | None = None) -> dict[str, FloatArray]:
         """The posterior of each of `variables` (by default all), in the order of its states."""
-        model, words = self._fitted, self._vocabulary
+        model, words = self._asked()
         names, numbers = words.chosen(variables)
         return dict(zip(names, model.marginals(words.findings(evidence), numbers), strict=True))
 
     def joint(self, variables: Names, evidence: Evidence = None) -> FloatArray:
         """The posterior of `variables` together, with an axis for each."""
-        words = self._vocabulary
-        return self._fitted.joint(words.findings(evidence), words.chosen(variables, as_axes=True)[1])
+        model, words = self._asked()
+        return model.joint(words.findings(evidence), words.chosen(variables, as_axes=True)[1])
 
     def log_evidence(self, evidence: Evidence) -> float:
         """The log probability of the evidence; ``-inf`` if it is impossible."""
-        return self._fitted.log_evidence(self._vocabulary.findings(evidence))
+        model, words = self._asked()
+        return model.log_evidence(words.findings(evidence))
 
     def most_probable(self, evidence: Evidence = None) -> dict[str, Any]:
         """The most probable state of all variables together."""
-        words = self._vocabulary
-        codes = self._fitted.most_probable(words.findings(evidence)).tolist()
+        model, words = self._asked()
+        codes = model.most_probable(words.findings(evidence)).tolist()
         return {
             name: states[code] for name, states, code in zip(words.names, words.states, codes, strict=True)
         }
 
     def d_separated(self, a: Names, b: Names, given: Names | None = None) -> bool:
         """Whether the graph alone makes `a` independent of `b` once `given` is observed."""
-        sides = (a, b, () if given is None else given)
-        first, second, observed = ([self._model.index_of(v) for v in listed(side)] for side in sides)
-        return self._model.d_separated(first, second, observed)
+        model, sides = self._latest, (a, b, () if given is None else given)
+        first, second, observed = ([model.index_of(v) for v in listed(side)] for side in sides)
+        return model.d_separated(first, second, observed)
 
     def marginals_batch(
         self,
@@ -218,10 +211,10 @@ class BayesianNetwork(IncrementalDensity[Native]):
         on_impossible : {"raise", "nan"}
             What to do about cases of probability zero.
         """
-        model, words = self._fitted, self._vocabulary
+        model, words = self._asked()
         names, numbers = words.chosen(variables)
         with self._running():
-            arrays = model.marginals_batch(self._read_query(cases), numbers, _marks(on_impossible))
+            arrays = model.marginals_batch(words.read(cases).data, numbers, _marks(on_impossible))
         marginals = dict(zip(names, arrays, strict=True))
         return words.marginals_frame(marginals, cases) if as_frame else marginals
 
@@ -232,16 +225,17 @@ class BayesianNetwork(IncrementalDensity[Native]):
 
         With ``on_impossible="nan"``, a case of probability zero has None for every state.
         """
+        model, words = self._asked()
         with self._running():
-            codes = self._fitted.most_probable_batch(self._read_query(cases), _marks(on_impossible))
-        columns = self._vocabulary.columns(codes)
+            codes = model.most_probable_batch(words.read(cases).data, _marks(on_impossible))
+        columns = words.columns(codes)
         return frame_of(columns, cases) if as_frame else columns
 
     def sample(
         self, n_samples: int = 1, random_state: Seed = None, evidence: Evidence = None
     ) -> dict[str, NDArray[Any]]:
         """Independent draws from the exact posterior, as a column of states for each variable."""
-        model, words = self._fitted, self._vocabulary
+        model, words = self._asked()
         with self._running():
             codes = model.sample_states(
                 words.findings(evidence), sample_count(n_samples), seed_from(random_state)
@@ -257,7 +251,7 @@ class BayesianNetwork(IncrementalDensity[Native]):
         random_state: Seed = None,
     ) -> MarginalEstimates:
         """Approximate marginals with standard errors, for queries past `memory_limit`."""
-        model, words = self._fitted, self._vocabulary
+        model, words = self._asked()
         names, numbers = words.chosen(variables)
         with self._running():
             marginals, errors, *totals = model.likelihood_weighting(
@@ -280,12 +274,14 @@ class BayesianNetwork(IncrementalDensity[Native]):
         `alpha` and `equivalent_sample_size`, if given, stand in for the network's own in this fit alone.
         A weight counts as that many rows.
         """
-        model = self._build()
         prior = {"alpha": alpha, "equivalent_sample_size": equivalent_sample_size}
-        model.set_options(model.options() | {key: value for key, value in prior.items() if value is not None})
-        with self._fitting():
-            model.fit(self._read_training(data).weighted(sample_weight))
-        return self._finish(model)
+        prior = {key: value for key, value in prior.items() if value is not None}
+        with self._turn():
+            model, features = self._continue(data)
+            model.set_options(model.options() | prior)
+            with self._fitting():
+                model.fit(features.weighted(sample_weight))
+            return self._finish(model, features)
 
     def partial_fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Adds complete rows to the counts of earlier fits. Tables that were given or read are replaced."""
@@ -294,30 +290,57 @@ class BayesianNetwork(IncrementalDensity[Native]):
     @property
     def log_likelihood_history_(self) -> FloatArray:
         """The mean log-likelihood before each step of the last EM fit; empty after a fit by counting."""
-        return self._model.log_likelihood_history()
+        return self._latest.log_likelihood_history()
 
     @property
-    def feature_names_in_(self) -> NDArray[Any]:  # type: ignore[override]
+    def n_features_in_(self) -> int:
+        """The number of variables."""
+        return self._latest.n_features
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
         """The names of the variables."""
         return np.array(self.variables, dtype=object)
 
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        if self._model.n_features == 0:
-            raise ValueError("the network has no variables; add some first")
-        return Vocabulary(self._fitted)
+    @property
+    def _latest(self) -> Native:
+        """For a look at the structure or a table, which between edits must not cost a copy."""
+        draft = self._draft
+        return self._state.model if draft is None else draft
+
+    def _editable(self) -> Native:
+        """Needs the turn."""
+        if self._draft is None:
+            self._draft = self._state.model.clone()
+        return self._draft
+
+    def _publish(self) -> None:
+        with self._turn():
+            if (draft := self._draft) is not None:
+                draft.set_options(self._options())
+                self._swap_in(replace(self._state_of(draft), live=self._live_options()))
+
+    def _swap_in(self, fitted: Fitted[Native]) -> Self:
+        with self._turn():
+            super()._swap_in(fitted)
+            vars(self).pop("_draft", None)
+        return self
 
     @property
-    def _fitted(self) -> Native:
-        """The native model, with the present parameters: `memory_limit` applies without a fit."""
-        parameters = self._parameters()
-        if parameters != self._applied:
-            self._model = self._build()
-            self._applied = parameters
-        self._is_shared = True
-        return self._model
+    def _fitted(self) -> Fitted[Native]:
+        if self._draft is not None:
+            self._publish()
+        return super()._fitted
 
-    def _parameters(self) -> tuple[Any, ...]:
+    def _asked(self) -> tuple[Native, Vocabulary]:
+        """The model and the vocabulary that answer one query."""
+        fitted = self._fitted
+        if fitted.reader.count == 0:
+            raise ValueError("the network has no variables; add some first")
+        return fitted.model, cast(Vocabulary, fitted.reader)
+
+    def _live_options(self) -> tuple[Any, ...]:
+        """`memory_limit` applies without a fit, and a saved network holds the others for its next one."""
         return (
             self.alpha,
             self.equivalent_sample_size,
@@ -327,54 +350,49 @@ class BayesianNetwork(IncrementalDensity[Native]):
             self.memory_limit,
         )
 
-    def _editable(self) -> Native:
-        if self._is_shared:
-            self._adopt(self._fitted.clone())
-            # The copy has the parameters already, which saves the next query another copy.
-            self._applied, self._is_shared = self._parameters(), False
-        return self._model
+    def _following(self, model: Native) -> Native:
+        model = model.clone()
+        model.set_options(self._options())
+        return model
+
+    def _state_of(self, model: Native, *details: Any) -> Fitted[Native]:
+        """The model may have been built or fitted under other options than the present ones."""
+        return replace(super()._state_of(model), live=None)
+
+    def _reader_of(self, model: Native, has_text_names: bool) -> Vocabulary:
+        return Vocabulary(model)
+
+    def _declared_reader(self) -> Vocabulary:
+        return self._asked()[1]
 
     def _options(self) -> dict[str, Any]:
         return super()._options() | {"memory_limit": whole_bytes(self.memory_limit)}
 
     def _build(self) -> Native:
-        model = self._model.clone()
-        model.set_options(self._options())
-        return model
+        return self._following(self._latest)
 
-    def _adopt(self, model: Native) -> Self:
-        vars(self).pop("_vocabulary", None)
-        self._model = model
-        self._is_shared = True
-        self._applied = ()
-        self.n_features_in_ = model.n_features
-        return self
-
-    def _read_training(self, X: Rows) -> Features:
-        return self._vocabulary.read(X)
-
-    def _read_query(self, X: Rows) -> Data:
-        return self._vocabulary.read(X).data
+    def _read_training(self, X: Rows, sample_weight: ArrayLike | None = None) -> Features:
+        return self._declared_reader().read(X)
 
     def _continue(self, X: Rows, sample_weight: ArrayLike | None = None) -> tuple[Native, Features]:
-        return self._build(), self._read_training(X)
+        features = self._read_training(X)
+        return self._build(), features
+
+    def _attributes(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A copy must not share the draft, which still changes."""
+        attributes, slots = super()._attributes()
+        if (draft := attributes.pop("_draft", None)) is not None:
+            attributes["_state"] = self._state_of(draft.clone())
+        return attributes, slots
 
     def _repr_svg_(self) -> str | None:
-        return svg_of(self)
+        return svg_of(copy.copy(self))
 
     def _repr_html_(self) -> str | None:
-        return html_of(self)
-
-    def __getstate__(self) -> dict[str, Any]:
-        self._is_shared = True
-        return {
-            key: value
-            for key, value in vars(self).items()
-            if key not in ("_vocabulary", "_is_shared", "_applied")
-        }
+        return html_of(copy.copy(self))
 
     def __repr__(self) -> str:
-        count = self._model.n_features
+        count = self.n_features_in_
         return f"<{super().__repr__()} of {count} variable{'' if count == 1 else 's'}>"
 
     def __sklearn_clone__(self) -> Self:

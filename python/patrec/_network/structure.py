@@ -12,8 +12,8 @@ from .. import _core
 from .._base.errors import warn
 from .._base.progress import running
 from .._data.columns import Column, warn_if_respelled
-from .._data.frames import Table
-from .._data.inputs import Features, Rows, read_weights
+from .._data.inputs import Features, Rows, counted_rows
+from .._data.table import Table
 from .data import FIRST_ROWS, GAP_TEXTS, QUESTION_MARK_REMEDY, read_positions
 from .network import BayesianNetwork
 
@@ -100,12 +100,13 @@ def learn_network(
             f"the data has the one column {features.names[0]!r}, so there is no arc to learn; if it comes "
             "from a file, check the separator"
         )
-    schema = {"columns": _without_padding(features.names), "categories": features.categories}
+    states = [known.values() for known in features.categories] if features.categories else None
+    schema = {"columns": _without_padding(features.names), "categories": states}
     with running(n_jobs, "learn_network" if verbose else None):
         model = _core.structure.learn_network(features.weighted(sample_weight), schema, options)
     if (positions := read_positions(data)) is not None:
         _warn_of_values(positions)
-    return BayesianNetwork(alpha=alpha, n_jobs=n_jobs)._finish(model)
+    return BayesianNetwork(alpha=alpha, n_jobs=n_jobs)._finish(model, features)
 
 
 def structure_score(
@@ -131,10 +132,11 @@ def structure_score(
     """
     if not isinstance(net, BayesianNetwork):
         raise TypeError(f"net must be a BayesianNetwork; got {type(net).__name__}")
-    rows = net._read_training(data).weighted(sample_weight)
+    model, words = net._asked()
+    rows = words.read(data).weighted(sample_weight)
     options = {"score": score, "equivalent_sample_size": equivalent_sample_size}
     with running(net.n_jobs):
-        return _core.structure.structure_score(net._fitted, rows, options)
+        return _core.structure.structure_score(model, rows, options)
 
 
 def read_arcs(arcs: Arcs | None, argument: str) -> list[list[str]]:
@@ -152,16 +154,14 @@ def _read_states(data: Rows, sample_weight: ArrayLike | None) -> Features:
     table = Table(data, "the data")
     if table.n_rows == 0 or table.n_columns == 0:
         raise ValueError(f"the data is empty: it has {table.n_rows} rows and {table.n_columns} columns")
-    weights = None if sample_weight is None else read_weights(sample_weight, table.n_rows)
-    columns = [
-        _coded(table.column(j), None if weights is None else weights > 0) for j in range(table.n_columns)
-    ]
+    counted = counted_rows(sample_weight, table.n_rows)
+    columns = [_coded(table.column(j), counted) for j in range(table.n_columns)]
     for column in columns:
         if not column.categories:
             raise ValueError(f"{column.label} has no value in any row of positive weight; drop it")
         if column.kind == "text":
             warn_if_respelled(column)
-    states: list[list[Any]] = [list(column.categories) for column in columns]
+    states = [_core.Categories(list(column.categories)) for column in columns]
     return Features([column.values for column in columns], table.n_rows, table.n_columns, table.names, states)
 
 
@@ -174,7 +174,8 @@ def _without_padding(names: list[str] | None) -> list[str] | None:
 def warn_of_odd_states(features: Features) -> None:
     with_question_marks = []
     unparsed = []
-    for j, states in enumerate(features.categories or ()):
+    for j, known in enumerate(features.categories or ()):
+        states = known.values()
         name = features.names[j] if features.names else f"x{j}"
         if "?" in states:
             with_question_marks.append(name)
@@ -214,6 +215,6 @@ def _warn_of_values(positions: NDArray[Any]) -> None:
                 return
 
 
-def _coded(column: Column, counted_rows: NDArray[np.bool_] | None) -> Column:
+def _coded(column: Column, counted: NDArray[np.bool_] | None) -> Column:
     """The column with its declared categories as states, or else the values of the rows that count."""
-    return column if column.kind == "category" else column.coded().without_unused(counted_rows)
+    return column if column.kind == "category" else column.coded().without_unused(counted)

@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data.columns import Category, find_categories
-from .._data.frames import is_instance, plain_value
+from .. import _core
+from .._data.cells import plain_values
+from .._data.columns import Category
 from .._data.inputs import FloatArray
+from .._data.table import Table, is_frame
 
 #: The name and the states of the variable along each axis.
 Axes: TypeAlias = Sequence[tuple[str, Sequence[Category]]]
@@ -50,21 +52,19 @@ def read_likelihood(name: str, value: Probabilities, states: Sequence[Category])
 
 
 def read_state(value: Any, label: str) -> Category | None:
-    """None for a gap. The intervals of `pandas.cut` are states by their text, as they are in a column."""
-    return plain_value(str(value) if is_instance(value, "pandas", "Interval") else value, label)
+    """None for a gap."""
+    return plain_values([value], label)[0]
 
 
 def _aligned(values: Any, axes: Axes, what: str) -> Any:
     """A dict, series or frame as an array in the order of the states. Anything else is left alone."""
-    if is_instance(values, "pandas", "DataFrame"):
-        return _from_pandas(values, axes, what)
-    if is_instance(values, "polars", "DataFrame"):
-        return _from_columns(values.to_dict(as_series=False), axes, what)
-    if hasattr(type(values), "columns"):
-        raise TypeError(
-            f"{what} must be an array, a dict, or a pandas or polars DataFrame; got {type(values).__name__}"
-        )
-    if is_instance(values, "pandas", "Series"):
+    if is_frame(values):
+        if hasattr(values, "iloc"):
+            return _from_pandas(values, axes, what)
+        if (frame := Table(values, what).frame) is None:
+            raise TypeError(f"{what} must be an array, a dict or a data frame; got {type(values).__name__}")
+        return _from_columns({series.name: series.to_list() for series in frame.series()}, axes, what)
+    if hasattr(values, "iloc"):
         cells = values.to_numpy()[_positions(values.index, axes, what)]
     elif isinstance(values, Mapping):
         cells = np.array(list(values.values()))[_positions_by_label(list(values), axes, what)]
@@ -121,7 +121,7 @@ def _positions(index: Any, axes: Axes, what: str) -> list[int]:
     if index.dtype.kind not in "iu" or index.tolist() != numbers:
         return _positions_by_label(index.tolist(), axes, what)
     if len(axes) == 1:
-        codes = find_categories(numbers, axes[0][1])
+        codes = _core.Categories(list(axes[0][1])).find(numbers).tolist()
         if codes != numbers and sorted(codes) == numbers:
             raise ValueError(
                 f"the labels {numbers} in {what} may be positions or the states {list(axes[0][1])}; "
@@ -132,12 +132,13 @@ def _positions(index: Any, axes: Axes, what: str) -> list[int]:
 
 def _positions_by_label(labels: list[Any], axes: Axes, what: str) -> list[int]:
     positions: dict[tuple[int, ...], int] = {}
+    known = [(name, _core.Categories(list(states))) for name, states in axes]
     for position, label in enumerate(labels):
         parts = label if isinstance(label, tuple) else (label,)
         if len(parts) != len(axes):
             names = ", ".join(repr(name) for name, _ in axes)
             raise ValueError(f"a label in {what} must name a state of each of {names}; got {label!r}")
-        codes = tuple(_code_of(part, *axis, what) for part, axis in zip(parts, axes, strict=True))
+        codes = tuple(_code_of(part, *axis, what) for part, axis in zip(parts, known, strict=True))
         if positions.setdefault(codes, position) != position:
             raise ValueError(f"{what} has the label {label!r} twice")
     ordered = []
@@ -149,11 +150,11 @@ def _positions_by_label(labels: list[Any], axes: Axes, what: str) -> list[int]:
     return ordered
 
 
-def _code_of(label: Any, name: str, states: Sequence[Category], what: str) -> int:
+def _code_of(label: Any, name: str, states: _core.Categories, what: str) -> int:
     value = label if isinstance(label, str) else read_state(label, f"a label in {what}")
-    if value is None or (code := find_categories([value], states)[0]) < 0:
+    if value is None or (code := int(states.find([value])[0])) < 0:
         raise ValueError(
-            f"the label {label!r} in {what} is none of the states of {name!r}, {list(states)}; "
+            f"the label {label!r} in {what} is none of the states of {name!r}, {states.values()}; "
             "correct it, or pass an array in the order of the states"
         )
     return code

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,13 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._base.density import Sampling
+from .._base.options import with_options
 from .._data.bounds import read_bounds
 from .._data.inputs import FloatArray
+from .._data.labelled import (
+    Matcher,
+    by_entry_or_for_all,
+)
 
 _MOST_BINS = 1_000_000
 
@@ -36,6 +42,7 @@ def _read_bins(bins: Any, has_bounds: bool) -> dict[str, Any]:
     return {"bins": entries, "edges": [entries] if could_be_edges else None}
 
 
+@with_options
 class Histogram(Sampling[_core.parzen.Histogram]):
     """A density that is constant in each cell of a grid, and 0 outside it.
 
@@ -63,13 +70,13 @@ class Histogram(Sampling[_core.parzen.Histogram]):
 
     _kind = "histogram"
 
-    def __init__(
-        self, bins: Any = "scott", *, bounds: Any = None, alpha: float = 0.0, n_jobs: int | None = None
-    ) -> None:
-        self.bins = bins
-        self.bounds = bounds
-        self.alpha = alpha
-        self.n_jobs = n_jobs
+    bins: Any = "scott"
+    _: KW_ONLY
+    bounds: Any = None
+    alpha: float = 0.0
+
+    def _by_column(self) -> dict[str, Matcher]:
+        return {"bins": by_entry_or_for_all, "bounds": by_entry_or_for_all}
 
     def _options(self) -> dict[str, Any]:
         return _read_bins(self.bins, self.bounds is not None) | {
@@ -87,14 +94,14 @@ class Histogram(Sampling[_core.parzen.Histogram]):
     @property
     def edges_(self) -> list[FloatArray]:
         """The edges of each column. Two equal ones mark a constant column, which is ignored."""
-        return self._fitted.edges
+        return self._model.edges
 
     @property
     def cells_(self) -> NDArray[np.int32]:
         """The bin numbers of each occupied cell, in lexicographic order."""
-        return self._fitted.cells
+        return self._model.cells
 
     @property
     def counts_(self) -> FloatArray:
         """The weight of the training rows in each of `cells_`."""
-        return self._fitted.counts
+        return self._model.counts

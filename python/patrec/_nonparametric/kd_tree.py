@@ -67,7 +67,7 @@ class KDTree:
     @property
     def data(self) -> FloatArray:
         """A copy of the indexed rows. Metrics that transform the rows do not keep them."""
-        search = self._index._fitted.search()
+        search = self._index._model.search()
         if not search.keeps_rows:
             raise AttributeError(f"a tree with metric={self._index.metric!r} keeps only transformed rows")
         return search.points()
@@ -103,7 +103,9 @@ class KDTree:
         if count_only and return_distance:
             raise ValueError("count_only and return_distance cannot both be true")
         if count_only:
-            return self._index._fitted.search().count_within(self._index._read_query(X), read_radii(r))
+            return self._index._model.search().count_within(
+                self._index._fitted.reader.read(X).data, read_radii(r)
+            )
         found = self._index.radius_neighbors(X, r, return_distance, sort_results)
         return found[::-1] if return_distance else found
 
@@ -126,7 +128,8 @@ class KDTree:
             )
         density = KernelDensity(h, kernel=kernel, metric=metric, atol=atol / self.sum_weight, rtol=rtol)
         density.fit(self.data, sample_weight=self.sample_weight)
-        log_sums: FloatArray = density.score_samples(self._index._read_query(X)) + np.log(self.sum_weight)
+        rows = self._index._fitted.reader.read(X).data
+        log_sums: FloatArray = density._model.score_samples(rows) + np.log(self.sum_weight)
         return log_sums if return_log else np.exp(log_sums)
 
     def two_point_correlation(self, X: Rows, r: ArrayLike, dualtree: bool = False) -> RowNumbers:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -11,8 +11,13 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._base.density import Sampling
+from .._base.options import with_options
 from .._data.bounds import read_bounds
 from .._data.inputs import FloatArray
+from .._data.labelled import (
+    Matcher,
+    by_entry_or_for_all,
+)
 
 Feature: TypeAlias = Callable[[FloatArray], ArrayLike]
 
@@ -54,6 +59,7 @@ def _native_features(features: Any) -> _core.maxent.Features | None:
     return _core.maxent.Features(FeatureFunctions(functions))
 
 
+@with_options
 class MaxEntropy(Sampling[_core.maxent.MaxEntropy]):
     """The density of greatest entropy with the data's moments, or its means of some functions.
 
@@ -85,20 +91,11 @@ class MaxEntropy(Sampling[_core.maxent.MaxEntropy]):
 
     _kind = "max_entropy"
 
-    def __init__(
-        self,
-        moments: int = 2,
-        bounds: Any = None,
-        features: Sequence[Feature] | Feature | None = None,
-        *,
-        support: ArrayLike | Set[float] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.moments = moments
-        self.bounds = bounds
-        self.features = features
-        self.support = support
-        self.n_jobs = n_jobs
+    moments: int = 2
+    bounds: Any = None
+    features: Sequence[Feature] | Feature | None = None
+    _: KW_ONLY
+    support: ArrayLike | Set[float] | None = None
 
     @classmethod
     def from_moments(
@@ -115,6 +112,9 @@ class MaxEntropy(Sampling[_core.maxent.MaxEntropy]):
         model = _core.maxent.MaxEntropy.from_moments({"moments": means, "options": density._options()})
         density.moments = model.options()["moments"]
         return density._adopt(model)
+
+    def _by_column(self) -> dict[str, Matcher]:
+        return {"bounds": by_entry_or_for_all}
 
     def _options(self) -> dict[str, Any]:
         if np.ndim(self.moments) > 0:
@@ -134,14 +134,14 @@ class MaxEntropy(Sampling[_core.maxent.MaxEntropy]):
     @property
     def entropy_(self) -> float:
         """The entropy in nats."""
-        return self._fitted.entropy
+        return self._model.entropy
 
     @property
     def moments_(self) -> FloatArray:
         """The means that are matched, a row for each column."""
-        return self._fitted.moments
+        return self._model.moments
 
     @property
     def coefficients_(self) -> FloatArray:
         """c in log p(x) = c[0] + c[1] f_1(x) + ..., a row for each column."""
-        return self._fitted.coefficients
+        return self._model.coefficients

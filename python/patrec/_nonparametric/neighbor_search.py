@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from itertools import pairwise
 from math import inf
 from numbers import Integral
@@ -13,9 +14,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.estimator import Estimator
+from .._base.fitted import Fitted
+from .._base.options import with_options
 from .._core import neighbors as _native
 from .._data.inputs import Data, Features, FloatArray, Rows, as_numbers
-from .._gaussian.density import in_column_order
+from .._data.labelled import (
+    Matcher,
+    as_square,
+    unless_same,
+)
 
 N = TypeVar("N", bound=_native.NearestNeighbors | _native.KNeighborsClassifier | _native.KNeighborsDensity)
 RowNumbers = NDArray[np.int64]
@@ -38,12 +45,42 @@ def _check_mode(mode: str) -> None:
         raise ValueError(f"mode must be 'connectivity' or 'distance'; got {mode!r}")
 
 
+def _matched_params(params: Any, columns: Features, argument: str) -> Any:
+    if not isinstance(params, Mapping):
+        return params
+    return unless_same(
+        params, {key: as_square(one, columns, f"{argument}[{key!r}]") for key, one in params.items()}
+    )
+
+
+def _effective_metric(options: dict[str, Any]) -> str:
+    metric: str = options["metric"]
+    is_plain = metric == "minkowski" and not options.get("metric_params")
+    return _METRIC_OF_ORDER.get(options["p"], metric) if is_plain else metric
+
+
+def _read_optional(fitted: Fitted[Any], X: Rows | None) -> Data | None:
+    return None if X is None else fitted.reader.read(X).data
+
+
+@with_options
+class WithLeafSize:
+    """scikit-learn's option, which has no effect."""
+
+    _: KW_ONLY
+    leaf_size: int = 30
+
+
+@with_options
 class NeighborEstimator(Estimator[N]):
     """An estimator that keeps its training rows, and finds the nearest of them."""
 
-    n_neighbors: Any
-    metric: str
-    metric_params: dict[str, Any] | None
+    n_neighbors: int | str = 5
+    _: KW_ONLY
+    algorithm: str = "auto"
+    metric: str = "minkowski"
+    p: float = 2
+    metric_params: dict[str, Any] | None = None
 
     def _input_tags(self) -> dict[str, bool]:
         if self.metric == "precomputed":
@@ -57,45 +94,40 @@ class NeighborEstimator(Estimator[N]):
             )
         return {name: value for name, value in super()._options().items() if name != "leaf_size"}
 
-    def _start(self, features: Features) -> N:
-        matched = copy.copy(self)
-        if isinstance(self.metric_params, Mapping):
-            matched.metric_params = {
-                key: in_column_order(value, features.names, f"metric_params[{key!r}]")
-                for key, value in self.metric_params.items()
-            }
-        return Estimator._start(matched, features)
+    def _takes_sparse(self) -> bool:
+        is_minkowski = self.metric == "minkowski" and self.p in (1, 2)
+        is_plain = is_minkowski or self.metric in ("euclidean", "manhattan", "cosine")
+        return is_plain and not self.metric_params and super()._takes_sparse()
+
+    def _by_column(self) -> dict[str, Matcher]:
+        return {"metric_params": _matched_params}
 
     @property
     def n_samples_fit_(self) -> int:
         """The number of training rows."""
-        return self._fitted.search().n_training_rows
+        return self._model.search().n_training_rows
 
     @property
     def algorithm_(self) -> str:
         """The algorithm in use: "kd_tree" or "brute"."""
-        return "kd_tree" if self._fitted.search().uses_tree else "brute"
+        return "kd_tree" if self._model.search().uses_tree else "brute"
 
     @property
     def effective_metric_(self) -> str:
         """The metric in use, with Minkowski orders 1, 2 and infinity under their own names."""
-        options = self._fitted.options()
-        metric: str = options["metric"]
-        is_plain = metric == "minkowski" and not options.get("metric_params")
-        return _METRIC_OF_ORDER.get(options["p"], metric) if is_plain else metric
+        return _effective_metric(self._model.options())
 
     @property
     def effective_metric_params_(self) -> dict[str, Any]:
         """The parameters of `effective_metric_`."""
-        options = self._fitted.options()
+        options = self._model.options()
         given: dict[str, Any] = options.get("metric_params") or {}
-        return {"p": options["p"], "w": given.get("w")} if self.effective_metric_ == "minkowski" else given
+        return (
+            {"p": options["p"], "w": given.get("w")} if _effective_metric(options) == "minkowski" else given
+        )
 
-    def _default_count(self) -> Any:
+    def _default_count(self, model: N) -> Any:
         return self.n_neighbors
-
-    def _read_optional(self, X: Rows | None) -> Data | None:
-        return None if X is None else self._read_query(X)
 
     def _graph(self, values: FloatArray, rows: RowNumbers, offsets: RowNumbers) -> Any:
         from scipy.sparse import csr_matrix
@@ -121,12 +153,13 @@ class NeighborEstimator(Estimator[N]):
             Only with `return_distance`.
         rows : array of shape (n_queries, n_neighbors)
         """
-        search = self._fitted.search()
-        count = self._default_count() if n_neighbors is None else n_neighbors
+        fitted = self._fitted
+        search = fitted.model.search()
+        count = self._default_count(fitted.model) if n_neighbors is None else n_neighbors
         if not isinstance(count, Integral) or not 0 < int(count) < 2**63:
             raise ValueError(f"n_neighbors must be an integer of at least 1; got {count!r}")
         with self._running():
-            distances, rows = search.nearest(self._read_optional(X), int(count), bool(return_distance))
+            distances, rows = search.nearest(_read_optional(fitted, X), int(count), bool(return_distance))
         return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(
@@ -134,12 +167,14 @@ class NeighborEstimator(Estimator[N]):
     ) -> Any:
         """The answer of `kneighbors` as a scipy CSR matrix of ones or, with that `mode`, distances."""
         _check_mode(mode)
-        distances, rows = self.kneighbors(X, n_neighbors)
+        one_fit = copy.copy(self)
+        distances, rows = one_fit.kneighbors(X, n_neighbors)
         values = distances.ravel() if mode == "distance" else np.ones(rows.size)
-        return self._graph(values, rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
+        return one_fit._graph(values, rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1]))
 
 
-class NearestNeighbors(NeighborEstimator[_native.NearestNeighbors]):
+@with_options
+class NearestNeighbors(WithLeafSize, NeighborEstimator[_native.NearestNeighbors]):
     """Exact k-nearest and radius search, among dense or sparse rows.
 
     Parameters
@@ -173,26 +208,9 @@ class NearestNeighbors(NeighborEstimator[_native.NearestNeighbors]):
 
     _kind = "nearest_neighbors"
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int = 5,
-        radius: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: str = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.radius = radius
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.metric = metric
-        self.p = p
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    n_neighbors: int = 5
+    radius: float = 1.0
 
     def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Indexes the rows of X; `y` is ignored. Rows of weight zero are never found."""
@@ -200,15 +218,16 @@ class NearestNeighbors(NeighborEstimator[_native.NearestNeighbors]):
         model = self._start(features)
         with self._fitting():
             model.fit(features.weighted(sample_weight))
-        return self._finish(model)
+        return self._finish(model, features)
 
     def _within(
         self, X: Rows | None, radius: ArrayLike | None, sort_results: bool
     ) -> tuple[FloatArray, RowNumbers, RowNumbers]:
-        search = self._fitted.search()
+        fitted = self._fitted
+        search = fitted.model.search()
         radii = read_radii(self.radius if radius is None else radius)
         with self._running():
-            return search.within(self._read_optional(X), radii, bool(sort_results))
+            return search.within(_read_optional(fitted, X), radii, bool(sort_results))
 
     def radius_neighbors(
         self,
@@ -249,5 +268,6 @@ class NearestNeighbors(NeighborEstimator[_native.NearestNeighbors]):
     ) -> Any:
         """The answer of `radius_neighbors` as a scipy CSR matrix, as `kneighbors_graph` gives its own."""
         _check_mode(mode)
-        distances, rows, offsets = self._within(X, radius, sort_results)
-        return self._graph(distances if mode == "distance" else np.ones(rows.size), rows, offsets)
+        one_fit = copy.copy(self)
+        distances, rows, offsets = one_fit._within(X, radius, sort_results)
+        return one_fit._graph(distances if mode == "distance" else np.ones(rows.size), rows, offsets)

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.density import Density
+from .._base.live import WithLiveOptions
+from .._base.options import with_options
 from .._data.inputs import FloatArray, Rows
+from .._data.reader import columns_of
 from .._decision.classifier import PosteriorClassifier
-from .neighbor_search import NeighborEstimator
+from .neighbor_search import NeighborEstimator, WithLeafSize
 
 
+@with_options
 class KNeighborsClassifier(
+    WithLeafSize,
+    WithLiveOptions[_core.neighbors.KNeighborsClassifier],
     NeighborEstimator[_core.neighbors.KNeighborsClassifier],
     PosteriorClassifier[_core.neighbors.KNeighborsClassifier],
 ):
@@ -49,36 +56,9 @@ class KNeighborsClassifier(
     #: There is one label for each row.
     outputs_2d_ = False
 
-    def __init__(
-        self,
-        n_neighbors: int | str = 5,
-        *,
-        weights: str | Callable[[FloatArray], ArrayLike] | None = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: str = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        max_neighbors: int = 30,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.max_neighbors = max_neighbors
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    weights: str | Callable[[FloatArray], ArrayLike] | None = "uniform"
+    max_neighbors: int = 30
 
     def _options(self) -> dict[str, Any]:
         weights = _core.neighbors.VoteFunction(self.weights) if callable(self.weights) else self.weights
@@ -90,49 +70,45 @@ class KNeighborsClassifier(
         weights = parameters["weights"]
         return parameters | {"weights": weights if isinstance(weights, str) else weights.function}
 
-    def _adopt(self, model: _core.neighbors.KNeighborsClassifier) -> Self:
-        self._voting = (self.n_neighbors, self.weights)
-        return super()._adopt(model)
+    def _live_options(self) -> tuple[Any, ...]:
+        """scikit-learn reads these at each prediction."""
+        return self.n_neighbors, self.weights
 
-    @property
-    def _fitted(self) -> _core.neighbors.KNeighborsClassifier:
-        """Follows `n_neighbors` and `weights`, which scikit-learn reads at each prediction."""
-        if self.__sklearn_is_fitted__() and self._voting != (self.n_neighbors, self.weights):
-            model = self._model.clone()
-            model.set_voting(self._options())
-            self._model = model
-            self._voting = (self.n_neighbors, self.weights)
-        return super()._fitted
+    def _following(self, model: _core.neighbors.KNeighborsClassifier) -> _core.neighbors.KNeighborsClassifier:
+        model = model.clone()
+        model.set_voting(self._matched(columns_of(model))._options())
+        return model
 
-    def _default_count(self) -> Any:
-        return self.n_neighbors_ if self.n_neighbors == "auto" else self.n_neighbors
+    def _default_count(self, model: _core.neighbors.KNeighborsClassifier) -> Any:
+        return model.n_neighbors if self.n_neighbors == "auto" else self.n_neighbors
 
     @property
     def n_neighbors_(self) -> int:
         """The k in use."""
-        return self._fitted.n_neighbors
+        return self._model.n_neighbors
 
     @property
     def leave_one_out_errors_(self) -> FloatArray:
         """The error rates of k = 1, 2, ... with ``n_neighbors="auto"``; otherwise empty."""
-        return self._fitted.leave_one_out_errors
+        return self._model.leave_one_out_errors
 
     def predict(self, X: Rows | None) -> NDArray[Any]:
         """The label of least risk for each row; for None, the leave-one-out label of each training row."""
         if X is not None:
             return super().predict(X)
+        fitted = self._fitted
         with self._running():
-            codes = self._fitted.predict_training_rows()
-        return self.classes_[codes]
+            return fitted.classes[fitted.model.predict_training_rows()]
 
     def predict_proba(self, X: Rows | None) -> FloatArray:
         """The posterior of each class; for None, the leave-one-out posteriors of the training rows."""
         if X is not None:
             return super().predict_proba(X)
         with self._running():
-            return self._fitted.predict_proba_training_rows()
+            return self._model.predict_proba_training_rows()
 
 
+@with_options
 class KNeighborsDensity(
     NeighborEstimator[_core.neighbors.KNeighborsDensity], Density[_core.neighbors.KNeighborsDensity]
 ):
@@ -157,23 +133,6 @@ class KNeighborsDensity(
     """
 
     _kind = "k_neighbors_density"
-
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        algorithm: str = "auto",
-        p: float = 2,
-        metric: str = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.algorithm = algorithm
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
 
     def _input_tags(self) -> dict[str, bool]:
         return {}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,16 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._base.density import Sampling
+from .._base.estimator import Estimator
+from .._base.fitted import M
+from .._base.options import with_options
 from .._data.bounds import read_bounds
-from .._data.inputs import Features, FloatArray, Rows, read_weights
-from .._data.labels import is_keyed
+from .._data.inputs import FloatArray, Rows, read_weights
+from .._data.labelled import (
+    Matcher,
+    as_square,
+    by_entry_or_for_all,
+)
 from .._decision.classifier import GenerativeClassifier
 
 _ALGORITHMS = ("auto", "ball_tree", "kd_tree")
@@ -39,30 +48,34 @@ def _native_metric(metric: Any, metric_params: dict[str, Any] | None) -> Any:
     return _METRIC_ALIASES.get(str(metric), metric)
 
 
-def _window_options(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The native options for the arguments that both estimators take."""
-    if arguments["algorithm"] not in _ALGORITHMS:
-        raise ValueError(f"algorithm must be one of {_ALGORITHMS}; got {arguments['algorithm']!r}")
-    return arguments | {
-        "metric": _native_metric(arguments["metric"], arguments["metric_params"]),
-        "bounds": read_bounds(arguments["bounds"]),
-    }
+@with_options
+class _Windows(Estimator[M]):
+    """The options of Parzen windows, but for the bandwidth, whose default differs."""
+
+    _: KW_ONLY
+    kernel: str = "gaussian"
+    metric: str = "euclidean"
+    metric_params: dict[str, Any] | None = None
+    atol: float = 0
+    rtol: float = 0
+    adaptive: bool = False
+    bounds: Any = None
+    algorithm: str = "auto"
+    breadth_first: bool = True
+    leaf_size: int = 40
+
+    def _by_column(self) -> dict[str, Matcher]:
+        return {"bandwidth": as_square, "bounds": by_entry_or_for_all}
+
+    def _options(self) -> dict[str, Any]:
+        if self.algorithm not in _ALGORITHMS:
+            raise ValueError(f"algorithm must be one of {_ALGORITHMS}; got {self.algorithm!r}")
+        metric = _native_metric(self.metric, self.metric_params)
+        return super()._options() | {"metric": metric, "bounds": read_bounds(self.bounds)}
 
 
-def _require_column_order(bandwidth: Any, features: Features) -> None:
-    """Widths are taken by position, so a Series or a frame of them must not name the columns otherwise."""
-    names = list(bandwidth.keys()) if is_keyed(bandwidth) else []
-    if (
-        features.names is not None
-        and any(isinstance(name, str) for name in names)
-        and names != features.names
-    ):
-        raise ValueError(
-            f"bandwidth is for the columns {names}; give it in the order of X's, {features.names}"
-        )
-
-
-class KernelDensity(Sampling[_core.parzen.KernelDensity]):
+@with_options
+class KernelDensity(_Windows[_core.parzen.KernelDensity], Sampling[_core.parzen.KernelDensity]):
     """The Parzen estimate: a weighted mean of windows centred on the training rows.
 
     Parameters
@@ -99,41 +112,7 @@ class KernelDensity(Sampling[_core.parzen.KernelDensity]):
 
     _kind = "kernel_density"
 
-    def __init__(
-        self,
-        bandwidth: ArrayLike = 1.0,
-        *,
-        algorithm: str = "auto",
-        kernel: str = "gaussian",
-        metric: str = "euclidean",
-        atol: float = 0,
-        rtol: float = 0,
-        breadth_first: bool = True,
-        leaf_size: int = 40,
-        metric_params: dict[str, Any] | None = None,
-        adaptive: bool = False,
-        bounds: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.algorithm = algorithm
-        self.kernel = kernel
-        self.metric = metric
-        self.atol = atol
-        self.rtol = rtol
-        self.breadth_first = breadth_first
-        self.leaf_size = leaf_size
-        self.metric_params = metric_params
-        self.adaptive = adaptive
-        self.bounds = bounds
-        self.n_jobs = n_jobs
-
-    def _options(self) -> dict[str, Any]:
-        return _window_options(super()._options())
-
-    def _start(self, features: Features) -> _core.parzen.KernelDensity:
-        _require_column_order(self.bandwidth, features)
-        return super()._start(features)
+    bandwidth: ArrayLike = 1.0
 
     def score(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The total log density of the rows, as in scikit-learn."""
@@ -146,28 +125,32 @@ class KernelDensity(Sampling[_core.parzen.KernelDensity]):
     @property
     def bandwidth_(self) -> float | FloatArray:
         """The bandwidth in use. Under a rule, a width for each of several columns; 0 if one is ignored."""
-        bandwidth = self._fitted.bandwidth
-        is_chosen = isinstance(self._fitted.options()["bandwidth"], str)
-        return float(np.squeeze(bandwidth)) if is_chosen and self.n_features_in_ == 1 else bandwidth
+        model = self._model
+        is_chosen = isinstance(model.options()["bandwidth"], str)
+        return float(np.squeeze(model.bandwidth)) if is_chosen and model.n_features == 1 else model.bandwidth
 
     @property
     def rows_(self) -> FloatArray:
         """The distinct training rows, in lexicographic order."""
-        return self._fitted.rows
+        return self._model.rows
 
     @property
     def weights_(self) -> FloatArray:
         """The total weight of each of `rows_`."""
-        return self._fitted.weights
+        return self._model.weights
 
     @property
     def local_factors_(self) -> FloatArray:
         """What the bandwidth is multiplied by at each of `rows_`; all 1 unless it is adaptive."""
-        factors = self._fitted.local_factors
-        return factors if factors.size else np.ones_like(self.weights_)
+        model = self._model
+        factors = model.local_factors
+        return factors if factors.size else np.ones_like(model.weights)
 
 
-class ParzenClassifier(GenerativeClassifier[_core.parzen.ParzenClassifier]):
+@with_options
+class ParzenClassifier(
+    _Windows[_core.parzen.ParzenClassifier], GenerativeClassifier[_core.parzen.ParzenClassifier]
+):
     """Bayes' rule over a `KernelDensity` for each class.
 
     Parameters
@@ -191,56 +174,15 @@ class ParzenClassifier(GenerativeClassifier[_core.parzen.ParzenClassifier]):
 
     _kind = "parzen_classifier"
 
-    def __init__(
-        self,
-        bandwidth: ArrayLike = "cv",
-        *,
-        kernel: str = "gaussian",
-        metric: str = "euclidean",
-        atol: float = 0,
-        rtol: float = 0,
-        adaptive: bool = False,
-        bounds: Any = None,
-        algorithm: str = "auto",
-        breadth_first: bool = True,
-        leaf_size: int = 40,
-        metric_params: dict[str, Any] | None = None,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.kernel = kernel
-        self.metric = metric
-        self.atol = atol
-        self.rtol = rtol
-        self.adaptive = adaptive
-        self.bounds = bounds
-        self.algorithm = algorithm
-        self.breadth_first = breadth_first
-        self.leaf_size = leaf_size
-        self.metric_params = metric_params
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _options(self) -> dict[str, Any]:
-        return _window_options(super()._options())
-
-    def _start(self, features: Features) -> _core.parzen.ParzenClassifier:
-        _require_column_order(self.bandwidth, features)
-        return super()._start(features)
+    bandwidth: ArrayLike = "cv"
 
     @property
     def bandwidth_(self) -> float | FloatArray:
         """That of all classes; under Scott's or Silverman's rule, that of each (NaN without rows)."""
-        own = [None if density is None else density.bandwidth_ for density in self.densities_]
+        one_fit = copy.copy(self)
+        own = [None if density is None else density.bandwidth_ for density in one_fit.densities_]
         first: float | FloatArray = next(bandwidth for bandwidth in own if bandwidth is not None)
-        rule = self._fitted.options()["bandwidth"]
+        rule = one_fit._model.options()["bandwidth"]
         if not isinstance(rule, str) or rule == "cv":
             return first
         return np.array([first * np.nan if bandwidth is None else bandwidth for bandwidth in own])

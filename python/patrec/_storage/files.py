@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import os
 import sys
@@ -14,15 +15,15 @@ from numpy.typing import NDArray
 from .. import _core
 from .._base.errors import ModelFileError
 from .._base.estimator import Estimator, wrap
+from .._data.labelled import labelled
 from .._data.labels import is_vast_integer
+from .._data.names import are_positions
 from .._mixture.gaussian import MixturePrior
 from .._nonparametric.kd_tree import KDTree
 
 Place: TypeAlias = str | os.PathLike[str] | IO[bytes] | io.IOBase
 
 _SCALARS = (bool, int, float, str)
-# Elsewhere a pandas object counts as an array, whatever its index.
-_KEYED_BY_LABEL = ("priors", "loss", "class_weight")
 
 
 def save(model: Estimator[Any] | KDTree, path: Place) -> None:
@@ -47,8 +48,8 @@ def save(model: Estimator[Any] | KDTree, path: Place) -> None:
             f"save takes a patrec model and then a path; got a {_type_name(model)} as the model. "
             "Use pickle for a pipeline or a search"
         )
-    estimator = model._index if isinstance(model, KDTree) else model
-    native, description = estimator._fitted, _describe(estimator, "the model")
+    estimator = copy.copy(model._index if isinstance(model, KDTree) else model)
+    native, description = estimator._model, _describe(estimator, "the model")
     if isinstance(model, KDTree):
         description["kd_tree"] = {"sample_weight": model.sample_weight}
     if isinstance(path, str | bytes | os.PathLike):
@@ -115,10 +116,18 @@ def _public_class(name: str) -> Any:
 def _describe(model: Estimator[Any], where: str) -> dict[str, Any]:
     if _public_class(type(model).__name__) is not type(model):
         raise _refuse(where, model)
-    parameters = {name: _encode(value, name) for name, value in model.get_params(deep=False).items()}
+    parameters = {}
+    for name, value in model.get_params(deep=False).items():
+        if hasattr(value, "iloc") and name in model._by_class:
+            value = value.to_dict("index") if value.ndim == 2 else value.to_dict()
+        parameters[name] = _encode(value, name, is_by_column=name in model._by_column())
     description: dict[str, Any] = {"class": type(model).__name__, "parameters": parameters}
-    if "classes_" in vars(model):
-        description["classes"] = _encode(vars(model)["classes_"], "a class label")
+    if model.__sklearn_is_fitted__():
+        fitted = model._fitted
+        if len(fitted.classes):
+            description["classes"] = _encode(fitted.classes, "a class label")
+        if fitted.reader.names and not fitted.reader.has_text_names:
+            description["has_text_names"] = False
     return description
 
 
@@ -129,15 +138,19 @@ def _rebuild(description: dict[str, Any], native: _core.Model | None) -> Any:
     model = cls(**{name: _decode(value) for name, value in description["parameters"].items()})
     if native is None:
         return model
+    classes = None
     if isinstance(native, _core.Classifier):
-        model.classes_ = _decode(description["classes"])
-        if model.classes_.shape != native.priors.shape:
+        classes = _decode(description["classes"])
+        if classes.shape != native.priors.shape:
             raise ValueError("its labels do not match its classes")
-    return model._adopt(native)
+    return model._restore(native, classes, bool(description.get("has_text_names", True)))
 
 
-def _encode(value: Any, where: str) -> Any:
-    """Scalars and lists stand for themselves; anything else becomes a mapping that says what it is."""
+def _encode(value: Any, where: str, is_by_column: bool = False) -> Any:
+    """Scalars and lists stand for themselves; anything else becomes a mapping that says what it is.
+
+    A series or a frame counts as an array, unless its labels may name columns.
+    """
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 and value.dtype.kind in "biufU":
         value = value.item()
     if is_vast_integer(value):
@@ -147,27 +160,36 @@ def _encode(value: Any, where: str) -> Any:
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # The native options keep the seed that the fit drew from it.
     if isinstance(value, Estimator):
-        fitted = value._fitted.state() if value.__sklearn_is_fitted__() else None
+        value = copy.copy(value)
+        fitted = value._model.state() if value.__sklearn_is_fitted__() else None
         return {"estimator": _describe(value, where), "model": fitted}
     if isinstance(value, list):
-        return [_encode(item, where) for item in value]
+        return [_encode(item, where, is_by_column) for item in value]
     if isinstance(value, tuple):
-        return {"tuple": _encode(list(value), where)}
+        return {"tuple": _encode(list(value), where, is_by_column)}
     if isinstance(value, set | frozenset):
         return {"set": _encode(sorted(value, key=repr), where)}
     if isinstance(value, MixturePrior):
-        return {"mixture_prior": _encode(vars(value), where)}
+        return {"mixture_prior": _encode(vars(value), where, is_by_column)}
     if isinstance(value, slice | range):
         return {type(value).__name__: _encode([value.start, value.stop, value.step], where)}
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
-    if hasattr(value, "iloc") and where in _KEYED_BY_LABEL:
-        value = value.to_dict("index") if value.ndim == 2 else value.to_dict()
     if isinstance(value, Mapping):
-        return {"dict": [_encode([key, item], where) for key, item in value.items()]}
+        return {"dict": [_encode([key, item], where, is_by_column) for key, item in value.items()]}
+    if is_by_column and (found := labelled(value)):
+        keys, rows = _distinct(found.keys), found.rows and _distinct(found.rows)
+        if not (are_positions(keys) and are_positions(rows or ())):
+            entries = found.entries if rows is None else np.array(found.entries)
+            return {"labelled": _encode(entries, where), "keys": keys, "rows": rows}
     if hasattr(value, "__array__") and np.ndim(value) > 0:
         return _encode_array(np.asarray(value), where)
     raise _refuse(where, value)
+
+
+def _distinct(labels: list[str]) -> list[str]:
+    """Labels that repeat can name no columns, and give way to positions."""
+    return labels if len(set(labels)) == len(labels) else list(map(str, range(len(labels))))
 
 
 def _encode_array(array: NDArray[Any], where: str) -> dict[str, Any]:
@@ -202,6 +224,11 @@ def _decode(value: Any) -> Any:
             return bytes.fromhex(digits)
         case {"dict": pairs}:
             return dict(_decode(pairs))
+        case {"labelled": entries, "keys": keys, "rows": None}:
+            return dict(zip(keys, _decode(entries), strict=True))
+        case {"labelled": entries, "keys": keys, "rows": rows}:
+            columns = zip(keys, _decode(entries).tolist(), strict=True)
+            return {key: dict(zip(rows, column, strict=True)) for key, column in columns}
         case {"array": array}:
             return np.array(array)
         case {"items": items, "dtype": dtype, "shape": shape} if (

@@ -47,3 +47,5 @@ def _register(native_type: type[_core.Model]) -> None:
 
 
 _register(_core.Model)
+# Categories travel to Dask's workers, and are never stored.
+copyreg.pickle(_core.Categories, lambda known: (_core.Categories, (known.values(),)))

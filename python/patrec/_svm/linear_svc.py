@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
 from .. import _core
-from .._data.inputs import FloatArray, Seed
-from .._decision.decision import read_terms
+from .._base.fitted import Fitted
+from .._base.options import with_options
+from .._data.inputs import FloatArray
 from .margin import MarginClassifier, sparse_report
 
 
-class LinearSVC(MarginClassifier[_core.svm.LinearSVC]):
+@with_options
+class _Leading:
+    penalty: str = "l2"
+
+
+@with_options
+class LinearSVC(MarginClassifier[_core.svm.LinearSVC], _Leading):
     """The linear support vector classifier, for many rows or many sparse columns.
 
     Parameters
@@ -57,46 +65,19 @@ class LinearSVC(MarginClassifier[_core.svm.LinearSVC]):
 
     _kind = "linear_svc"
     _accepts: ClassVar[dict[str, bool]] = {"sparse": True}
+    _by_class = (*MarginClassifier._by_class, "loss_matrix")
     _shows_sparse = False
 
-    def __init__(
-        self,
-        penalty: str = "l2",
-        loss: str = "squared_hinge",
-        *,
-        dual: str | bool = "auto",
-        tol: float = 1e-4,
-        C: float = 1.0,
-        multi_class: str = "ovr",
-        fit_intercept: bool = True,
-        intercept_scaling: float = 1,
-        class_weight: Any = None,
-        verbose: bool | int = 0,
-        random_state: Seed = None,
-        max_iter: int = 1000,
-        probability: bool = False,
-        priors: Any = None,
-        loss_matrix: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.penalty = penalty
-        self.loss = loss
-        self.dual = dual
-        self.tol = tol
-        self.C = C
-        self.multi_class = multi_class
-        self.fit_intercept = fit_intercept
-        self.intercept_scaling = intercept_scaling
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.random_state = random_state
-        self.max_iter = max_iter
-        self.probability = probability
-        self.priors = priors
-        self.loss_matrix = loss_matrix
-        self.calibration = calibration
-        self.n_jobs = n_jobs
+    loss: str = "squared_hinge"
+    _: KW_ONLY
+    dual: str | bool = "auto"
+    tol: float = 1e-4
+    multi_class: str = "ovr"
+    fit_intercept: bool = True
+    intercept_scaling: float = 1
+    max_iter: int = 1000
+    verbose: bool | int = 0
+    loss_matrix: Any = None
 
     def _options(self) -> dict[str, Any]:
         if not isinstance(self.loss, str):
@@ -106,37 +87,39 @@ class LinearSVC(MarginClassifier[_core.svm.LinearSVC]):
         return options
 
     def _decision_options(self, classes: NDArray[Any]) -> dict[str, Any]:
-        return read_terms(classes, self.priors, self.loss_matrix) | {"calibration": self.calibration}
+        return MarginClassifier._decision_options(self._with(loss=self.loss_matrix), classes)
 
     @classmethod
     def _parameters_of(cls, model: _core.svm.LinearSVC) -> dict[str, Any]:
         losses = {"loss": model.options()["loss"], "loss_matrix": model.decision_options().get("loss")}
         return super()._parameters_of(model) | losses
 
-    def _adopt(self, model: _core.svm.LinearSVC) -> Self:
+    def _swap_in(self, fitted: Fitted[_core.svm.LinearSVC]) -> Self:
         self._shows_sparse = False
-        return super()._adopt(model)
+        return super()._swap_in(fitted)
 
     @property
     def coef_(self) -> Any:
         """The normal of each machine's hyperplane, of shape (n_machines, n_features)."""
-        return sparse_report(self._fitted.weights) if self._shows_sparse else self._fitted.weights
+        weights = self._model.weights
+        return sparse_report(weights) if self._shows_sparse else weights
 
     @property
     def margin_(self) -> FloatArray:
         """2 / norm(w) for each machine."""
-        return self._fitted.margins()
+        return self._model.margins()
 
     @property
     def n_iter_(self) -> int:
         """The most iterations that a machine took."""
-        return int(self._fitted.iterations.max())
+        return int(self._model.iterations.max())
 
     def sparsify(self) -> Self:
         """Makes `coef_` a sparse matrix. The model itself stays dense."""
-        self._shows_sparse = self._fitted.is_fitted
+        self._shows_sparse = self._model.is_fitted
         return self
 
     def densify(self) -> Self:
         """Makes `coef_` an array again."""
-        return self._adopt(self._fitted)
+        self._shows_sparse = not self._model.is_fitted
+        return self

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from types import MethodType
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from numpy.typing import NDArray
 
 from .. import _core
-from .._data.inputs import Features, FloatArray, Rows
+from .._base.options import with_options
+from .._data.inputs import FloatArray, Rows, Seed
 from .._data.labels import is_keyed
 from .._decision.classifier import PosteriorClassifier
 
@@ -48,11 +50,17 @@ def _factors_by_class(class_weight: Any, classes: NDArray[Any]) -> list[float]:
     return [given.get(label, 1.0) for label in labels]
 
 
+@with_options
 class MarginClassifier(PosteriorClassifier[M]):
     """Binary machines that together choose among the classes."""
 
-    class_weight: Any
-    probability: bool | str
+    _: KW_ONLY
+    C: float = 1.0
+    class_weight: Any = None
+    probability: bool | str = False
+    random_state: Seed = None
+
+    _by_class = (*PosteriorClassifier._by_class, "class_weight")
 
     predict_proba = _OnlyWithPosteriors(PosteriorClassifier.predict_proba)
     predict_log_proba = _OnlyWithPosteriors(PosteriorClassifier.predict_log_proba)
@@ -65,17 +73,12 @@ class MarginClassifier(PosteriorClassifier[M]):
         options = super()._options()
         if self.probability == "deprecated":
             options["probability"] = False
-        if is_keyed(self.class_weight):
-            options["class_weight"] = None
         return options
 
-    def _start_classes(self, features: Features, classes: NDArray[Any]) -> M:
-        model = self._start(features)
-        if is_keyed(self.class_weight):
-            state = model.state()
-            state["options"]["class_weight"] = _factors_by_class(self.class_weight, classes)
-            return _core.restore(state)  # type: ignore[return-value]
-        return model
+    def _for_classes(self, classes: NDArray[Any]) -> Self:
+        if not is_keyed(self.class_weight):
+            return self
+        return self._with(class_weight=_factors_by_class(self.class_weight, classes))
 
     @classmethod
     def _parameters_of(cls, model: M) -> dict[str, Any]:
@@ -91,17 +94,16 @@ class MarginClassifier(PosteriorClassifier[M]):
     @property
     def intercept_(self) -> FloatArray:
         """The constant of each machine."""
-        return self._fitted.intercepts
+        return self._model.intercepts
 
     @property
     def class_weight_(self) -> FloatArray:
         """The factor on C of each class."""
-        return self._fitted.class_factors
+        return self._model.class_factors
 
     def decision_function(self, X: Rows) -> FloatArray:
         """A score for each row and class; with two classes, one score that is positive for the second."""
-        model = self._fitted
-        outputs_of = model.machine_outputs if self._reports_pairs() else model.class_outputs
-        with self._running():
-            outputs = outputs_of(self._read_query(X))
-        return outputs[:, 0] if len(self.classes_) == 2 else outputs
+        fitted = self._fitted
+        outputs_of = fitted.model.machine_outputs if self._reports_pairs() else fitted.model.class_outputs
+        outputs = self._applied(fitted, outputs_of, X)
+        return outputs[:, 0] if len(fitted.classes) == 2 else outputs

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self
+from dataclasses import KW_ONLY, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._data.inputs import Data, Features, FloatArray, Rows, Seed, is_sparse, read_numeric
+from .._base.fitted import Fitted
+from .._base.live import WithLiveOptions
+from .._base.options import with_options
+from .._data.inputs import Features, FloatArray, Rows, is_sparse
+from .._data.reader import RowReader
+from .._data.table import Table, is_frame, read_numeric
 from .margin import MarginClassifier, sparse_report
 
 
@@ -18,7 +24,33 @@ def _kernel_matrix(kernel: Callable[[Any, Any], Any], rows: Rows, training_rows:
     return read_numeric(matrix.toarray() if is_sparse(matrix) else np.asarray(matrix))
 
 
-class SVC(MarginClassifier[_core.svm.SVC]):
+class _KernelReader(RowReader):
+    """Reads rows as their values of a callable kernel against the training rows."""
+
+    def __init__(
+        self, owner: str, kernel: Callable[[Any, Any], Any], training_rows: Rows, n_rows: int
+    ) -> None:
+        shape: Any = getattr(training_rows, "shape", ())
+        columns = Features(None, 0, shape[1] if len(shape) == 2 else n_rows)
+        super().__init__(owner, Table(training_rows).features(None) if is_frame(training_rows) else columns)
+        self.plain_width = -1
+        self.custom = kernel, training_rows
+
+    def read(self, X: Rows) -> Features:
+        kernel, training_rows = self.custom
+        if self.names and is_frame(X):
+            table = Table(X)
+            if (order := self.order_of(table.names, table.n_columns)) and table.frame:
+                X = table.frame.reordered(order)
+        return _kernel_matrix(kernel, X, training_rows)
+
+
+def _stored_like_x(model: _core.svm.SVC, values: FloatArray) -> Any:
+    return sparse_report(values) if len(model.support_vectors.offsets) else values
+
+
+@with_options
+class SVC(WithLiveOptions[_core.svm.SVC], MarginClassifier[_core.svm.SVC]):
     """The soft-margin support vector classifier with a kernel.
 
     Parameters
@@ -71,55 +103,20 @@ class SVC(MarginClassifier[_core.svm.SVC]):
     """
 
     _kind = "svc"
-    #: After a fit with a callable kernel: that kernel, and the training rows.
-    _custom: tuple[Callable[[Any, Any], Any], Rows] | None = None
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: str | Callable[[Any, Any], Any] = "rbf",
-        degree: int = 3,
-        gamma: str | float = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        probability: bool = False,
-        tol: float = 1e-3,
-        cache_size: float = 200,
-        class_weight: Any = None,
-        verbose: bool = False,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = False,
-        random_state: Seed = None,
-        multi_class: str = "ovo",
-        standardize: bool = False,
-        priors: Any = None,
-        loss: Any = None,
-        calibration: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
-        self.multi_class = multi_class
-        self.standardize = standardize
-        self.priors = priors
-        self.loss = loss
-        self.calibration = calibration
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    kernel: str | Callable[[Any, Any], Any] = "rbf"
+    degree: int = 3
+    gamma: str | float = "scale"
+    coef0: float = 0.0
+    shrinking: bool = True
+    tol: float = 1e-3
+    cache_size: float = 200
+    max_iter: int = -1
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
+    multi_class: str = "ovo"
+    standardize: bool = False
 
     def _input_tags(self) -> dict[str, bool]:
         return {"pairwise": self.kernel == "precomputed", "sparse": self.kernel != "precomputed"}
@@ -130,58 +127,56 @@ class SVC(MarginClassifier[_core.svm.SVC]):
     def _reports_pairs(self) -> bool:
         return self.decision_function_shape == "ovo"
 
-    def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the machines. Labels are any sortable values; a weight counts as that many rows."""
-        earlier = vars(self).get("_model")
-        try:
-            return super().fit(X, y, sample_weight)
-        finally:
-            # A warning that is turned into an error comes after the new model is in place.
-            if vars(self).get("_model") is not earlier:
-                self._custom = (self.kernel, X) if callable(self.kernel) else None
-                if self._custom and len(getattr(X, "shape", ())) == 2:
-                    self.n_features_in_ = X.shape[1]
+    def _takes_sparse(self) -> bool:
+        """Sparse rows would be scaled, but not centred."""
+        return not self.standardize and super()._takes_sparse()
+
+    def _live_options(self) -> tuple[Any, ...]:
+        return (bool(self.break_ties),)
+
+    def _following(self, model: _core.svm.SVC) -> _core.svm.SVC:
+        model = model.clone()
+        model.break_ties = bool(self.break_ties)
+        return model
 
     def predict(self, X: Rows) -> NDArray[Any]:
         """The class with the most votes or, with ``probability=True``, of least risk."""
-        if self._fitted.break_ties != bool(self.break_ties):
-            model = self._fitted.clone()
-            model.break_ties = bool(self.break_ties)
-            self._model = model
         return super().predict(X)
 
-    def _read_training(self, X: Rows) -> Features:
-        return _kernel_matrix(self.kernel, X, X) if callable(self.kernel) else read_numeric(X)
+    def _read_training(self, X: Rows, sample_weight: ArrayLike | None = None) -> Features:
+        if not callable(self.kernel):
+            return super()._read_training(X)
+        features = _kernel_matrix(self.kernel, X, X)
+        features.reader = _KernelReader(type(self).__name__, self.kernel, X, features.n_rows)
+        return features
 
-    def _read_query(self, X: Rows) -> Data:
-        return self._read_more(X).data if self._custom else super()._read_query(X)
+    def _stored(self, fitted: Fitted[_core.svm.SVC]) -> dict[str, Any]:
+        return super()._stored(fitted) | {"_custom": getattr(fitted.reader, "custom", None)}
 
-    def _read_more(self, X: Rows) -> Features:
-        if self._custom is None:
-            return super()._read_more(X)
-        kernel, training_rows = self._custom
-        return _kernel_matrix(kernel, X, training_rows)
-
-    def _stored_like_x(self, values: FloatArray) -> Any:
-        return sparse_report(values) if len(self._fitted.support_vectors.offsets) else values
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        if custom := vars(self).pop("_custom", None):
+            reader = _KernelReader(type(self).__name__, custom[0], custom[1], self._state.reader.count)
+            self._state = replace(self._state, reader=reader)
 
     @property
     def support_(self) -> NDArray[np.int32]:
         """The row numbers of the support vectors, by class."""
-        return self._fitted.support_vectors.rows.astype(np.int32)
+        return self._model.support_vectors.rows.astype(np.int32)
 
     @property
     def n_support_(self) -> NDArray[np.int32]:
         """How many support vectors each class has."""
-        return self._fitted.support_vectors.counts.astype(np.int32)
+        return self._model.support_vectors.counts.astype(np.int32)
 
     @property
     def support_vectors_(self) -> Any:
         """Those rows of X: sparse after a sparse fit, and empty for a precomputed kernel."""
-        vectors = self._fitted.support_vectors
+        model = self._model
+        vectors = model.support_vectors
         if len(vectors.offsets) == 0:
             return vectors.dense if vectors.dense.ndim == 2 else np.empty((0, 0))
-        shape = (len(vectors.rows), self.n_features_in_)
+        shape = (len(vectors.rows), model.n_features)
         return sparse_report((vectors.values, vectors.indices, vectors.offsets), shape)
 
     @property
@@ -190,12 +185,13 @@ class SVC(MarginClassifier[_core.svm.SVC]):
 
         It is sparse after a sparse fit.
         """
-        return self._stored_like_x(self._fitted.support_vectors.coefficients)
+        model = self._model
+        return _stored_like_x(model, model.support_vectors.coefficients)
 
     @property
     def kernel_weights_(self) -> FloatArray:
         """The signed multipliers as (n_machines, n_support_vectors): what the kernels are summed with."""
-        return self._fitted.kernel_weights()
+        return self._model.kernel_weights()
 
     @property
     def coef_(self) -> Any:
@@ -203,56 +199,61 @@ class SVC(MarginClassifier[_core.svm.SVC]):
 
         It is sparse after a sparse fit.
         """
-        if self._fitted.options()["kernel"] != "linear":
+        model = self._model
+        if model.options()["kernel"] != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._stored_like_x(self._fitted.weights())
+        return _stored_like_x(model, model.weights())
 
     @property
     def margin_(self) -> FloatArray:
         """2 / norm(w) for each machine, in the kernel's feature space."""
-        return self._fitted.margins()
+        return self._model.margins()
 
     @property
     def dual_objective_(self) -> FloatArray:
         """The value that each machine's dual problem reached."""
-        return self._fitted.dual_objectives()
+        return self._model.dual_objectives()
 
     @property
     def gamma_(self) -> float:
         """The gamma that was used."""
-        return self._fitted.gamma
+        return self._model.gamma
 
     @property
     def mean_(self) -> FloatArray | None:
         """What `standardize` subtracts from each column; None if it does not."""
-        return self._fitted.mean if len(self._fitted.mean) else None
+        mean = self._model.mean
+        return mean if len(mean) else None
 
     @property
     def scale_(self) -> FloatArray | None:
         """What `standardize` divides each column by; None without it."""
-        return self._fitted.scale if len(self._fitted.scale) else None
+        scale = self._model.scale
+        return scale if len(scale) else None
 
     @property
     def n_iter_(self) -> NDArray[np.int64]:
         """The solver's steps for each machine."""
-        return self._fitted.iterations
+        return self._model.iterations
 
     @property
     def fit_status_(self) -> int:
         """1 if a machine stopped before it converged, and otherwise 0."""
-        return int(not self._fitted.converged)
+        return int(not self._model.converged)
 
     @property
     def shape_fit_(self) -> tuple[int, int]:
         """The shape of the training data."""
-        return self._fitted.n_training_rows, self.n_features_in_
+        fitted = self._fitted
+        return fitted.model.n_training_rows, fitted.reader.count
 
     @property
     def probA_(self) -> FloatArray:
         """The slope of each machine's sigmoid, with libsvm's sign; empty without `probability`."""
-        return -self._fitted.sigmoid_slopes
+        return -self._model.sigmoid_slopes
 
     @property
     def probB_(self) -> FloatArray:
         """The offset of each machine's sigmoid, with libsvm's sign; empty without `probability`."""
-        return self._fitted.sigmoid_offsets if len(self.classes_) == 2 else -self._fitted.sigmoid_offsets
+        fitted = self._fitted
+        return fitted.model.sigmoid_offsets * (1 if len(fitted.classes) == 2 else -1)

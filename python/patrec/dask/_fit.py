@@ -1,10 +1,10 @@
 from __future__ import annotations
 
-from dataclasses import replace
+import copy
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from .. import _core
 from .._base.estimator import Estimator
 from .._data.labels import schema_values
 from .._decision.classifier import Classifier
@@ -47,27 +47,33 @@ def fit(estimator: E, X: Any, y: Any = None, sample_weight: Any = None) -> E:
         raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None")
     X = whole_rows(X)
     parts = Parts(X, y if isinstance(estimator, Classifier) else None, sample_weight, estimator.n_jobs)
-    reader = Reader.survey(estimator, X, parts)
-    if isinstance(estimator, Classifier) and reader.classes is not None:
-        model = estimator._prepare(reader.columns, reader.classes)
-        _fit_native(model, parts, reader)
-        estimator._finish_classes(model, reader.classes)
-    else:
-        model = estimator._start(reader.columns)
-        _fit_native(model, parts, reader)
-        estimator._finish(model)
-    return estimator
-
-
-def _fit_native(model: Any, parts: Parts, reader: Reader) -> None:
-    with reader.estimator._fitting():
-        if isinstance(model, _core.mixture.Mixture):
-            model.fit_source(DaskSource(parts, reader))
-        elif isinstance(model, _core.mixture.GaussianMixtureClassifier) and reader.classes is not None:
-            readers = [replace(reader, only_class=number) for number in range(len(reader.classes))]
-            model.fit_sources([DaskSource(parts, one) for one in readers], schema_values(reader.classes))
+    # A warm start, or a network's structure, makes this an update.
+    with estimator._turn():
+        reader = Reader.survey(copy.copy(estimator), X, parts)
+        if isinstance(estimator, Classifier) and reader.classes is not None:
+            model = estimator._prepare(reader.columns, reader.classes)
         else:
-            model.fit_summary(parts.reduce(partial(_summarise, model, reader), partial(_merge, model)))
+            model = estimator._start(reader.columns)
+        with estimator._fitting():
+            estimator._fit_parts(model, _ReadParts(parts, reader))
+        return estimator._finish(model, reader.columns, reader.classes)
+
+
+@dataclass(frozen=True)
+class _ReadParts:
+    parts: Parts
+    reader: Reader
+
+    def summary(self, model: Any) -> Any:
+        return self.parts.reduce(partial(_summarise, model, self.reader), partial(_merge, model))
+
+    def source(self) -> DaskSource:
+        return DaskSource(self.parts, self.reader)
+
+    def class_sources(self) -> tuple[list[Any], list[Any]]:
+        labels = [] if self.reader.classes is None else schema_values(self.reader.classes)
+        readers = [replace(self.reader, only_class=number) for number in range(len(labels))]
+        return [DaskSource(self.parts, reader) for reader in readers], labels
 
 
 def _summarise(model: Any, reader: Reader, part: Part) -> Any:

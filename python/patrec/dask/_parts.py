@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import dask
 import dask.array as da
 import numpy as np
 
+import dask
+
 from .. import _core
+from .._data.labels import as_column
 
 _FAN_IN = 8
 
@@ -48,19 +50,20 @@ def _blocks(collection: Any) -> list[Any]:
     return list(collection.to_delayed() if is_dask_frame(collection) else collection.to_delayed().ravel())
 
 
-def _aligned(values: Any, X: Any, argument: str) -> list[Any]:
+def _aligned(values: Any, X: Any, n_blocks: int, argument: str) -> list[Any]:
     """A block of `values` for each block of X."""
     if values is None:
-        return [None] * X.npartitions
+        return [None] * n_blocks
     if isinstance(values, str):
         raise TypeError(f"{argument} must hold one value a row, not a column's name; pass X[{values!r}]")
     if (
         is_dask_frame(values)
         and is_dask_frame(X)
-        and values.npartitions == X.npartitions
         and values.divisions == X.divisions
+        # Dask may join the small files of one data set, and in another way for each choice of columns.
+        and len(blocks := _blocks(values)) == n_blocks == X.npartitions
     ):
-        return _blocks(values)
+        return blocks
     if is_dask_frame(X) and (hasattr(values, "iloc") or is_dask_frame(values)):
         # The index travels along, so that a worker can tell whether the rows are the same.
         cells, index = (_cut_like(part, X, argument) for part in (values, values.index))
@@ -80,9 +83,10 @@ def _row_count(block: Any) -> int:
 
 def _cut_like(values: Any, X: Any, argument: str) -> list[Any]:
     if is_dask_frame(values):
-        values = values.to_dask_array(lengths=True)
+        # Only once it is optimised does a frame know how many parts it has.
+        values = values.optimize().to_dask_array(lengths=True)
     elif not dask.is_dask_collection(values):
-        values = da.from_array(np.asarray(values), chunks=-1)
+        values = da.from_array(as_column(values, argument), chunks=-1)
     elif np.isnan(values.shape[0]):
         values = values.copy().compute_chunk_sizes()
     if is_dask_frame(X) or np.isnan(X.shape[0]):
@@ -139,9 +143,9 @@ class Parts:
     """The blocks of X, y and the weights. Nothing is kept between passes, so lost work is just redone."""
 
     def __init__(self, X: Any, y: Any, weights: Any, n_jobs: int | None) -> None:
-        self._blocks = list(
-            zip(_blocks(X), _aligned(y, X, "y"), _aligned(weights, X, "sample_weight"), strict=True)
-        )
+        rows = _blocks(X)
+        others = _aligned(y, X, len(rows), "y"), _aligned(weights, X, len(rows), "sample_weight")
+        self._blocks = list(zip(rows, *others, strict=True))
         # Dask already runs a task on each core.
         self._threads = n_jobs or 1
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.estimator import Estimator
+from .._data.columns import extended
 from .._data.inputs import Data, Features, read_weights
 from .._data.labels import Encoded, encode, read_labels, refuse_measurements
-from .._data.tabular import Tabular, extended
 from .._decision.classifier import Classifier
 from ._parts import Part, Parts, is_dask_frame, no_rows_of
 
@@ -28,7 +28,7 @@ class Reader:
 
     @classmethod
     def survey(cls, estimator: Estimator[Any], X: Any, parts: Parts) -> Reader:
-        if isinstance(estimator, Tabular) and (is_dask_frame(X) or X.dtype.kind in "OUS"):
+        if estimator._learns_categories() and (is_dask_frame(X) or X.dtype.kind in "OUS"):
             columns = parts.reduce(partial(_columns_of, estimator), _with_all_categories)
         else:
             columns = estimator._read_training(no_rows_of(X))
@@ -49,22 +49,18 @@ class Reader:
         return np.where(self.labels(part).codes == self.only_class, 1.0 if weights is None else weights, 0.0)
 
     def rows(self, part: Part) -> Data:
-        if isinstance(self.estimator, Tabular) and self.columns.categories is not None:
-            features = self.estimator._read_with_categories(part.X, self.columns.categories)
-        else:
-            features = self.estimator._read_training(part.X)
-        return features.weighted(self.weights(part))
+        return self.estimator._read_part(part.X, self.columns).weighted(self.weights(part))
 
 
 def _columns_of(estimator: Estimator[Any], part: Part) -> Features:
-    return replace(estimator._read_weighted(part.X, part.weights), data=None)
+    return replace(estimator._read_training(part.X, part.weights), data=None)
 
 
 def _with_all_categories(first: Features, second: Features) -> Features:
     if first.categories is None or second.categories is None:
         return replace(first, categories=first.categories or second.categories)
     pairs = zip(first.categories, second.categories, strict=True)
-    return replace(first, categories=[extended(known, more) for known, more in pairs])
+    return replace(first, categories=[extended(known, more.values()) for known, more in pairs])
 
 
 def _classes_of(part: Part) -> NDArray[Any]:

@@ -21,6 +21,7 @@ def _marker(points: Sized) -> str:
     return "o" if len(points) <= _MOST_MARKED_POINTS else ""
 
 
+@_space.of_one_fit
 def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draws the mean log-likelihood before each step of EM; for a variational mixture, its lower bound.
 
@@ -46,6 +47,7 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@_space.of_one_fit
 def bic(mixture: Any, *, ax: Axes | None = None) -> Axes:
     """Draws the BIC of each of `candidates_`, a line for each covariance type, and rings the one chosen.
 

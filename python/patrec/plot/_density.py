@@ -13,6 +13,7 @@ from .._data.inputs import Rows
 from . import _space, _style
 
 
+@_space.of_one_fit
 def density(
     model: Any,
     X: Rows = None,

@@ -25,6 +25,7 @@ _ANGLES = np.linspace(0, 2 * np.pi, 120, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
+@_space.of_one_fit
 def ellipses(
     model: Any,
     X: Rows = None,
@@ -65,6 +66,7 @@ def ellipses(
     return ax
 
 
+@_space.of_one_fit
 def responsibilities(
     mixture: Any, X: Rows, *, columns: Columns = (0, 1), radii: ArrayLike = (1, 2), ax: Axes | None = None
 ) -> Axes:
@@ -99,7 +101,7 @@ def _pair(model: Any, columns: Columns) -> list[int]:
     width = _space.width_of(model)
     if width == 1:
         raise ValueError("ellipses need a model of two columns or more; plot.density draws one of one column")
-    pair = column_numbers(model, columns)
+    pair = column_numbers(_space.names_of(model), width, columns)
     if len(pair) != 2 or pair[0] == pair[1] or not all(0 <= column < width for column in pair):
         raise ValueError(f"columns must be two of the model's {width} column(s); got {columns!r}")
     return pair

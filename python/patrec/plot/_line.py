@@ -18,6 +18,7 @@ from ._space import REJECT, Codes, Regions
 _STEPS = 1000
 
 
+@_space.of_one_fit
 def class_densities(
     classifier: Any,
     X: Rows = None,
@@ -74,6 +75,7 @@ def class_densities(
     return ax
 
 
+@_space.of_one_fit
 def posteriors(
     classifier: Any,
     X: Rows = None,

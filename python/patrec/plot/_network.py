@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from .._network.data import Evidence
 from .._network.network import BayesianNetwork
 from .._network.picture import INK, LINE, Arrow, Box, Label, parents_to_draw, picture_of
-from . import _style
+from . import _space, _style
 
 _ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 _LARGEST_INCHES = 30
@@ -36,6 +36,7 @@ class _ScaledText(Text):
         super().draw(renderer)
 
 
+@_space.of_one_fit
 def network(
     net: BayesianNetwork, evidence: Evidence = None, *, marginals: bool = True, ax: Axes | None = None
 ) -> Axes:
@@ -55,7 +56,7 @@ def network(
         raise ValueError(f"net must be a BayesianNetwork; got {type(net).__name__}")
     parents = parents_to_draw(net)
     names = net.variables
-    observed = {names[number] for number, _ in net._vocabulary.findings(evidence)}
+    observed = {names[number] for number, _ in net._asked()[1].findings(evidence)}
     picture = picture_of(net, parents, net.marginals(evidence) if marginals else {}, observed)
     left, top, width, height = picture.frame()
 

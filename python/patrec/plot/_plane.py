@@ -17,6 +17,7 @@ from ._space import REJECT, Codes, Regions
 _TINT = 0.2
 
 
+@_space.of_one_fit
 def decision_regions(
     classifier: Any,
     X: Rows = None,
@@ -82,6 +83,7 @@ def decision_regions(
     return ax
 
 
+@_space.of_one_fit
 def margins(
     classifier: Any,
     X: Rows,

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.errors import not_fitted_type
 from .._base.estimator import Estimator
-from .._data.inputs import FloatArray, Rows, as_numbers, column_order, is_sparse, read_numeric
+from .._data.inputs import Features, FloatArray, Rows, as_matrix, as_numbers, is_sparse
+from .._data.labelled import by_entry_or_for_all
 from .._data.labels import as_column, read_labels
+from .._data.names import column_order
+from .._data.reader import in_fitted_order
+from .._data.table import has_named_columns, read_numeric
 from ._style import colours, ink
 
 Codes = NDArray[np.intp]
@@ -21,6 +27,31 @@ Regions = Callable[[FloatArray], Codes]
 REJECT = -1
 _MARGIN = 0.08
 _MOST_STEPS = 2000
+
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def of_one_fit(draw: Callable[P, R]) -> Callable[P, R]:
+    """A picture asks its model many times, about arrays that are in the order of its columns."""
+
+    def held(value: Any) -> Any:
+        return copy.copy(value) if isinstance(value, Estimator) else value
+
+    @functools.wraps(draw)
+    def drawn(*arguments: P.args, **keywords: P.kwargs) -> R:
+        call: Callable[..., R] = draw
+        with in_fitted_order():
+            return call(*map(held, arguments), **{name: held(value) for name, value in keywords.items()})
+
+    return drawn
+
+
+def names_of(model: Any) -> list[str] | None:
+    if isinstance(model, Estimator):
+        return model._fitted.reader.names
+    return list(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
 
 
 def width_of(model: Any) -> int:
@@ -51,13 +82,12 @@ def points_of(model: Any, X: Rows) -> FloatArray:
     """X as an array in the model's order of columns; empty for None."""
     if X is None:
         return np.empty((0, width_of(model)))
-    if width_of(model) == 1 and not is_sparse(X) and np.ndim(X) == 1:
-        X = np.reshape(np.asarray(X), (-1, 1))
+    if width_of(model) == 1 and not is_sparse(X) and not has_named_columns(X) and np.ndim(X) == 1:
+        X = as_numbers(X, "X").reshape(-1, 1)
     features = read_numeric(X.toarray() if is_sparse(X) else X)
-    data = features.data
-    points = np.asarray(np.column_stack(data) if isinstance(data, list) else data, dtype=np.float64)
-    if features.names is not None and hasattr(model, "feature_names_in_"):
-        points = points[:, column_order(features.names, list(model.feature_names_in_))]
+    points = np.asarray(as_matrix(features.data), dtype=np.float64)
+    if order := column_order(features.names, names_of(model)):
+        points = points[:, order]
     if points.shape[1] != width_of(model):
         raise ValueError(f"X has {points.shape[1]} columns, but the model has {width_of(model)}")
     return points
@@ -81,6 +111,7 @@ def row_colours(classifier: Any, points: FloatArray, y: ArrayLike | None) -> Any
 def limits_of(model: Any, points: FloatArray, limits: ArrayLike | None) -> FloatArray:
     """A row of (low, high) for each column: as given, or around the points, or around the model's draws."""
     if limits is not None:
+        limits = by_entry_or_for_all(limits, Features(None, 0, points.shape[1], names_of(model)), "limits")
         given = np.atleast_2d(as_numbers(limits, "limits")).astype(np.float64)
         if given.shape != (points.shape[1], 2) or not (
             np.isfinite(given).all() and np.all(np.diff(given) > 0)

@@ -87,7 +87,7 @@ def test_a_model_that_cpp_wrote_goes_on_learning(entry):
     X, y = rows_for(entry)
     table = pd.DataFrame(X).add_prefix("x")
     model = fitted(entry, table, y)
-    bare = patrec.load(io.BytesIO(patrec._core.to_bytes(model._fitted, None)))
+    bare = patrec.load(io.BytesIO(patrec._core.to_bytes(model._model, None)))
     assert_array_equal(outputs(bare.partial_fit(table, y), X), outputs(model.partial_fit(table, y), X))
 
 

@@ -1,4 +1,6 @@
 import copy
+import dataclasses
+import inspect
 import typing
 import warnings
 from xml.etree import ElementTree
@@ -100,3 +102,38 @@ def test_a_copy_of_a_subclass_has_its_attributes_and_no_others():
 
     twin = copy.deepcopy(Tagged("mine"))
     assert (twin.label, vars(twin)) == ("mine", vars(Tagged("mine")))
+
+
+@each_entry(with_storage_only=True)
+def test_scikit_learn_before_1_6_is_told_the_same(entry):
+    model, tags = entry.make(), sklearn.utils.get_tags(entry.make())
+    assert type(model)._estimator_type == tags.estimator_type
+    assert (model._estimator_type == "classifier") == hasattr(type(model), "classes_")
+    assert model._more_tags()["allow_nan"] == tags.input_tags.allow_nan
+    assert patrec.SVC(kernel="precomputed")._more_tags()["pairwise"]
+
+
+@pytest.mark.parametrize(
+    ("cls", "names"),
+    [
+        (patrec.BayesClassifier, "density priors loss"),
+        (patrec.NaiveBayes, "densities priors loss"),
+        (patrec.LinearSVC, "penalty loss"),
+        (
+            patrec.LinearDiscriminantAnalysis,
+            "solver shrinkage priors n_components store_covariance tol covariance_estimator",
+        ),
+        (patrec.NearestNeighbors, ""),
+    ],
+)
+def test_options_that_are_declared_again_keep_their_positions(cls, names):
+    parameters = inspect.signature(cls).parameters.values()
+    assert [one.name for one in parameters if one.kind is one.POSITIONAL_OR_KEYWORD] == names.split()
+    with pytest.raises(TypeError, match=rf"{cls.__name__}.*'novel'"):
+        cls(novel=1)
+
+
+@each_entry()
+def test_an_estimator_is_no_dataclass(entry):
+    """Dask would take two fits with the same options for one."""
+    assert not dataclasses.is_dataclass(entry.make())

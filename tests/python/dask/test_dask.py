@@ -117,6 +117,27 @@ def test_labels_whose_index_is_in_another_order_are_refused():
         patrec.dask.fit(patrec.GaussianNB(), da.from_array(X), X[:, 0])
 
 
+@pytest.mark.parametrize("n_files", [3, 4, 7])
+def test_parquet_files_hold_their_own_labels_and_weights(n_files, tmp_path):
+    X, y = three_clusters(140)
+    table = pd.DataFrame(X, columns=["u", "v"]).assign(label=y, weight=1 + np.arange(140) % 3)
+    dd.from_pandas(table, npartitions=n_files).to_parquet(tmp_path)
+    lazy = dd.read_parquet(tmp_path)
+    model = patrec.dask.fit(patrec.GaussianNB(), lazy[["u", "v"]], lazy["label"], lazy["weight"])
+    assert_allclose(model.theta_, patrec.GaussianNB().fit(X, y, table["weight"]).theta_, rtol=1e-14)
+    assert_array_equal(
+        patrec.dask.predict(model, lazy[["v", "u"]]).compute(), model.predict(table[["u", "v"]])
+    )
+
+
+def test_masked_labels_are_refused():
+    X, y = three_clusters(300)
+    masked = np.ma.masked_equal(y, 2)
+    for labels in (masked, list(masked), da.ma.masked_equal(da.from_array(y, chunks=70), 2)):
+        with pytest.raises(ValueError, match="y has masked values"):
+            patrec.dask.fit(patrec.GaussianNB(), da.from_array(X, chunks=(100, 2)), labels)
+
+
 def test_blocks_may_be_sparse():
     counts = np.random.default_rng(0).poisson(0.3, size=(90, 20))
     y = np.arange(90) % 3

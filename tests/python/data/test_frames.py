@@ -6,12 +6,13 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from patrec._data.columns import GAP, UNKNOWN, find_categories
-from patrec._data.frames import Table
+from patrec._core import Categories
+from patrec._data.columns import GAP, UNKNOWN
+from patrec._data.table import Table
 
 
-def read(values):
-    return Table({"x": values}).column(0)
+def read(values, how=Table.column):
+    return how(Table({"x": values}), 0)
 
 
 def cells(column):
@@ -74,11 +75,13 @@ def test_rows_of_a_list_keep_their_types():
 @pytest.mark.parametrize("values", [[1, 0], [1.0, 0.0], ["1", "0"], ["1.0", " 0"], ["TRUE", "false"]])
 @pytest.mark.parametrize("known", [["0", "1"], [0, 1], [False, True], ["FALSE", "TRUE"]])
 def test_values_match_by_meaning(values, known):
-    assert read(values).match(known).tolist() == [1, 0]
+    assert read(values).match(Categories(known)).tolist() == [1, 0]
 
 
 def test_the_same_spelling_wins():
-    assert find_categories(["1.10", "1.1", 1.1, "x"], ["1.1", "1.10"]) == [1, 0, 0, UNKNOWN]
+    assert read(["1.10", "1.1", 1.1, "x"], Table.query_column).match(
+        Categories(["1.1", "1.10"])
+    ).tolist() == [1, 0, 0, UNKNOWN]
     assert read(["1.10", "1.1"]).categories == ["1.1", "1.10"]
 
 
@@ -89,8 +92,8 @@ def test_spellings_of_one_value_are_one_category():
 
 
 def test_gaps_and_unknown_values_differ():
-    assert read(["a", None, "c"]).match(["b", "a"]).tolist() == [1, GAP, UNKNOWN]
-    assert read(np.float32([0.1, np.nan, 7])).match(["0.1"]).tolist() == [0, GAP, UNKNOWN]
+    assert read(["a", None, "c"]).match(Categories(["b", "a"])).tolist() == [1, GAP, UNKNOWN]
+    assert read(np.float32([0.1, np.nan, 7])).match(Categories(["0.1"])).tolist() == [0, GAP, UNKNOWN]
 
 
 @pytest.mark.parametrize("count", [127, 128, 129, 40_000, 70_000])

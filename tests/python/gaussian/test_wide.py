@@ -29,7 +29,7 @@ def wide(n_rows=45, n_columns=130, seed=0):
 
 
 def state_of(model):
-    return model._fitted.state()
+    return model._model.state()
 
 
 def assert_close(actual, expected):

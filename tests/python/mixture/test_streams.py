@@ -185,7 +185,7 @@ def test_a_stored_stream_without_its_context_cannot_go_on(estimator, n_rows):
     model = estimator(n_components=3, random_state=0).partial_fit(X)
     state = model._model.state()
     state["context"]["mean"] = None
-    model._model = _core.restore(state)
+    model._adopt(_core.restore(state))
     with pytest.raises(ValueError, match="context lacks"):
         model.partial_fit(X)
 

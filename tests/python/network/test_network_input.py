@@ -206,7 +206,7 @@ def test_a_copy_is_equal_and_independent(duplicate):
     ],
 )
 def test_a_damaged_state_is_refused(entry, value, message):
-    state = chain_network()._fitted.state()
+    state = chain_network()._model.state()
     state["fitted"][entry] = value
     with pytest.raises(ValueError, match=message):
         _core.restore(state)

@@ -46,7 +46,7 @@ OTHER_PICKLES = {
 
 
 def kind_of(path):
-    return patrec.load(path)._fitted.kind
+    return patrec.load(path)._model.kind
 
 
 @pytest.mark.parametrize(

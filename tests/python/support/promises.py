@@ -1,8 +1,12 @@
 """Fits and queries any catalogue entry in one way."""
 
+import io
+import pickle
+
 import numpy as np
 import pytest
 
+import patrec
 from catalogue import entries
 
 
@@ -40,3 +44,10 @@ def outputs(model, X):
         if hasattr(model, method) and not is_responsibility:
             return getattr(model, method)(X)
     return (model.query if hasattr(model, "query") else model.kneighbors)(X)[0]
+
+
+def stored_twins(model):
+    """The model as it comes back from a file, and from a pickle."""
+    file = io.BytesIO()
+    patrec.save(model, file)
+    return patrec.load(io.BytesIO(file.getvalue())), pickle.loads(pickle.dumps(model))

@@ -91,7 +91,7 @@ def test_a_stored_model_comes_back_whole(model, form, tmp_path):
     model.fit(form(X), np.array(list("abcd"))[2 * y + (X[:, 1] > 0)])
     patrec.save(model, tmp_path / "model")
     # A file that C++ wrote has only the native options to go by.
-    for twin in (patrec.load(tmp_path / "model"), type(model)._from_native(model._fitted)):
+    for twin in (patrec.load(tmp_path / "model"), type(model)._from_native(model._model)):
         np.testing.assert_array_equal(twin.decision_function(X), model.decision_function(X))
         np.testing.assert_array_equal(twin.predict(X), model.predict(X))
         np.testing.assert_allclose(twin.fit(form(X), model.predict(X)).class_weight_, model.class_weight_)

@@ -1,5 +1,6 @@
 """Bayesian networks in the file formats of other programs."""
 
+import copy
 import gzip
 import os
 import shutil
@@ -109,7 +110,7 @@ def write_network(net: BayesianNetwork, path: str | os.PathLike[str], format: st
         raise ValueError("the network has no variable to write")
     path = Path(path)
     write = _WRITERS[_format_of(path, format, _WRITERS)]
-    content = "".join(line + "\n" for line in write(net)).encode()
+    content = "".join(line + "\n" for line in write(copy.copy(net))).encode()
     _replace(path.resolve(), gzip.compress(content, mtime=0) if path.suffix.lower() == ".gz" else content)
 
 
