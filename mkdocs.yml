@@ -14,6 +14,7 @@ plugins:
         python:
           paths: [python]
           options:
+            extensions: [scripts/docs_options.py]
             docstring_style: numpy
             docstring_options: { warnings: false }
             inherited_members: true
@@ -41,6 +42,7 @@ nav:
       - network-learning.md
       - network-files.md
   - Tools:
+      - tables.md
       - missing-values.md
       - large-data.md
       - analysis.md

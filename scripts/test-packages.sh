@@ -17,7 +17,7 @@ tools/bin/python -m build --sdist --outdir dist "$checkout"
 try_package() {
   python3 -m venv --clear user
   user/bin/pip install -q "$1"
-  diff <(user/bin/pip list --format freeze --exclude pip --exclude setuptools | cut -d= -f1) <(printf 'numpy\npatrec\n')
+  diff <(user/bin/pip list --format freeze --exclude pip --exclude setuptools | cut -d= -f1) <(printf 'narwhals\nnumpy\npatrec\n')
   user/bin/python -c "import patrec; print(patrec.build_info())"
   user/bin/pip install -q scikit-learn pandas # for the example
   user/bin/python "$checkout/examples/digits.py"

@@ -1,6 +1,6 @@
 """Naive Bayes on category codes and on sparse word counts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -66,3 +66,22 @@ def multinomial() -> Iterator[Row]:
         (counts, words.ravel(), 50 * np.arange(len(y) + 1, dtype=np.int32)), (len(y), 50_000)
     )
     yield from compare("MultinomialNB", "Multinomial naive Bayes, 10M non-zeros", X, y, 12 * X.nnz, (5, 5))
+
+
+@job("many-categories")
+def many_categories() -> Iterator[Row]:
+    """A row must not pay for the categories that it does not hold, so the peer is patrec with ten."""
+    calls = 200
+
+    def one_row(n_categories: int) -> Callable[[], Any]:
+        numbers = np.arange(400_000) % n_categories
+        model = patrec.NaiveBayes().fit({"shop": [f"shop {number}" for number in numbers]}, numbers % 2)
+        return lambda: [model.predict({"shop": ["shop 7"]}) for _ in range(calls)]
+
+    yield Row(
+        "One row through NaiveBayes, 200k categories",
+        one_row(200_000),
+        [Peer("the same with 10", partial(one_row, 10), 0.7)],
+        agree=np.testing.assert_array_equal,
+        calls=calls,
+    )

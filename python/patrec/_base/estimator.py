@@ -28,7 +28,6 @@ from .protocol import SklearnProtocol, parameter_defaults
 T = TypeVar("T")
 
 _CLASS_OF_KIND: dict[str, type[Estimator[Any]]] = {}
-_FLOAT64 = np.dtype(np.float64)
 _NO_CLASSES = np.empty(0)
 # By the core's Note::Kind. What was merely adjusted is left to `notes_`.
 _WARNING_OF_NOTE = (None, ConvergenceWarning, UserWarning)
@@ -227,11 +226,8 @@ class Estimator(SklearnProtocol, Generic[M]):
 
     def _applied(self, fitted: Fitted[M], method: Callable[[Data], T], X: Rows) -> T:
         """Calls a method of `fitted.model` on rows. An idle context would cost a tenth of a small call."""
-        reader = fitted.reader
-        if not (
-            type(X) is np.ndarray and X.dtype is _FLOAT64 and X.ndim == 2 and X.shape[1] == reader.plain_width
-        ):
-            X = reader.read(X).data
+        if not fitted.reader.is_plain(X):
+            X = fitted.reader.read(X).data
         if self.n_jobs is None:
             return method(X)
         with self._running():

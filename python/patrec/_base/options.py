@@ -16,6 +16,7 @@ class _Option(NamedTuple):
 
 
 _DECLARED: dict[type, dict[str, _Option]] = {}
+_COLLECTED: dict[type, dict[str, _Option]] = {}
 
 
 @dataclass_transform(eq_default=False)
@@ -47,4 +48,7 @@ def with_options(cls: type[T]) -> type[T]:
 
 def options_of(cls: type) -> dict[str, _Option]:
     """The options that a class and its bases declare. A user's subclass may fix some, and add arguments."""
-    return {name: one for base in reversed(cls.__mro__) for name, one in _DECLARED.get(base, {}).items()}
+    if cls not in _COLLECTED:
+        bases = reversed(cls.__mro__)
+        _COLLECTED[cls] = {name: one for base in bases for name, one in _DECLARED.get(base, {}).items()}
+    return _COLLECTED[cls]

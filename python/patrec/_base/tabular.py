@@ -41,6 +41,11 @@ class Tabular(Estimator[M]):
             )
         return declared[0] if declared else None
 
+    def _takes_sparse(self) -> bool:
+        if densities := self._densities():
+            return all(isinstance(one, Density) and one._takes_sparse() for one in densities)
+        return super()._takes_sparse()
+
     def _learns_categories(self) -> bool:
         return True
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals import Series as _Series
 from numpy.typing import NDArray
 
 from .cells import from_declared, from_distinct, may_be_rounded, read_array, read_objects, unusable
@@ -23,27 +24,10 @@ _FEW_CELLS = 100_000
 class Frame:
     """A frame's labels and columns, and the ways in which all of it can be viewed at once."""
 
-    def __init__(self, frame: nw.DataFrame[Any], labels: list[Any]) -> None:
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
         self._frame = frame
-        self.labels = labels
+        self.labels: list[Any] = frame.columns
         self.n_rows = len(frame)
-
-    @classmethod
-    def open(cls, data: Any) -> Frame | None:
-        """None for an object that is no frame."""
-        labels = None
-        if hasattr(data, "iloc"):
-            labels = data.columns.tolist()
-            if not data.columns.is_unique:
-                data = data.set_axis(range(len(labels)), axis=1)
-        elif isinstance(data, getattr(sys.modules.get("pyarrow"), "RecordBatch", ())):
-            data = sys.modules["pyarrow"].table(data)
-        frame = nw.from_native(data, pass_through=True)
-        if isinstance(frame, nw.LazyFrame):
-            frame = frame.collect()
-        if not isinstance(frame, nw.DataFrame):
-            return None
-        return cls(frame, frame.columns if labels is None else labels)
 
     def series(self) -> list[Any]:
         return list(self._frame.iter_columns())
@@ -53,21 +37,56 @@ class Frame:
         return self._frame[:, order].to_native()
 
     def whole(self, takes_sparse: bool) -> NDArray[Any] | SparseColumns | None:
-        """Numbers that pandas holds in one block, or in sparse columns that leave out zeros."""
-        native = self._frame.to_native()
-        if not self._frame.implementation.is_pandas() or not self.labels:
-            return None
-        dtypes = set(native.dtypes.tolist())
+        """All columns at once, if they are numbers and that is the cheaper way."""
+        is_small = 0 < self.n_rows * len(self.labels) < _FEW_CELLS
+        if is_small and all(map(_is_plain_number, set(self._frame.schema.values()))):
+            return self._frame.to_numpy()
+        return None
+
+
+class PandasFrame(Frame):
+    """pandas holds numbers in blocks or sparsely, and allows any labels. narwhals shows none of that."""
+
+    def __init__(self, native: Any) -> None:
+        self._native = native
+        self.labels = native.columns.tolist()
+        self.n_rows = len(native)
+
+    def series(self) -> list[Any]:
+        return [series for _, series in self._native.items()]
+
+    def reordered(self, order: list[int]) -> Any:
+        return self._native.iloc[:, order]
+
+    def whole(self, takes_sparse: bool) -> NDArray[Any] | SparseColumns | None:
+        native, dtypes = self._native, set(self._native.dtypes.tolist())
         if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
-            is_cheap = native.size < _FEW_CELLS or np.may_share_memory(
+            is_cheap = self.n_rows * len(self.labels) < _FEW_CELLS or np.may_share_memory(
                 native.iloc[:1].to_numpy(), native.iloc[:1, 0].to_numpy()
             )
             return native.to_numpy() if is_cheap else None
         if takes_sparse and all(map(_leaves_out_zeros, dtypes)):
-            arrays = [column.array for _, column in native.items()]
+            arrays = [series.array for series in self.series()]
             columns = [(array.sp_index.to_int_index().indices, array.sp_values) for array in arrays]
             return SparseColumns.of(columns, self.n_rows)
         return None
+
+
+def open_frame(data: Any) -> Frame | None:
+    """None for an object that is no frame."""
+    if nw.dependencies.is_pandas_like_dataframe(data):
+        return PandasFrame(data)
+    if isinstance(data, getattr(sys.modules.get("pyarrow"), "RecordBatch", ())):
+        data = sys.modules["pyarrow"].table(data)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        return open_frame(frame.collect().to_native())
+    return Frame(frame) if isinstance(frame, nw.DataFrame) else None
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    """Whether numpy has this type too."""
+    return bool(dtype.is_numeric()) and not isinstance(dtype, nw.Decimal | nw.Int128 | nw.UInt128)
 
 
 def _leaves_out_zeros(dtype: Any) -> bool:
@@ -75,7 +94,7 @@ def _leaves_out_zeros(dtype: Any) -> bool:
     return dtype.kind in "biuf" and isinstance(fill_value, int | float | np.generic) and bool(fill_value == 0)
 
 
-def as_series(values: Any) -> nw.Series[Any] | None:
+def as_series(values: Any) -> Any:
     """A column that a frame's library holds; None for anything else."""
     if isinstance(values, getattr(sys.modules.get("pyarrow"), "Array", ())):
         values = sys.modules["pyarrow"].chunked_array([values])
@@ -83,26 +102,28 @@ def as_series(values: Any) -> nw.Series[Any] | None:
         values, pandas.api.extensions.ExtensionArray | pandas.Index
     ):
         values = pandas.Series(values)
+    if nw.dependencies.is_pandas_like_series(values):
+        return values
     series = nw.from_native(values, series_only=True, pass_through=True)
-    return series if isinstance(series, nw.Series) else None
+    return series if isinstance(series, _Series) else None
 
 
-def read_series(series: nw.Series[Any], label: str, is_query: bool) -> Column:
+def read_series(series: Any, label: str, is_query: bool) -> Column:
     """A query needs only the categories that occur, so its time does not grow with the declared ones."""
-    if series.implementation.is_pandas_like():
-        column = _read_pandas_objects(series.to_native(), label, is_query)
-        if column is not None:
+    if not isinstance(series, _Series):
+        if column := _read_pandas_objects(series, label, is_query):
             return column
+        series = nw.from_native(series, series_only=True)
     elif is_query and len(series) <= _FEW_ROWS:
         cells = series.to_list()
         if set(map(type, cells)) <= {str, type(None)}:
             return read_objects(cells, label)
     dtype = series.dtype
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
+    if isinstance(dtype, nw.String | nw.Categorical | nw.Enum):
         return _read_text(series, label)
     if dtype.is_temporal() or dtype.is_nested():
         raise unusable(label, f"values of type {dtype}")
-    if (dtype.is_numeric() and dtype not in (nw.Decimal, nw.Int128, nw.UInt128)) or dtype == nw.Boolean:
+    if _is_plain_number(dtype) or isinstance(dtype, nw.Boolean):
         values = series.to_numpy()
         if not (dtype.is_integer() and may_be_rounded(values)):
             return read_array(values, label)

@@ -19,6 +19,7 @@ from .table import Table, has_named_columns, read_numeric
 
 T = TypeVar("T")
 
+_FLOAT64 = np.dtype(np.float64)
 _SUSPECT_MISSES = 20
 _IS_IN_FITTED_ORDER = ContextVar("is_in_fitted_order", default=False)
 
@@ -69,8 +70,16 @@ class RowReader:
     def declaration(self) -> tuple[Names, list[Any]]:
         return self.names, [known and known.values() for known in self.codebook]
 
+    def is_plain(self, X: Rows) -> bool:
+        """Whether the core can take X as it is."""
+        return (
+            type(X) is np.ndarray and X.dtype is _FLOAT64 and X.ndim == 2 and X.shape[1] == self.plain_width
+        )
+
     def read(self, X: Rows) -> Features:
         """The rows, with their columns in the order of the fit."""
+        if self.is_plain(X):
+            return self._features(X, len(X), None)
         if not has_named_columns(X):
             features = read_numeric(X)
             return self._features(features.data, features.n_rows, self.order_of(None, features.n_columns))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
     from .frames import Frame
 
 
+@cache
+def _frames() -> Any:
+    """narwhals is imported when the first frame arrives."""
+    from . import frames
+
+    return frames
+
+
 class Table:
     """The columns of `data`, each converted only when it is read.
 
@@ -30,9 +39,7 @@ class Table:
         self._argument = argument
         self._sources: list[Any] | None = None
         if is_frame(data):
-            from .frames import Frame
-
-            self.frame = Frame.open(data)
+            self.frame = _frames().open_frame(data)
         if self.frame:
             labels: Sequence[Any] = self.frame.labels
             self.n_rows, self.n_columns = self.frame.n_rows, len(labels)
@@ -59,7 +66,7 @@ class Table:
         return in_one_spelling(column) if column.kind == "text" else column
 
     def query_column(self, position: int) -> Column:
-        """Reads one column, to be matched to known categories or taken as numbers."""
+        """Reads one column, for a fitted model."""
         return self._read(position, is_query=True)
 
     def _read(self, position: int, is_query: bool) -> Column:
@@ -68,9 +75,8 @@ class Table:
         source = self._sources[position]
         if isinstance(source, np.ndarray):
             return read_array(source, self.label(position))
-        from .frames import read_series
-
-        return read_series(source, self.label(position), is_query)
+        column: Column = _frames().read_series(source, self.label(position), is_query)
+        return column
 
     def numbers(self, order: list[int] | None = None, takes_sparse: bool = False) -> Data:
         """All columns as numbers, without a copy if the core reads their types."""
@@ -80,7 +86,7 @@ class Table:
             return block if order is None else [block[:, j] for j in order]
         if whole is not None:
             return whole if order is None else whole.reordered(order)
-        columns = [self.query_column(j).numbers() for j in order or range(self.n_columns)]
+        columns = [self._read(j, is_query=False).numbers() for j in order or range(self.n_columns)]
         return columns or np.empty((self.n_rows, 0))
 
     def features(self, data: Data) -> Features:
@@ -166,11 +172,9 @@ def _split(data: Any, argument: str) -> tuple[Sequence[Any], list[Any]]:
 
 
 def _as_source(values: Any, key: Any, argument: str) -> Any:
-    if not isinstance(values, list | tuple | range | np.ndarray):
-        from .frames import as_series
-
-        if (series := as_series(values)) is not None:
-            return series
+    is_plain = isinstance(values, list | tuple | range | np.ndarray)
+    if not is_plain and (series := _frames().as_series(values)) is not None:
+        return series
     array = as_array(values)
     if array.ndim != 1:
         raise ValueError(f"column {key!r} of {argument} must list one value a row; got shape {array.shape}")

@@ -71,7 +71,7 @@ class Mixture(FittedByEm[N], IncrementalDensity[N]):
         return self._fitted.reader.read(X) if self._is_warm() else super()._read_training(X)
 
     def _by_column(self) -> dict[str, Matcher]:
-        return {"means_init": by_row}
+        return super()._by_column() | {"means_init": by_row}
 
     def _start(self, features: Features) -> N:
         if not self._is_warm():

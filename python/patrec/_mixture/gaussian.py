@@ -141,7 +141,7 @@ class _PointEstimate(FittedByEm[M]):
 
 
 @with_options
-class GaussianMixture(_PointEstimate[_core.mixture.GaussianMixture], Mixture[_core.mixture.GaussianMixture]):
+class GaussianMixture(Mixture[_core.mixture.GaussianMixture], _PointEstimate[_core.mixture.GaussianMixture]):
     """A mixture of Gaussians, fitted by EM.
 
     Parameters

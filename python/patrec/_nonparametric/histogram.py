@@ -87,7 +87,7 @@ class Histogram(Sampling[_core.parzen.Histogram]):
     @classmethod
     def _parameters_of(cls, model: _core.parzen.Histogram) -> dict[str, Any]:
         options = model.options()
-        counts = options["bins"].tolist()
+        counts = [] if options["bins"] is None else options["bins"].tolist()
         bins = counts[0] if len(counts) == 1 else counts or options["edges"] or "scott"
         return super()._parameters_of(model) | {"bins": bins}
 

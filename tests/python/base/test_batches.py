@@ -88,7 +88,9 @@ def test_a_model_that_cpp_wrote_goes_on_learning(entry):
     table = pd.DataFrame(X).add_prefix("x")
     model = fitted(entry, table, y)
     bare = patrec.load(io.BytesIO(patrec._core.to_bytes(model._model, None)))
-    assert_array_equal(outputs(bare.partial_fit(table, y), X), outputs(model.partial_fit(table, y), X))
+    assert_array_equal(
+        outputs(bare.partial_fit(table, y), table), outputs(model.partial_fit(table, y), table)
+    )
 
 
 def test_a_classifier_from_densities_has_no_rows_to_add_to():

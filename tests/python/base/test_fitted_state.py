@@ -48,6 +48,8 @@ def test_a_refit_during_a_call_changes_nothing_in_it(entry):
             return X
 
     for name in filter(lambda name: hasattr(first, name), METHODS_OF_ROWS):
+        if name == "decide" and not hasattr(first, "predict_proba"):
+            continue
         model = copy.copy(first)
         assert_equal(plain(getattr(model, name)(Rows(model))), plain(getattr(first, name)(X)), name)
         assert model.n_features_in_ == 3

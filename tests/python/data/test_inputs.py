@@ -94,7 +94,7 @@ def test_frames_of_mixed_and_nullable_types_read_as_numbers():
 
 def test_a_bad_column_is_named():
     table = pd.DataFrame({"age": X[:, 0], "town": list("uvwxyz")})
-    with pytest.raises(ValueError, match="column 'town'"):
+    with pytest.raises(ValueError, match=r"'town'.*row 0 is 'u'"):
         classifier().fit(table, [0, 0, 0, 1, 1, 1])
     with pytest.raises(ValueError, match=r"row 4, column 1 \('town'\)"):
         classifier().fit(table.assign(town=[1, 2, 3, 4, np.inf, 6]), [0, 0, 0, 1, 1, 1])

@@ -80,6 +80,7 @@ def test_an_array_after_a_frame_warns_at_the_callers_line(entry):
         assert [os.path.basename(one.filename) for one in caught] == ["promises.py"]
 
 
+@pytest.mark.filterwarnings("ignore:OutlierDetector. X contains NaN")
 @each_entry(lambda entry: entry.sklearn_checks and get_tags(entry.make()).input_tags.allow_nan)
 def test_every_kind_of_gap_is_a_gap(entry):
     X, y = rows_for(entry, 60)

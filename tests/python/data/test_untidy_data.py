@@ -79,7 +79,9 @@ def test_conditioning_matches_a_series_by_name():
     for density in (patrec.Gaussian().fit(table), patrec.GaussianMixture(2, random_state=0).fit(table)):
         by_name = density.condition(["c", "a"], pd.Series({"a": 5.0, "c": 1.0}))
         in_order = density.condition([-2, 0], [1.0, 5.0])
-        assert_array_equal(by_name.score_samples(X[:, [1, 3]]), in_order.score_samples(X[:, [1, 3]]))
+        assert_array_equal(
+            by_name.score_samples(table[["b", "d"]]), in_order.score_samples(table[["d", "b"]])
+        )
 
 
 def test_masked_labels_are_refused():

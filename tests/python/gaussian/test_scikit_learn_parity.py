@@ -120,6 +120,7 @@ def test_arguments_that_cannot_be_honoured_raise(model, message):
         estimator_checks.check_global_output_transform_pandas,
     ],
 )
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # The checks mix frames and arrays.
 def test_transformers_name_their_outputs_and_give_frames(transformer, check):
     check(transformer.__name__, transformer())
 

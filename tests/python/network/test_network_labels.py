@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -64,8 +65,10 @@ def test_a_polars_frame_without_parents_has_its_rows_in_order(net):
 
 
 def test_a_frame_of_another_kind_is_not_read_by_position(net):
-    with pytest.raises(TypeError, match="got LazyFrame"):
+    with pytest.raises(TypeError, match="lazy frame"):
         net.set_table("a", pl.LazyFrame({"high": [0.3], "low": [0.7]}))
+    net.set_table("a", pa.table({"high": [0.3], "low": [0.7]}))
+    assert net.table("a")[net.states("a").index("high")] == 0.3
 
 
 def test_a_state_may_be_named_as_a_parent_is(net):

@@ -81,9 +81,8 @@ def test_a_constant_column_is_ignored(rule):
 
 
 @pytest.mark.parametrize("kind", [KernelDensity, ParzenClassifier])
-def test_named_widths_in_another_order_than_the_columns_are_refused(kind):
+def test_named_widths_in_another_order_than_the_columns_are_matched(kind):
     table, y = pd.DataFrame({"a": [0.0, 1, 2], "b": [0.0, 10, 20]}), [0, 1, 1]
     assert_allclose(kind(table.std()).fit(table, y).bandwidth_, [1, 10])
     for bandwidth in (table.std(), table.cov() + np.eye(2)):
-        with pytest.raises(ValueError, match=r"order of X's, \['b', 'a'\]"):
-            kind(bandwidth).fit(table[["b", "a"]], y)
+        assert_allclose(kind(bandwidth).fit(table[["b", "a"]], y).bandwidth_, np.flip(bandwidth.to_numpy()))
