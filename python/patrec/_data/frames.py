@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -152,18 +151,21 @@ def _read_pandas_objects(series: Any, label: str, is_query: bool) -> Column | No
 
 def _read_text(series: nw.Series[Any], label: str) -> Column:
     dtype = series.dtype
+    if dtype == nw.Categorical and series.implementation.is_pyarrow():
+        distinct = series.cat.get_categories().drop_nulls().to_list()
+    else:
+        series = series.cast(nw.String)
+        declared = dtype.categories if isinstance(dtype, nw.Enum) else ()
+        distinct = list(declared) or series.unique().drop_nulls().sort().to_list()
     read = from_distinct if dtype == nw.String else from_declared
+    return read(_codes_among(distinct, series), distinct, label)
+
+
+def _codes_among(distinct: list[Any], series: nw.Series[Any]) -> NDArray[Any]:
+    if not distinct:
+        return np.full(len(series), GAP)
+    code_of = {value: code for code, value in enumerate(distinct)}
     try:
-        if dtype == nw.Categorical and series.implementation.is_pyarrow():
-            distinct = series.cat.get_categories().drop_nulls().to_list()
-        else:
-            series = series.cast(nw.String)
-            declared = dtype.categories if isinstance(dtype, nw.Enum) else ()
-            distinct = list(declared) or series.unique().drop_nulls().sort().to_list()
-        if not distinct:
-            return read(np.full(len(series), GAP), [], label)
-        codes = series.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int32)
-        return read(codes.fill_null(GAP).to_numpy(), distinct, label)
-    except NotImplementedError:  # as in polars before 1.0, and for Arrow's string views
-        listed = read_objects(series.to_list(), label)
-        return listed if dtype == nw.String else replace(listed.coded(), kind="category")
+        return series.replace_strict(code_of, return_dtype=nw.Int32).fill_null(GAP).to_numpy()
+    except NotImplementedError:  # polars before 1.0
+        return np.array([code_of.get(value, GAP) for value in series.to_list()], dtype=np.int32)
