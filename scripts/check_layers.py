@@ -29,7 +29,7 @@ OWNERS = {
     "density/parzen": "histogram parzen",
     "density/maxent": "max_entropy",
     "neighbors": "neighbors",
-    "compose": "independent mixture naive_bayes",
+    "compose": "auto_classifier independent mixture naive_bayes rank_transformer",
     "network": "network network_learning",
     "svm": "svm",
     "registry": "patrec",

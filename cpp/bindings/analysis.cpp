@@ -11,7 +11,7 @@ auto as_tuple(const analysis::RiskEstimate& risk) {
 
 auto as_tuple(analysis::ErrorRejectCurve curve) {
   return std::make_tuple(std::move(curve.threshold), std::move(curve.reject_rate),
-                         std::move(curve.error_rate));
+                         std::move(curve.error_rate), std::move(curve.cost));
 }
 
 /// The entry `name` of a dict of arguments, or else the default of its type.
@@ -66,8 +66,9 @@ void bind_boundaries(py::module_& module) {
   module.def(
       "error_reject_curve",
       [](const Classifier& classifier, const DataView& x, Span<const std::int32_t> truth,
-         Span<const std::int32_t> groups, Span<const double> weights) {
-        return as_tuple(analysis::error_reject_curve(classifier, x, truth, groups, weights));
+         Span<const std::int32_t> groups, Span<const double> weights, const State& terms) {
+        return as_tuple(analysis::error_reject_curve(classifier, x, truth, groups, weights,
+                                                     argument<Matrix>(terms, "loss")));
       },
       WithoutGil());
   module.def(
@@ -77,7 +78,8 @@ void bind_boundaries(py::module_& module) {
         Decisions decisions;
         decisions.posterior = argument<Matrix>(terms, "posterior");
         decisions.class_number.assign(label.begin(), label.end());
-        return as_tuple(analysis::error_reject_curve(decisions, truth, weights));
+        return as_tuple(
+            analysis::error_reject_curve(decisions, truth, weights, argument<Matrix>(terms, "loss")));
       },
       WithoutGil());
   module.def("threshold_for", [](Vector threshold, Vector reject_rate, double rate) {

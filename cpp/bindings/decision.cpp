@@ -25,9 +25,10 @@ py::array_t<double> class_table(const Classifier& classifier, const DataView& x)
 }
 
 auto as_tuple(Decisions decisions) {
-  return std::make_tuple(std::move(decisions.class_number), std::move(decisions.rejected),
-                         std::move(decisions.risk), std::move(decisions.posterior),
-                         std::move(decisions.log_density));
+  return std::make_tuple(std::move(decisions.class_number), std::move(decisions.action),
+                         std::move(decisions.rejected), std::move(decisions.novel), std::move(decisions.risk),
+                         std::move(decisions.posterior), std::move(decisions.log_density),
+                         std::move(decisions.typicality), std::move(decisions.candidates));
 }
 
 void bind_classifier(py::module_& module) {
@@ -38,7 +39,11 @@ void bind_classifier(py::module_& module) {
       .def("classes", [](const Labels& self) { return Schema{self.classes, {}, {}}.state()["labels"]; });
 
   ModelClass<Classifier, Model>(module, "Classifier")
-      .def("fit", &Classifier::fit, WithoutGil())
+      .def("fit",
+           py::overload_cast<const DataView&, const Labels&, Span<const std::int32_t>>(&Classifier::fit),
+           WithoutGil())
+      .def("calibrate", &Classifier::calibrate, WithoutGil())
+      .def("estimate_priors", &Classifier::estimate_priors, WithoutGil())
       .def("partial_fit", &Classifier::partial_fit, WithoutGil())
       .def("summarise", &Classifier::summarise, WithoutGil())
       .def("merge_summaries", &Classifier::merge_summaries, WithoutGil())
@@ -82,6 +87,7 @@ void bind_decision(py::module_& module) {
       });
 
   ModelClass<OutlierDetector, Model>(module, "OutlierDetector")
+      .def("fit", &OutlierDetector::fit, WithoutGil())
       .def("fit_predict", &OutlierDetector::fit_predict, WithoutGil())
       .def("predict", &OutlierDetector::predict, WithoutGil())
       .def("score_samples", &OutlierDetector::score_samples, WithoutGil())

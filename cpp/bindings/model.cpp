@@ -49,6 +49,7 @@ void bind_categories(py::module_& module) {
       .def("values", [](const Categories& self) { return list_of(self); })
       .def("find", codes_of<&Categories::find>)
       .def("find_same", codes_of<&Categories::find_same>);
+  module.attr("unseen_category") = unseen_category();
   module.def("meanings", [](const State& values) { return each_value(values, meaning_of); });
   module.def("tidied", [](const State& texts) {
     return each_value(texts, [](const Value& text) { return tidied(to_string(text)); });
@@ -79,7 +80,7 @@ void bind_model(py::module_& module) {
       .def("categories", categories_of)
       .def("set_columns", set_columns, py::arg("names"), py::arg("categories") = py::none())
       .def("options", &Model::options_state)
-      .def("state", &Model::state)
+      .def("state", &Model::state, WithoutGil())
       .def("clone", [](const Model& self) { return std::shared_ptr<Model>(self.clone_model()); });
   module.def(
       "restore", [](const State& state) { return std::shared_ptr<Model>(restore(state)); }, WithoutGil());

@@ -39,6 +39,7 @@ static void bind_all(pybind11::module_& module) {
   PATREC_BIND(storage);
   PATREC_BIND(structure);
   PATREC_BIND(analysis);
+  PATREC_BIND(automatic);
   define_reduce(module);
 }
 

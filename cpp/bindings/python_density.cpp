@@ -40,12 +40,12 @@ class PythonDensity : public Density {
     Vector weights(x.is_weighted() ? x.rows() : 0);
     for (Index r = 0; r < length(weights); ++r) weights[r] = x.weight(r);
     const WithGil gil;
-    wrapper_ = hold(call(wrapper_->attr("fitted"), std::move(copy), std::move(weights)));
+    wrapper_ = hold(call_or_refuse("fitted", std::move(copy), std::move(weights)));
   }
 
   Matrix draw(Index n_samples, std::uint64_t random_state) const override {
     const WithGil gil;
-    return state_from(call(wrapper_->attr("sample"), n_samples, random_state), "sample")
+    return state_from(call_or_refuse("sample", n_samples, random_state), "sample")
         .array({n_samples, n_features()});
   }
 
@@ -55,6 +55,17 @@ class PythonDensity : public Density {
   void assign(Model&& other) noexcept override { *this = static_cast<PythonDensity&&>(other); }
 
  private:
+  // The library passes over a fold with too few rows, and a density that cannot be sampled, by their error.
+  template <class... Arguments>
+  py::object call_or_refuse(const char* method, Arguments&&... arguments) const {
+    try {
+      return call(wrapper_->attr(method), std::forward<Arguments>(arguments)...);
+    } catch (const py::error_already_set& error) {
+      if (!error.matches(PyExc_ValueError)) throw;
+      throw InvalidArgument(std::string(py::str(error.value())));
+    }
+  }
+
   std::string name_;
   Missing missing_;
   std::shared_ptr<const py::object> wrapper_;

@@ -14,9 +14,12 @@ from ._base.errors import (
     ModelFileError,
     NotFittedError,
 )
+from ._compose.automatic import AutoClassifier
+from ._compose.ranks import RankTransformer
 from ._decision.bayes import BayesClassifier
-from ._decision.decision import Decision, decide, risk_scorer
+from ._decision.decision import Decision, decide
 from ._decision.outliers import OutlierDetector
+from ._decision.scorer import risk_scorer
 from ._discrete.classifiers import BernoulliNB, CategoricalNB, MultinomialNB
 from ._discrete.densities import Bernoulli, Categorical, Multinomial, Poisson
 from ._discrete.independent import Independent
@@ -45,6 +48,7 @@ from ._svm.svc import SVC
 __version__ = _core.version
 __all__ = [
     "SVC",
+    "AutoClassifier",
     "BayesClassifier",
     "BayesianGaussian",
     "BayesianGaussianMixture",
@@ -87,6 +91,7 @@ __all__ = [
     "ParzenClassifier",
     "Poisson",
     "QuadraticDiscriminantAnalysis",
+    "RankTransformer",
     "Whitener",
     "analysis",
     "build_info",

@@ -19,7 +19,7 @@ from ._base.progress import running
 from ._data.inputs import FloatArray, Rows, Seed, read_weights, seed_from
 from ._data.labels import is_keyed, read_labels
 from ._decision.classifier import Classifier
-from ._decision.decision import read_groups, read_terms
+from ._decision.terms import read_groups, read_loss, read_terms
 
 __all__ = [
     "DecisionSurface",
@@ -93,15 +93,18 @@ class ErrorRejectCurve:
     Attributes
     ----------
     threshold : ndarray
-        The `reject_threshold` of ``decide`` that gives each point.
+        The `reject_threshold` of ``decide`` that gives each point; with a loss, the `reject_cost`.
     reject_rate : ndarray
     error_rate : ndarray
         Among the accepted cases.
+    cost : ndarray or None
+        Their mean loss; None without a loss.
     """
 
     threshold: FloatArray
     reject_rate: FloatArray
     error_rate: FloatArray
+    cost: FloatArray | None = None
 
     def threshold_for(self, reject_rate: float) -> float:
         """The threshold that rejects most, but no more than this share of the cases."""
@@ -297,8 +300,9 @@ def error_reject_curve(
     groups: ArrayLike | None = None,
     *,
     sample_weight: ArrayLike | None = None,
+    loss: Any = None,
 ) -> ErrorRejectCurve:
-    """How the error among accepted cases falls as the most ambiguous ones are rejected.
+    """How the error, or the cost, among accepted cases falls as the most ambiguous ones are rejected.
 
     Parameters
     ----------
@@ -310,6 +314,8 @@ def error_reject_curve(
         Makes each group of rows, which must share a label, one case.
     sample_weight : array, optional
         A weight for each case: each row, or each group in sorted order of the keys.
+    loss : matrix or mapping, optional
+        As in ``decide``. Cases are then decided under it, and rejected in the order of their risk.
 
     Examples
     --------
@@ -321,27 +327,36 @@ def error_reject_curve(
     (array([0.  , 0.25]), array([0.25, 0.  ]))
     """
     if groups is None and not isinstance(classifier, Classifier) and hasattr(classifier, "predict_proba"):
-        return _curve_from_predictions(classifier, X, y, sample_weight)
+        return _curve_from_predictions(classifier, X, y, sample_weight, loss)
     fitted = _fit_of(classifier)
     features = fitted.reader.read(X)
     truth = read_labels(y, "error_reject_curve", fitted.classes).codes
     keys = read_groups(groups, features.n_rows)
     n_cases = len(keys.classes) if keys else features.n_rows
     weights = None if sample_weight is None else read_weights(sample_weight, n_cases)
+    terms = {"loss": read_loss(loss, fitted.classes)}
     with running(classifier.n_jobs):
         points = _core.analysis.error_reject_curve(
-            fitted.model, features.data, truth, keys.codes if keys else None, weights
+            fitted.model, features.data, truth, keys.codes if keys else None, weights, terms
         )
-    return ErrorRejectCurve(*points)
+    return _curve(points, loss)
+
+
+def _curve(points: tuple[FloatArray, ...], loss: Any) -> ErrorRejectCurve:
+    threshold, reject_rate, error_rate, cost = points
+    return ErrorRejectCurve(threshold, reject_rate, error_rate, None if loss is None else cost)
 
 
 def _curve_from_predictions(
-    classifier: Any, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None
+    classifier: Any, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None, loss: Any
 ) -> ErrorRejectCurve:
-    terms = {"posterior": classifier.predict_proba(X)}
+    terms = {
+        "posterior": classifier.predict_proba(X),
+        "loss": read_loss(loss, np.asarray(classifier.classes_)),
+    }
     label, truth = (
         read_labels(labels, "error_reject_curve", np.asarray(classifier.classes_)).codes
         for labels in (classifier.predict(X), y)
     )
     weights = None if sample_weight is None else read_weights(sample_weight, len(label))
-    return ErrorRejectCurve(*_core.analysis.curve_of_decisions(terms, label, truth, weights))
+    return _curve(_core.analysis.curve_of_decisions(terms, label, truth, weights), loss)

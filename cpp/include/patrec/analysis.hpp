@@ -66,11 +66,13 @@ struct ErrorBounds {
 /// Bounds on the error of the k-nearest-neighbour rule with unlimited rows. k > 1 needs two classes.
 PATREC_API ErrorBounds nearest_neighbor_bounds(double bayes_error, Index n_classes, Index k = 1);
 
-/// A point for each `reject_threshold` that accepts other cases, from rejecting none to nearly all.
+/// A point for each `reject_threshold` that accepts other cases, from rejecting none to nearly all. Under a
+/// loss the thresholds are values of `reject_cost`.
 struct PATREC_API ErrorRejectCurve {
   Vector threshold;
   Vector reject_rate;
   Vector error_rate;  ///< among the accepted cases
+  Vector cost = {};   ///< their mean loss; the error rate again under 0-1 loss
 
   /// The threshold that rejects most, but no more than this share of the cases.
   double threshold_for(double rate) const;
@@ -78,12 +80,12 @@ struct PATREC_API ErrorRejectCurve {
 
 /// `truth` holds the class number of each decision, and `weights` nothing or a weight for each.
 PATREC_API ErrorRejectCurve error_reject_curve(const Decisions& decisions, Span<const std::int32_t> truth,
-                                               Span<const double> weights = {});
+                                               Span<const double> weights = {}, const Matrix& loss = {});
 /// `truth` holds the class number of each row. With `groups`, as for `decide`, a case is a group.
 /// `weights` has nothing, or a weight for each case.
 PATREC_API ErrorRejectCurve error_reject_curve(const Classifier& classifier, const DataView& x,
                                                Span<const std::int32_t> truth,
                                                Span<const std::int32_t> groups = {},
-                                               Span<const double> weights = {});
+                                               Span<const double> weights = {}, const Matrix& loss = {});
 
 }  // namespace patrec::analysis

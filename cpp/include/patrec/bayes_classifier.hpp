@@ -14,22 +14,27 @@ class PATREC_API DensityClassifier : public Classifier {
   std::shared_ptr<const Density> class_density(Index class_number) const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const override;
+  LeaveOut leaves_out() const override;
+  void score_left_out(const DataView& x, Span<const std::int32_t> classes, const Vector& weights,
+                      const ScoreBlock& out) const override;
+  std::vector<ConstantColumn> constant_columns() const override;
+  std::vector<Index> category_counts() const override;
 
  protected:
   /// The unfitted density to copy: one for all classes, or one for each.
   virtual Densities prototypes() const = 0;
   /// Fits a copy of its prototype to the rows of each class.
   void fit_densities(const Densities& prototypes, const DataView& x, const Labels& y,
-                     const FitContext& context);
+                     const FitContext& whole);
   /// Takes fitted densities, null for a class without rows, and gathers their notes.
   void adopt_densities(Densities densities);
 
   void fit_rows(const DataView& x, const Labels& y, const FitContext& context) override;
-  void update_rows(const DataView& x, const Labels& y, const FitContext& context,
+  void update_rows(const DataView& x, const Labels& y, const FitContext& whole,
                    bool has_earlier_rows) override;
   State accumulate(const DataView& x, const Labels& y) const override;
   State merge_statistics(const State& first, const State& second) const override;
-  void finish(const State& statistics, const FitContext& context) override;
+  void finish(const State& statistics, const FitContext& whole) override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 
@@ -52,8 +57,8 @@ class PATREC_API BayesClassifier : public ModelKind<BayesClassifier, DensityClas
 
   explicit BayesClassifier(const Density& density, DecisionOptions decision = {});
   explicit BayesClassifier(Options options, DecisionOptions decision = {});
-  /// A classifier from densities that are already fitted. Labels default to 0, 1, ... and priors
-  /// to equal ones.
+  /// A classifier from densities that are already fitted, which are taken at their word. Labels default to 0,
+  /// 1, ... and priors to equal ones.
   static BayesClassifier from_densities(Densities densities, std::vector<Value> labels = {},
                                         DecisionOptions decision = {});
 

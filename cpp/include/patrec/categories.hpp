@@ -23,6 +23,11 @@ PATREC_API std::string tidied(std::string_view text);
 /// becomes an integer.
 PATREC_API Value meaning_of(const Value& value);
 
+/// What a row holds for a value that is none of its column's categories. It is a NaN, and so a gap to every
+/// model; only novelty tells it from other gaps. It survives single precision.
+PATREC_API double unseen_category();
+PATREC_API bool is_unseen_category(double cell);
+
 /// The values that a column's codes stand for. It is immutable, and copies share one lookup table.
 class PATREC_API Categories {
  public:

@@ -20,9 +20,22 @@ struct ScoreBlock {
   Index stride = 0;
   /// When false, log-likelihoods may be off by any constant a row.
   bool needs_density = false;
+  /// When true they will be calibrated, so margins should vary smoothly and need not be posteriors.
+  bool for_calibration = false;
+  /// Unless it is null, a model that is not generative writes here, in the same layout, how near each row
+  /// lies to the rows of a class, in any unit; or -infinity for the classes of which it cannot tell.
+  double* closeness = nullptr;
 };
 
+class Calibrator;
 class Classifier;
+
+namespace calibration {
+struct Claims;
+}
+namespace held_out {
+class Sample;
+}
 
 /// Scratch and a checked rule for deciding one row at a time. Each thread needs its own.
 class PATREC_API Workspace {
@@ -44,12 +57,17 @@ class PATREC_API Classifier : public Model {
  public:
   explicit Classifier(DecisionOptions decision = {});
 
-  /// A class whose rows all weigh zero keeps its number and is never predicted.
+  /// A class whose rows all weigh zero keeps its number and is never predicted. `groups` numbers each
+  /// row's group from 0: rows of a group are held out together, and decisions on groups are calibrated too.
   void fit(const DataView& x, const Labels& y);
+  void fit(const DataView& x, const Labels& y, Span<const std::int32_t> groups);
+  /// Calibrates anew on rows that the classifier has not seen, numbered by its own classes.
+  void calibrate(const DataView& x, const Labels& y, Span<const std::int32_t> groups = {});
   /// Adds rows to what was fitted before. `y.classes` lists every class, in every call.
   void partial_fit(const DataView& x, const Labels& y);
 
-  /// The class of least risk for each row. Never rejects.
+  /// The class of least risk for each row. Never rejects. This and the posteriors are the model's own Bayes
+  /// rule, unless the classifier has a loss; then they follow `decide`.
   std::vector<std::int32_t> predict(const DataView& x) const;
   Matrix predict_proba(const DataView& x) const;
   Matrix predict_log_proba(const DataView& x) const;
@@ -61,27 +79,31 @@ class PATREC_API Classifier : public Model {
   void predict_log_proba(const DataView& x, Span<double> out) const;
   void predict_joint_log_proba(const DataView& x, Span<double> out) const;
 
+  /// Decides on calibrated posteriors. The first call after a fit tries the classifier on held-out rows.
   /// With `groups`, which numbers each row's group from 0, there is one decision for each group.
   Decisions decide(const DataView& x, const DecisionRule& rule = {},
                    Span<const std::int32_t> groups = {}) const;
   /// Decides one row in a workspace that was made for this fitted classifier.
   RowDecision decide_row(Span<const double> row, Workspace& workspace) const;
+  /// The share of each class among some rows, by EM on their calibrated posteriors.
+  Vector estimate_priors(const DataView& x) const;
 
   Index n_classes() const { return length(schema().labels); }
   const std::vector<Value>& labels() const { return schema().labels; }
   const Vector& priors() const { return priors_; }
   /// The total training weight of each class.
   const Vector& class_weights() const { return class_weights_; }
-  /// What scores are divided by; 1 without calibration.
-  double temperature() const { return temperature_; }
+  /// What scores are divided by; 1 unless the calibration is a temperature.
+  double temperature() const;
   const DecisionOptions& decision_options() const { return decision_; }
-  /// New priors and loss apply at once; a new calibration applies from the next fit.
+  /// New priors and loss apply at once; no calibration too, and any other from the next fit.
   void set_decision_options(DecisionOptions decision);
   std::unique_ptr<Classifier> clone() const { return model_cast<Classifier>(clone_model()); }
   /// The density of one class of a generative model, or null for a class without rows.
   virtual std::shared_ptr<const Density> class_density(Index class_number) const;
 
-  // Fitting rows that lie in many places: summarise each part, merge in any order, then fit.
+  // Fitting rows that lie in many places: summarise each part, merge in any order, then fit. Unless
+  // the calibration is none, a summary holds a bounded sample of its rows.
   State summarise(const DataView& x, const Labels& y) const;
   State merge_summaries(const State& first, const State& second) const;
   void fit_summary(const State& summary);
@@ -94,11 +116,29 @@ class PATREC_API Classifier : public Model {
   virtual ScoringPlan scoring_plan() const = 0;
   /// Scores at most `scoring_plan().block_rows` rows: finite or -infinity, never NaN.
   virtual void score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const = 0;
+  /// Scores any number of training rows, each under the fit without `weights` of it in its class. Values may
+  /// have been hidden since. By default there is no formula, and the classifier is fitted again.
+  virtual LeaveOut leaves_out() const { return LeaveOut::never; }
+  virtual void score_left_out(const DataView& x, Span<const std::int32_t> classes, const Vector& weights,
+                              const ScoreBlock& out) const;
+  /// Copies without a calibration: fitted to some of the training rows, or to all but some.
+  std::unique_ptr<Classifier> fitted_on(const DataView& x, const Labels& y) const;
+  std::unique_ptr<Classifier> without_rows(const DataView& x, const Labels& y) const;
+  /// As for a Density.
+  virtual std::vector<ConstantColumn> constant_columns() const { return {}; }
+  virtual Matrix typical_rows(Index class_number) const;
 
  protected:
   /// Runs on a copy, so it may change members freely. Every row has a positive weight; labels(),
   /// class_weights() and priors() are set, and a class may have no rows.
   virtual void fit_rows(const DataView& x, const Labels& y, const FitContext& context) = 0;
+  /// `fit_rows` with the rows' groups, for a model that holds rows out itself.
+  virtual void fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> /*groups*/,
+                                  const FitContext& context) {
+    fit_rows(x, y, context);
+  }
+  /// For `without_rows`, if the traits promise it.
+  virtual void subtract_rows(const DataView& x, const Labels& y);
   /// Used when the options give no priors. By default the class frequencies.
   virtual Vector default_priors() const;
 
@@ -115,17 +155,32 @@ class PATREC_API Classifier : public Model {
   void begin_classes(Index n_features, std::vector<Value> labels, Vector class_weights);
   const FitContext& context() const { return context_; }
   void restore_state(const State& state) override;
+  void restore_derived(const State& state) override;
+
+  /// Whether this is a copy from `fitted_on`, whose scores will only be asked for a calibration.
+  bool is_trial() const { return is_trial_; }
+  /// Calibrates on a sample of the training rows or, without one, takes the class densities at their word.
+  void calibrate_later(const held_out::Sample* sample);
+  /// For a model whose scores have changed since the fit.
+  void renew_calibration();
+  void adopt_claims(calibration::Claims claims);
+  /// Null without a calibration.
+  const calibration::Claims* claims() const;
 
  private:
+  friend class Workspace;
+
   void resolve_priors();
-  void fit_uncalibrated(const DataView& x, const Labels& y, const FitContext& context);
-  double cross_validate_temperature(const DataView& x, const Labels& y) const;
+  FitContext class_context_of(const DataView& x, const Labels& y) const;
+  /// The claims that `predict` and the posteriors follow, if any.
+  const calibration::Claims* claims_of_predictions() const;
 
   DecisionOptions decision_;
   FitContext context_;
   Vector class_weights_;
   Vector priors_;
-  double temperature_ = 1;
+  std::shared_ptr<const Calibrator> calibrator_;
+  bool is_trial_ = false;
 };
 
 }  // namespace patrec

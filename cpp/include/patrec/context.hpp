@@ -18,9 +18,16 @@ struct PATREC_API FitContext {
   Vector maximum;
   Vector mean;
   Vector variance;  ///< weighted, divided by the observed weight
+  /// The least and the greatest value of each class, as columns x classes; empty unless the traits ask.
+  Matrix class_minimum = {};
+  Matrix class_maximum = {};
+  /// The widest of those ranges in each column, which is all that a class's own density is told.
+  Vector class_range = {};
 
   /// One parallel pass. Throws at infinity, and at NaN unless it is allowed.
   static FitContext describe(const DataView& x, Missing missing);
+  void measure_classes(const DataView& x, Span<const std::int32_t> classes, Index n_classes);
+  FitContext for_one_class() const;
   /// Becomes the context of both sets of rows.
   void merge(const FitContext& other);
 

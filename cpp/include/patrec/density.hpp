@@ -55,6 +55,11 @@ class PATREC_API Density : public Model {
 
   /// The columns that a fit left out for having been constant, in ascending order.
   virtual std::vector<Index> ignored_columns() const { return {}; }
+  /// The same with their values, as far as they are known.
+  std::vector<ConstantColumn> constant_columns() const;
+  /// Rows that show how the density scores its own: the mean of a normal, and otherwise draws. None if it
+  /// cannot be sampled.
+  virtual Matrix typical_rows() const;
   /// The fitted densities whose product this is. One is null if its columns were never observed.
   virtual std::vector<IndependentPart> factors() const { return {}; }
   /// If the fitted density is normal.
@@ -70,9 +75,14 @@ class PATREC_API Density : public Model {
   virtual void score_block(const DataView& rows, double* out, double* scratch) const = 0;
   /// `score_block` for any number of rows, whatever the plan, with the same room in `out`.
   void score_any_block(const DataView& rows, double* out, double* scratch) const;
-  /// Scores of the training rows that are comparable with those of new rows: a density that keeps
-  /// its rows leaves each one out.
-  virtual Vector score_training_rows(const DataView& x) const { return score_samples(x); }
+  /// The log density of each of some training rows under the fit without `weights` of it. Values may have
+  /// been hidden since. By default there is no formula, and the density is fitted again.
+  virtual LeaveOut leaves_out() const { return LeaveOut::never; }
+  virtual Vector score_left_out(const DataView& x, const Vector& /*weights*/) const {
+    return score_samples(x);
+  }
+  /// A copy that is fitted to some of the training rows.
+  std::unique_ptr<Density> fitted_on(const DataView& x) const;
 
   // Accumulate, merge, finish: a density with sufficient statistics overrides these three and
   // `finish`, which gives it partial_fit and summaries. The defaults say that it has none.
@@ -88,6 +98,8 @@ class PATREC_API Density : public Model {
   /// By default merges and finishes statistics. `has_earlier_rows` is false on the first batch.
   virtual void update_rows(const DataView& x, const FitContext& context, bool has_earlier_rows);
   virtual void finish(const State& statistics, const FitContext& context);
+  /// Called on a copy before `fitted_on` fits it, to drop whatever a fit would go on from.
+  virtual void forget_rows() {}
   /// By default says that the density cannot be sampled.
   virtual Matrix draw(Index n_samples, std::uint64_t random_state) const;
 

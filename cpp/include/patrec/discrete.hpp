@@ -12,6 +12,7 @@ class CountLaw;
 struct CountFit;
 struct Tally;
 
+/// A column with more is a key or a measurement, whose table would only fill the memory.
 inline constexpr Index kMaxCategories = 1'000'000;
 
 /// A mass function that is fitted by counting. It has partial_fit and summaries.
@@ -85,6 +86,7 @@ class PATREC_API Categorical : public ModelKind<Categorical, CountDensity> {
     return CategorySmoothing{options_.alpha, options_.min_categories};
   }
   const std::vector<Index>& n_categories() const;
+  std::vector<Index> category_counts() const override { return n_categories(); }
   /// The density of one column.
   Categorical marginal(Index column) const;
 

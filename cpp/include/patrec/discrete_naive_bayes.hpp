@@ -37,10 +37,12 @@ class PATREC_API CountClassifier : public Classifier {
   /// An unfitted density with this classifier's smoothing.
   virtual std::unique_ptr<Density> prototype() const = 0;
   const CountFit& fitted() const;
+  static Traits subtracting(Traits traits);
 
   void fit_rows(const DataView& x, const Labels& y, const FitContext& context) override;
   void update_rows(const DataView& x, const Labels& y, const FitContext& context,
                    bool has_earlier_rows) override;
+  void subtract_rows(const DataView& x, const Labels& y) override;
   Vector default_priors() const override;
   State accumulate(const DataView& x, const Labels& y) const override;
   State merge_statistics(const State& first, const State& second) const override;
@@ -72,8 +74,9 @@ class PATREC_API CategoricalNB : public ModelKind<CategoricalNB, CountClassifier
   explicit CategoricalNB(Options options = {}, DecisionOptions decision = {});
 
   const Options& options() const { return options_; }
-  Traits traits() const override { return {Missing::allow, true, false}; }
+  Traits traits() const override { return subtracting({Missing::allow, true, false}); }
   const std::vector<Index>& n_categories() const;
+  std::vector<Index> category_counts() const override { return n_categories(); }
 
  protected:
   const CountClassifierOptions& settings() const override { return options_; }
@@ -101,7 +104,7 @@ class PATREC_API BernoulliNB : public ModelKind<BernoulliNB, CountClassifier> {
   explicit BernoulliNB(Options options = {}, DecisionOptions decision = {});
 
   const Options& options() const { return options_; }
-  Traits traits() const override { return {Missing::allow, true, false}; }
+  Traits traits() const override { return subtracting({Missing::allow, true, false}); }
 
  protected:
   const CountClassifierOptions& settings() const override { return options_; }
@@ -128,7 +131,7 @@ class PATREC_API MultinomialNB : public ModelKind<MultinomialNB, CountClassifier
   explicit MultinomialNB(Options options = {}, DecisionOptions decision = {});
 
   const Options& options() const { return options_; }
-  Traits traits() const override { return {Missing::reject, true, false}; }
+  Traits traits() const override { return subtracting({Missing::reject, true, false}); }
 
  protected:
   const CountClassifierOptions& settings() const override { return options_; }

@@ -15,8 +15,8 @@ struct CovarianceStructure {
 
 /// A Gaussian for each class, fitted in one pass and scored together. The classifiers below differ
 /// only in how they turn the classes' moments into covariances. NaN is a missing value, as for a Gaussian.
-/// A shared full covariance of far more columns than rows is held as those rows, and formed only by
-/// `covariance`, `class_density` and a later `partial_fit`. The protected part is for those classifiers
+/// A shared full covariance of far more columns than rows is held as a root of as many rows, and formed only
+/// by `covariance`, `class_density` and a later `partial_fit`. The protected part is for those classifiers
 /// alone, and is no promise to others.
 class PATREC_API GaussianClassifierBase : public Classifier {
  public:
@@ -36,6 +36,11 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   std::shared_ptr<const Density> class_density(Index class_number) const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const override;
+  LeaveOut leaves_out() const override;
+  void score_left_out(const DataView& x, Span<const std::int32_t> classes, const Vector& weights,
+                      const ScoreBlock& out) const override;
+  std::vector<ConstantColumn> constant_columns() const override;
+  Matrix typical_rows(Index class_number) const override;
 
  protected:
   struct Settings {
@@ -46,6 +51,8 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   /// What the options ask for, or nothing if they leave a choice to `choose_settings`.
   virtual std::optional<CovarianceStructure> fixed_structure() const = 0;
   virtual double fixed_shrinkage() const { return 0; }
+  /// What is left of a covariance after any regularisation that follows the shrinkage.
+  virtual double unregularised_share() const { return 1; }
   /// By default Ledoit and Wolf's amount for each class's standardised columns, unshared.
   virtual Settings choose_settings(const DataView& x, const Labels& y, const Moments& moments,
                                    const FitContext& context) const;
@@ -217,6 +224,7 @@ class PATREC_API QuadraticDiscriminantAnalysis
  protected:
   std::optional<CovarianceStructure> fixed_structure() const override;
   double fixed_shrinkage() const override { return options_.shrinkage.amount.value_or(0); }
+  double unregularised_share() const override { return 1 - options_.reg_param; }
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
                               const FitContext& context) const override;
 

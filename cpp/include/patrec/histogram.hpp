@@ -44,8 +44,8 @@ class PATREC_API Histogram : public ModelKind<Histogram, Density> {
   std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
-  /// The log density at each row of `x` of the counts without that row and its duplicates.
-  Vector score_training_rows(const DataView& x) const override;
+  LeaveOut leaves_out() const override { return LeaveOut::exactly; }
+  Vector score_left_out(const DataView& x, const Vector& weights) const override;
 
  protected:
   void fit_rows(const DataView& x, const FitContext& context) override;

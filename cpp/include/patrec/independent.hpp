@@ -28,6 +28,7 @@ class PATREC_API Independent : public ModelKind<Independent, Density> {
   /// The fitted density of each part; null if one of its columns was never observed.
   std::vector<std::shared_ptr<const Density>> part_densities() const;
 
+  std::vector<Index> category_counts() const override;
   std::vector<Index> ignored_columns() const override;
   std::vector<IndependentPart> factors() const override;
   std::optional<NormalLaw> normal_law() const override;

@@ -111,8 +111,8 @@ struct MixtureSample {
 };
 
 /// What Gaussian mixtures share, however they are estimated. NaN is a missing value, which scores
-/// integrate out and EM treats as one more hidden variable. `partial_fit` keeps its first rows until
-/// they are enough to place the components, and is stepwise EM from then on.
+/// integrate out and EM treats as one more hidden variable. `partial_fit` keeps its first rows, in memory
+/// only, until they are enough to place the components, and is stepwise EM from then on.
 class PATREC_API Mixture : public Density {
  public:
   using Density::fit;
@@ -157,6 +157,7 @@ class PATREC_API Mixture : public Density {
   void update_rows(const DataView& x, const FitContext& context, bool has_earlier_rows) override;
   void finish(const State& statistics, const FitContext& context) override;
   Matrix draw(Index n_samples, std::uint64_t random_state) const override;
+  void forget_rows() override { fit_.reset(); }
 
  private:
   // There are no other kinds of mixture.
@@ -185,6 +186,7 @@ class PATREC_API Mixture : public Density {
 
   std::shared_ptr<const mixture::Fit> fit_;
   std::shared_ptr<const RowSample> first_rows_;  ///< null unless a stream is young
+  Index young_rows_ = 0;                         ///< how many there were, in a young stream that was loaded
 };
 
 /// Which parameters `GaussianMixture::adapt` moves.
@@ -319,7 +321,7 @@ class PATREC_API GaussianMixtureClassifier : public ModelKind<GaussianMixtureCla
   const Options& options() const { return options_; }
 
   using Classifier::fit;
-  /// Fits from one source for each label. Calibration needs the rows, and is refused.
+  /// Fits from one source for each label. It is calibrated on a sample from each.
   void fit(const std::vector<Source*>& sources, const std::vector<Value>& labels);
 
  protected:

@@ -36,6 +36,13 @@ struct Traits {
   bool needs_many_columns = false;
   /// Whether its densities are all normal, and so rule out no value.
   bool is_normal = false;
+  /// For a classifier: whether it has `without_rows`.
+  bool subtracts_rows = false;
+  /// For a classifier: whether column j is about training row j, so that a sample of rows is one of columns
+  /// too.
+  bool columns_are_rows = false;
+  /// Whether a classifier's context must tell how far a class reaches in each column.
+  bool needs_class_ranges = false;
 
   /// Becomes the traits of a model that also has this part.
   void include(const Traits& part) {
@@ -44,7 +51,22 @@ struct Traits {
     needs_context = needs_context || part.needs_context;
     fits_on_any_thread = fits_on_any_thread && part.fits_on_any_thread;
     is_normal = is_normal && part.is_normal;
+    needs_class_ranges = needs_class_ranges || part.needs_class_ranges;
   }
+};
+
+/// How a fitted model can score a training row as if it had not seen it, without a refit.
+enum class LeaveOut : std::uint8_t {
+  never,
+  approximately,  ///< well enough where rows are many
+  exactly,
+  with_equal_rows  ///< exactly, but it leaves out every row that equals it too
+};
+
+/// A column that a fit left out, and the one value that it had.
+struct ConstantColumn {
+  Index column = 0;
+  double value = 0;
 };
 
 /// How a fitted model wants to be given rows to score.
@@ -78,6 +100,9 @@ class PATREC_API Model {
     set_columns(std::move(names), std::vector<Categories>(categories.begin(), categories.end()));
   }
 
+  /// For each column of a fitted model the number of its categories, or 0; empty if none has any.
+  virtual std::vector<Index> category_counts() const;
+
   virtual State options_state() const = 0;
   /// The whole model, fitted or not: `restore` makes an equal one from it.
   virtual State state() const;
@@ -94,6 +119,8 @@ class PATREC_API Model {
   virtual void restore_fitted(const State& fitted) = 0;
   /// Reads what `state` wrote, other than the kind and options.
   virtual void restore_state(const State& state);
+  /// Reads what can be checked only against the fitted model.
+  virtual void restore_derived(const State& /*state*/) {}
   virtual void assign(Model&& other) noexcept = 0;
 
   /// Applies `change` to a copy, which replaces `self` only if nothing was thrown.
@@ -111,6 +138,8 @@ class PATREC_API Model {
   DataView query_rows(const DataView& x) const;
   /// The context that the traits ask for.
   FitContext context_of(const DataView& x) const;
+  /// The context in which some training rows are fitted again: that of all, if it was measured.
+  FitContext context_within(const FitContext& whole, const DataView& x) const;
   void require_fitted() const;
   /// Sets the column count, which marks the model as fitted, and forgets earlier notes.
   void begin_fit(Index n_features);

@@ -47,6 +47,8 @@ class PATREC_API NaiveBayes : public ModelKind<NaiveBayes, Classifier> {
   std::shared_ptr<const Density> class_density(Index class_number) const override;
   ScoringPlan scoring_plan() const override { return plan_; }
   void score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const override;
+  std::vector<ConstantColumn> constant_columns() const override;
+  std::vector<Index> category_counts() const override;
 
  protected:
   void fit_rows(const DataView& x, const Labels& y, const FitContext& context) override;

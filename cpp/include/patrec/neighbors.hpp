@@ -169,8 +169,8 @@ class PATREC_API VoteFunction final : public Model {
   Evaluator evaluator_;
 };
 
-/// The k-nearest-neighbour rule. With sample weights k counts weight, and the last neighbour
-/// votes with the part of its weight that completes k.
+/// The k-nearest-neighbour rule. With sample weights k counts weight. The last neighbour, and every row tied
+/// with it, share the part of the vote that completes k.
 class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, Classifier> {
  public:
   static constexpr const char* kKind = "k_neighbors_classifier";
@@ -208,6 +208,9 @@ class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, C
   ScoreKind score_kind() const override { return ScoreKind::log_votes; }
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const override;
+  LeaveOut leaves_out() const override;
+  void score_left_out(const DataView& x, Span<const std::int32_t> classes, const Vector& weights,
+                      const ScoreBlock& out) const override;
 
  protected:
   void fit_rows(const DataView& x, const Labels& y, const FitContext& context) override;
@@ -246,8 +249,8 @@ class PATREC_API KNeighborsDensity : public ModelKind<KNeighborsDensity, Density
   const Options& options() const { return options_; }
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
-  /// Leaves out each row, and every row identical to it.
-  Vector score_training_rows(const DataView& x) const override;
+  LeaveOut leaves_out() const override { return LeaveOut::with_equal_rows; }
+  Vector score_left_out(const DataView& x, const Vector& weights) const override;
 
  protected:
   void fit_rows(const DataView& x, const FitContext& context) override;

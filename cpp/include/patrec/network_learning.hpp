@@ -97,6 +97,7 @@ class PATREC_API NetworkClassifier : public ModelKind<NetworkClassifier, Classif
   const BayesianNetwork& network() const;
 
   Traits traits() const override;
+  std::vector<Index> category_counts() const override;
   /// A network over the features. Throws if the class has parents, since it may then be none.
   std::shared_ptr<const Density> class_density(Index class_number) const override;
   ScoringPlan scoring_plan() const override;

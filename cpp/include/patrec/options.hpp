@@ -22,13 +22,15 @@ struct Rule {
   double lowest = -kUnlimited;
   double highest = kUnlimited;
   bool excludes_lowest = false;
+  bool excludes_highest = false;
   bool takes_infinity = false;
   bool takes_one_number = false;  ///< in the place of an array
   bool takes_no_numbers = false;
   bool is_auto_when_empty = false;
-  const char* names = nullptr;  ///< of an enumeration's values, in order, with spaces between
+  const char* names = nullptr;  ///< of an enumeration's values, in order, with spaces between; None is null
 
   constexpr Rule at_most(double limit) const { return with(&Rule::highest, limit); }
+  constexpr Rule below(double limit) const { return at_most(limit).with(&Rule::excludes_highest, true); }
   constexpr Rule or_infinite() const { return with(&Rule::takes_infinity, true); }
   constexpr Rule or_one_number() const { return with(&Rule::takes_one_number, true); }
   constexpr Rule or_empty() const { return with(&Rule::takes_no_numbers, true); }
@@ -91,7 +93,7 @@ class PATREC_API OptionPass {
   const State* given(const char* name) const;
   static void check_numbers(const char* name, const State& value, const option::Rule& rule);
   static State name_of(int position, const option::Rule& rule);
-  static int position_of(const State& name, const option::Rule& rule);
+  static std::optional<int> position_of(const State& name, const option::Rule& rule);
   static bool says_auto(const State& entry, const option::Rule& rule, const char* otherwise);
   static State as_array(const State& entry, const option::Rule& rule);
 
@@ -129,13 +131,12 @@ class PATREC_API OptionPass {
   // Null keeps the default, unless it can stand for an empty optional.
   template <class T>
   static void read(const State& entry, T& value, const option::Rule& rule) {
-    if (entry.is_null()) return;
     if constexpr (std::is_enum_v<T>) {
-      value = static_cast<T>(position_of(entry, rule));
+      value = static_cast<T>(position_of(entry, rule).value_or(static_cast<int>(value)));
     } else if constexpr (std::is_constructible_v<State, T>) {
-      as_array(entry, rule).assign_to(value);
+      if (!entry.is_null()) as_array(entry, rule).assign_to(value);
     } else {
-      value = T::from_state(entry);
+      if (!entry.is_null()) value = T::from_state(entry);
     }
   }
   template <class T>

@@ -73,8 +73,8 @@ class PATREC_API KernelDensity : public ModelKind<KernelDensity, Density> {
   std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
-  /// The log density at each row of `x` of the estimate without that row and its duplicates.
-  Vector score_training_rows(const DataView& x) const override;
+  LeaveOut leaves_out() const override { return LeaveOut::with_equal_rows; }
+  Vector score_left_out(const DataView& x, const Vector& weights) const override;
 
  protected:
   void fit_rows(const DataView& x, const FitContext& context) override;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "patrec/analysis.hpp"
+#include "patrec/auto_classifier.hpp"
 #include "patrec/bayes_classifier.hpp"
 #include "patrec/bayesian_gaussian.hpp"
 #include "patrec/discrete.hpp"
@@ -17,6 +18,7 @@
 #include "patrec/network_learning.hpp"
 #include "patrec/outlier_detector.hpp"
 #include "patrec/parzen.hpp"
+#include "patrec/rank_transformer.hpp"
 #include "patrec/runtime.hpp"
 #include "patrec/storage.hpp"
 #include "patrec/svm.hpp"

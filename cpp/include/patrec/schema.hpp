@@ -15,7 +15,7 @@ struct PATREC_API Schema {
   std::vector<std::string> columns;    ///< by column number
   std::vector<Categories> categories;  ///< by column, then by code; none for plain numbers
 
-  /// What a row holds for a value in a column of categories: its code, or NaN, a gap, if it is none of them.
+  /// What a row holds for a value in a column of categories: its code, or else `unseen_category()`.
   double code_of(Index column, const Value& value) const;
 
   State state() const;

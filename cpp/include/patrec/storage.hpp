@@ -8,7 +8,7 @@
 namespace patrec {
 
 /// The version of the model file that this library writes. It reads every version up to it.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 /// The bytes are not a model file that this library can use.
 class PATREC_API ModelFileError : public Error {

@@ -7,6 +7,7 @@ namespace patrec {
 namespace svm {
 class Expansion;
 class Hyperplanes;
+class Landmarks;
 struct KernelSpace;
 }  // namespace svm
 
@@ -25,7 +26,8 @@ struct PATREC_API MarginOptions {
   Vector class_weight;    ///< a factor on C by class number; empty for 1
   bool balanced = false;  ///< instead, the factors that give every class the same total weight
   PATREC_OPTION_FORM(class_weight);
-  /// Fits posteriors to cross-validated outputs. Priors, loss and rejection then apply.
+  /// Fits a sigmoid to each machine's held-out outputs, which gives `predict_proba`. `decide` does not need
+  /// it.
   PATREC_OPTION(bool, probability, false, any_value());
   PATREC_OPTION(std::uint64_t, random_state, 0, any_value());
   PATREC_OPTION_CHECK();
@@ -74,6 +76,8 @@ class PATREC_API MarginClassifier : public Classifier {
   /// Adds the output of machine m for row r, without its intercept, to `out[m * stride + r]`. The stride
   /// is 1 for one row, and otherwise their number rounded up to a multiple of 4.
   virtual void add_outputs(const DataView& rows, double* out, double* scratch) const = 0;
+  /// Fills in `out.closeness`.
+  virtual void write_closeness(const DataView& rows, const ScoreBlock& out) const = 0;
 
   /// Whether a class had training rows that count.
   bool is_present(Index class_number) const;
@@ -83,15 +87,18 @@ class PATREC_API MarginClassifier : public Classifier {
   /// The class frequencies times their factors, so that those move posteriors as they move outputs.
   Vector default_priors() const override;
   void fit_rows(const DataView& x, const Labels& y, const FitContext& context) override;
+  void fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups,
+                          const FitContext& context) override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 
  private:
-  void calibrate(const DataView& x, const Labels& y);
+  void fit_sigmoids(const DataView& x, const Labels& y, Span<const std::int32_t> groups);
   Matrix collect(const DataView& x, bool by_class) const;
   void output_block(const DataView& rows, double* out, double* scratch) const;
   void count_votes(double* outputs, Index rows, bool graded, const ScoreBlock& out) const;
   void couple_odds(const double* outputs, Index rows, const ScoreBlock& out) const;
+  void score_outputs(const DataView& rows, const ScoreBlock& out, double* scratch) const;
 
   Vector class_factors_;
   Vector intercepts_;
@@ -193,6 +200,7 @@ class PATREC_API SVC : public ModelKind<SVC, MarginClassifier> {
   void fit_machines(const DataView& x, const Labels& y) override;
   ScoringPlan output_plan() const override;
   void add_outputs(const DataView& rows, double* out, double* scratch) const override;
+  void write_closeness(const DataView& rows, const ScoreBlock& out) const override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 
@@ -209,6 +217,7 @@ class PATREC_API SVC : public ModelKind<SVC, MarginClassifier> {
   std::shared_ptr<const SupportVectors> vectors_;
   std::shared_ptr<const svm::Expansion> expansion_;
   std::shared_ptr<const svm::Hyperplanes> hyperplanes_;  ///< stands in for a dense linear expansion
+  std::shared_ptr<const svm::Landmarks> landmarks_;
 };
 
 enum class Penalty : std::uint8_t { l1, l2 };
@@ -254,12 +263,16 @@ class PATREC_API LinearSVC : public ModelKind<LinearSVC, MarginClassifier> {
   void fit_machines(const DataView& x, const Labels& y) override;
   ScoringPlan output_plan() const override;
   void add_outputs(const DataView& rows, double* out, double* scratch) const override;
+  void write_closeness(const DataView& rows, const ScoreBlock& out) const override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 
  private:
+  struct Centres;
+
   Options options_;
   std::shared_ptr<const svm::Hyperplanes> hyperplanes_;
+  std::shared_ptr<const Centres> centres_;  ///< null in a file of the first format
 };
 
 }  // namespace patrec

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "patrec/data_view.hpp"
+#include "patrec/model.hpp"
 
 namespace patrec {
 
@@ -17,6 +18,14 @@ void score_columns(const DataView& rows, const std::vector<Index>& columns, doub
     score(rows.select_columns(columns));  // This view names the bad cell as the caller knows it.
     throw;
   }
+}
+
+/// Adds what a part says of its columns' categories to what is known of the whole's.
+inline void add_category_counts(const Model& part, const std::vector<Index>& columns, Index cols,
+                                std::vector<Index>& counts) {
+  const std::vector<Index> own = part.category_counts();
+  if (!own.empty()) counts.resize(cols);
+  for (Index j = 0; j < length(own); ++j) counts[columns[j]] = std::max(counts[columns[j]], own[j]);
 }
 
 }  // namespace patrec

@@ -161,6 +161,15 @@ std::vector<IndependentPart> Independent::factors() const {
   return parts;
 }
 
+std::vector<Index> Independent::category_counts() const {
+  std::vector<Index> counts = Model::category_counts();
+  for (Index p = 0; p < length(fitted_); ++p) {
+    if (fitted_[p].density)
+      add_category_counts(*fitted_[p].density, options_.parts[p].columns, n_features(), counts);
+  }
+  return counts;
+}
+
 std::vector<Index> Independent::ignored_columns() const {
   std::vector<Index> ignored;
   for (Index p = 0; p < length(fitted_); ++p) {

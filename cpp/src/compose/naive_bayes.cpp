@@ -124,13 +124,15 @@ std::vector<NaiveBayes::Group> NaiveBayes::unfitted_groups(Index cols) const {
       density = nullptr;
     kinds.add(col, density, has_categories);
   }
+  const DecisionOptions plain{{}, {}, Calibration::none};
   std::vector<Group> groups;
   if (!kinds.categorical_columns.empty()) {
-    groups.push_back({std::make_shared<CategoricalNB>(kinds.categorical), kinds.categorical_columns});
+    groups.push_back({std::make_shared<CategoricalNB>(kinds.categorical, plain), kinds.categorical_columns});
   }
   if (!kinds.gaussians.columns.empty()) kinds.others.push_back(std::move(kinds.gaussians));
   for (const Product& product : kinds.others) {
-    groups.push_back({std::make_shared<BayesClassifier>(Independent(product.options)), product.columns});
+    groups.push_back(
+        {std::make_shared<BayesClassifier>(Independent(product.options), plain), product.columns});
   }
   return groups;
 }
@@ -244,6 +246,22 @@ void NaiveBayes::score_block(const DataView& rows, const ScoreBlock& out, double
       score_columns(rows, group.columns, scratch + plan_.scratch_size - n_features(), add_scores);
     }
   }
+}
+
+std::vector<ConstantColumn> NaiveBayes::constant_columns() const {
+  std::vector<ConstantColumn> constants;
+  for (const Group& group : groups_) {
+    for (const auto& [column, value] : group.classifier->constant_columns())
+      constants.push_back({group.columns[column], value});
+  }
+  return constants;
+}
+
+std::vector<Index> NaiveBayes::category_counts() const {
+  std::vector<Index> counts = Model::category_counts();
+  for (const Group& group : groups_)
+    add_category_counts(*group.classifier, group.columns, n_features(), counts);
+  return counts;
 }
 
 State NaiveBayes::fitted_state() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "decision/scoring.hpp"
 #include "model/density_list.hpp"
 #include "model/described.hpp"
 #include "runtime/constants.hpp"
@@ -84,7 +85,8 @@ void DensityClassifier::adopt_densities(Densities densities) {
 }
 
 void DensityClassifier::fit_densities(const Densities& prototypes, const DataView& x, const Labels& y,
-                                      const FitContext& context) {
+                                      const FitContext& whole) {
+  const FitContext context = whole.for_one_class();
   const Index classes = y.n_classes();
   std::vector<std::vector<Index>> rows = y.rows_by_class();
   // Small classes gain more from running side by side than from threads of their own.
@@ -110,8 +112,9 @@ void DensityClassifier::fit_rows(const DataView& x, const Labels& y, const FitCo
     add_note(Note::Kind::suspect_data, concat(*mismatch, "; drop the column"));
 }
 
-void DensityClassifier::update_rows(const DataView& x, const Labels& y, const FitContext& context,
+void DensityClassifier::update_rows(const DataView& x, const Labels& y, const FitContext& whole,
                                     bool has_earlier_rows) {
+  const FitContext context = whole.for_one_class();
   const Densities unfitted = prototypes();
   Densities densities = has_earlier_rows ? densities_ : Densities(n_classes());
   std::vector<std::vector<Index>> rows = y.rows_by_class();
@@ -158,7 +161,8 @@ State DensityClassifier::merge_statistics(const State& first, const State& secon
   return list;
 }
 
-void DensityClassifier::finish(const State& statistics, const FitContext& context) {
+void DensityClassifier::finish(const State& statistics, const FitContext& whole) {
+  const FitContext context = whole.for_one_class();
   const Densities unfitted = prototypes();
   Densities densities(n_classes());
   for (Index c = 0; c < n_classes(); ++c) {
@@ -184,6 +188,55 @@ void DensityClassifier::score_block(const DataView& rows, const ScoreBlock& out,
   }
 }
 
+LeaveOut DensityClassifier::leaves_out() const {
+  std::optional<LeaveOut> common;
+  for (const auto& density : densities_) {
+    const LeaveOut own = density ? density->leaves_out() : common.value_or(LeaveOut::exactly);
+    if (own == LeaveOut::never) return own;
+    if (common != LeaveOut::approximately && (!common || own != LeaveOut::exactly)) common = own;
+  }
+  return common.value_or(LeaveOut::never);
+}
+
+void DensityClassifier::score_left_out(const DataView& x, Span<const std::int32_t> classes,
+                                       const Vector& weights, const ScoreBlock& out) const {
+  for (Index c = 0; c < n_classes(); ++c) {
+    double* scores = out.values + c * out.stride;
+    std::fill_n(scores, x.rows(), -kInfinity);
+    if (!densities_[c]) continue;
+    std::vector<Index> rows[2];  // of other classes, and of this one
+    Vector own_weights;
+    for (Index r = 0; r < x.rows(); ++r) {
+      rows[classes[r] == c ? 1 : 0].push_back(r);
+      if (classes[r] == c) own_weights.push_back(weights[r]);
+    }
+    for (const int own : {0, 1}) {
+      if (rows[own].empty()) continue;
+      const DataView part = x.select_rows(rows[own]);
+      const Vector values =
+          own == 1 ? densities_[c]->score_left_out(part, own_weights) : densities_[c]->score_samples(part);
+      for (Index i = 0; i < length(values); ++i) scores[rows[own][i]] = values[i];
+    }
+  }
+}
+
+std::vector<ConstantColumn> DensityClassifier::constant_columns() const {
+  const auto first = std::find_if(densities_.begin(), densities_.end(),
+                                  [](const auto& density) { return density != nullptr; });
+  if (first == densities_.end() || mismatch_of_columns(densities_, labels())) return {};
+  return (*first)->constant_columns();
+}
+
+std::vector<Index> DensityClassifier::category_counts() const {
+  std::vector<Index> counts = Model::category_counts();
+  for (const auto& density : densities_) {
+    const std::vector<Index> own = density ? density->category_counts() : std::vector<Index>();
+    if (!own.empty()) counts.resize(n_features());
+    for (Index col = 0; col < length(own); ++col) counts[col] = std::max(counts[col], own[col]);
+  }
+  return counts;
+}
+
 State DensityClassifier::fitted_state() const { return State().set("densities", states_of(densities_)); }
 
 void DensityClassifier::restore_fitted(const State& fitted) {
@@ -207,7 +260,8 @@ BayesClassifier::BayesClassifier(Options options, DecisionOptions decision)
 
 BayesClassifier BayesClassifier::from_densities(Densities densities, std::vector<Value> labels,
                                                 DecisionOptions decision) {
-  require(decision.calibration == Calibration::none, "calibration needs training rows; call fit");
+  require(decision.calibration != Calibration::temperature,
+          "a temperature needs training rows; call fit, or calibrate afterwards");
   BayesClassifier classifier(Options{densities}, std::move(decision));
   const Index classes = length(densities);
   if (labels.empty()) {
@@ -228,6 +282,7 @@ BayesClassifier BayesClassifier::from_densities(Densities densities, std::vector
     fail(*mismatch, "; fit the classifier itself, or drop the column");
   classifier.begin_classes(densities[0]->n_features(), std::move(labels), Vector(classes, 1));
   classifier.adopt_densities(std::move(densities));
+  classifier.calibrate_later(nullptr);
   return classifier;
 }
 

@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
+#include "decision/calibration/calibrator.hpp"
 #include "decision/decider.hpp"
+#include "decision/groups.hpp"
+#include "model/pack.hpp"
 #include "model/registry.hpp"
 #include "model/summary.hpp"
 #include "patrec/classifier.hpp"
@@ -15,10 +19,33 @@ namespace {
        "' has no statistics that merge, so it cannot be fitted in parts; call fit with all the rows");
 }
 
-void require_uncalibrated(const DecisionOptions& decision) {
-  require(decision.calibration == Calibration::none,
-          "calibration cross-validates on all the rows at once, so it needs fit; set calibration=None to fit "
-          "in parts");
+// Parts that are summarised apart must not all sample the same places.
+std::uint64_t fingerprint(const DataView& x) {
+  const Vector cells = SparseRows::of(x.slice(0, 1), Missing::allow).values;
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(double)});
+}
+
+held_out::Sample square_sample(const DataView& x, const Labels& y, Span<const std::int32_t> groups) {
+  constexpr Index kRows = 1024;
+  const std::vector<Index> rows = held_out::Sample(y.n_classes(), kRows).chosen_rows(x, y.codes, groups);
+  std::vector<Index> columns;
+  std::vector<std::int32_t> own_groups;
+  for (const Index row : rows) {
+    columns.push_back(x.source_row(row));
+    if (!groups.empty()) own_groups.push_back(groups[row]);
+  }
+  return held_out::Sample(y.n_classes(), length(rows))
+      .with_rows(x.select_rows(rows).select_columns(columns), y.select_rows(rows).codes, own_groups);
+}
+
+std::vector<std::int32_t> groups_with_weight(const DataView& x, Span<const std::int32_t> groups) {
+  std::vector<std::int32_t> kept;
+  if (!groups.empty()) count_groups(groups, x.rows());
+  for (Index row = 0; row < groups.size(); ++row) {
+    if (x.weight(row) > 0) kept.push_back(groups[row]);
+  }
+  return kept;
 }
 
 // The labels of the rows that have weight, without a copy when that is all of them.
@@ -67,16 +94,19 @@ Vector Classifier::default_priors() const { return normalised(class_weights_); }
 
 void Classifier::resolve_priors() {
   check_loss(decision_.loss, n_classes());
-  const bool has_terms =
-      !decision_.priors.empty() || !decision_.loss.empty() || decision_.calibration != Calibration::none;
-  require(!has_terms || score_kind() != ScoreKind::margin,
-          "priors, loss and calibration need posteriors; set probability=True");
+  const bool has_terms = !decision_.priors.empty() || !decision_.loss.empty();
+  const bool needs_posteriors = decision_.calibration == Calibration::temperature ||
+                                (has_terms && decision_.calibration == Calibration::none);
+  require(!needs_posteriors || score_kind() != ScoreKind::margin,
+          "priors, loss and a temperature need posteriors; set probability=True, or calibration='auto'");
   priors_ =
       decision_.priors.empty() ? default_priors() : checked_priors("priors", decision_.priors, n_classes());
 }
 
 void Classifier::set_decision_options(DecisionOptions decision) {
   atomically(*this, [&](Classifier& draft) {
+    if (decision.calibration == Calibration::none && decision_.calibration != Calibration::none)
+      draft.calibrator_ = nullptr;
     draft.decision_ = std::move(decision);
     if (is_fitted()) draft.resolve_priors();
   });
@@ -86,28 +116,120 @@ void Classifier::begin_classes(Index n_features, std::vector<Value> labels, Vect
   begin_fit(n_features);
   set_labels(std::move(labels));
   class_weights_ = std::move(class_weights);
-  temperature_ = 1;
+  calibrator_ = nullptr;
   resolve_priors();
 }
 
-void Classifier::fit_uncalibrated(const DataView& x, const Labels& y, const FitContext& context) {
-  begin_classes(x.cols(), y.classes, weigh_classes(x, y));
-  context_ = context;
-  fit_rows(x, y, context);
+FitContext Classifier::class_context_of(const DataView& x, const Labels& y) const {
+  FitContext context = context_of(x);
+  if (traits().needs_class_ranges && context.is_measured())
+    context.measure_classes(x, y.codes, y.n_classes());
+  return context;
 }
 
-void Classifier::fit(const DataView& x, const Labels& y) {
-  const WeightedLabels labels(x, y);
+void Classifier::fit(const DataView& x, const Labels& y) { fit(x, y, {}); }
+
+void Classifier::fit(const DataView& x, const Labels& y, Span<const std::int32_t> groups) {
+  const WeightedLabels weighted(x, y);
+  const Labels& labels = weighted.get();
   const DataView rows = training_rows(x);
+  const std::vector<std::int32_t> kept_groups = groups_with_weight(x, groups);
   atomically(*this, [&](Classifier& draft) {
-    draft.fit_uncalibrated(rows, labels.get(), context_of(rows));
-    if (decision_.calibration == Calibration::temperature)
-      draft.temperature_ = cross_validate_temperature(rows, labels.get());
+    draft.begin_classes(rows.cols(), y.classes, weigh_classes(rows, labels));
+    draft.context_ = class_context_of(rows, labels);
+    draft.fit_groups_of_rows(rows, labels, kept_groups, draft.context_);
+    if (decision_.calibration == Calibration::none || draft.calibrator_) return;
+    const held_out::Sample sample =
+        traits().columns_are_rows
+            ? square_sample(rows, labels, kept_groups)
+            : Calibrator::sample_for(draft, rows).with_rows(rows, labels.codes, kept_groups);
+    draft.calibrate_later(&sample);
+    // What `predict` needs is not put off.
+    if (draft.calibrator_->tempers()) draft.claims();
+    draft.claims_of_predictions();
   });
 }
 
+std::unique_ptr<Classifier> Classifier::fitted_on(const DataView& x, const Labels& y) const {
+  std::unique_ptr<Classifier> copy = clone();
+  copy->is_trial_ = true;
+  if (traits().columns_are_rows) copy->set_columns({});
+  copy->begin_classes(x.cols(), y.classes, weigh_classes(x, y));
+  copy->context_ = context_within(context_, x);
+  copy->fit_rows(x, y, copy->context_);
+  return copy;
+}
+
+std::unique_ptr<Classifier> Classifier::without_rows(const DataView& x, const Labels& y) const {
+  std::unique_ptr<Classifier> copy = clone();
+  copy->calibrator_ = nullptr;
+  copy->subtract_rows(x, y);
+  return copy;
+}
+
+void Classifier::subtract_rows(const DataView& /*x*/, const Labels& /*y*/) { fail_without_statistics(*this); }
+
+void Classifier::calibrate(const DataView& x, const Labels& y, Span<const std::int32_t> groups) {
+  constexpr Index kMostRows = Index{1} << 17;
+  constexpr Index kMostCells = Index{1} << 23;
+  query_rows(x);
+  const Labels numbered(y, [&] {
+    Labels own;
+    own.classes = labels();
+    return own;
+  }());
+  const WeightedLabels weighted(x, numbered);
+  const DataView rows = training_rows(x);
+  const Index capacity =
+      held_out::Sample::capacity_for(rows, std::min(kMostRows, kMostCells / n_classes() + 1), kMostCells);
+  const held_out::Sample sample = held_out::Sample(n_classes(), capacity)
+                                      .with_rows(rows, weighted.get().codes, groups_with_weight(x, groups));
+  const Calibration method =
+      decision_.calibration == Calibration::temperature ? Calibration::temperature : Calibration::automatic;
+  adopt_claims(
+      calibration::try_classifier(*this, held_out::Trials(sample.rows(), sample.table_rows(), 0), method));
+}
+
+void Classifier::calibrate_later(const held_out::Sample* sample) {
+  if (decision_.calibration == Calibration::none) return;
+  calibrator_ = std::make_shared<Calibrator>(decision_.calibration,
+                                             sample != nullptr ? std::optional(*sample) : std::nullopt);
+}
+
+void Classifier::renew_calibration() {
+  if (calibrator_) calibrator_ = calibrator_->renewed();
+}
+
+void Classifier::adopt_claims(calibration::Claims claims) { calibrator_ = Calibrator::of(std::move(claims)); }
+
+const calibration::Claims* Classifier::claims() const {
+  return calibrator_ ? &calibrator_->claims(*this) : nullptr;
+}
+
+const calibration::Claims* Classifier::claims_of_predictions() const {
+  const bool needs_posteriors = score_kind() == ScoreKind::margin && !decision_.priors.empty();
+  return needs_posteriors || !decision_.loss.empty() ? claims() : nullptr;
+}
+
+double Classifier::temperature() const {
+  return calibrator_ && calibrator_->tempers() ? claims()->temperature : 1;
+}
+
+void Classifier::score_left_out(const DataView& /*x*/, Span<const std::int32_t> /*classes*/,
+                                const Vector& /*weights*/, const ScoreBlock& /*out*/) const {
+  fail("a classifier of kind '", kind(), "' has no formula for leaving a row out");
+}
+
+Matrix Classifier::typical_rows(Index class_number) const {
+  try {
+    const std::shared_ptr<const Density> density = class_density(class_number);
+    return density ? density->typical_rows() : Matrix();
+  } catch (const InvalidArgument&) {
+    return {};
+  }
+}
+
 void Classifier::partial_fit(const DataView& x, const Labels& y) {
-  require_uncalibrated(decision_);
   const WeightedLabels weighted(x, y);
   if (is_fitted()) {
     require(y.classes == labels(),
@@ -118,7 +240,7 @@ void Classifier::partial_fit(const DataView& x, const Labels& y) {
     if (query_rows(x).total_weight() == 0) return;
   }
   const DataView rows = training_rows(x);
-  FitContext context = context_of(rows);
+  FitContext context = class_context_of(rows, weighted.get());
   Vector weights = weigh_classes(rows, weighted.get());
   if (is_fitted()) {
     const bool went_unmeasured = !context_.is_measured() && !traits().sparse;
@@ -133,6 +255,9 @@ void Classifier::partial_fit(const DataView& x, const Labels& y) {
     draft.begin_classes(rows.cols(), y.classes, std::move(weights));
     draft.context_ = context;
     draft.update_rows(rows, weighted.get(), context, is_fitted());
+    if (decision_.calibration == Calibration::none) return;
+    const Calibrator first(decision_.calibration, std::nullopt);
+    draft.calibrator_ = (calibrator_ ? *calibrator_ : first).with_rows(draft, rows, weighted.get());
   });
 }
 
@@ -143,15 +268,18 @@ void Classifier::update_rows(const DataView& x, const Labels& y, const FitContex
 }
 
 State Classifier::summarise(const DataView& x, const Labels& y) const {
-  require_uncalibrated(decision_);
   const WeightedLabels labels(x, y);
   if (x.total_weight() == 0) return {};
   const DataView rows = training_rows(x);
   State summary;
-  summary.set("n_features", rows.cols()).set("context", context_of(rows).state());
+  summary.set("n_features", rows.cols()).set("context", class_context_of(rows, labels.get()).state());
   summary.set("schema", Schema{y.classes, {}, {}}.state())
       .set("class_weights", weigh_classes(rows, labels.get()));
   summary.set("statistics", accumulate(rows, labels.get()));
+  if (decision_.calibration != Calibration::none) {
+    const held_out::Sample empty(y.n_classes(), Calibrator::sample_for(*this, rows).capacity());
+    summary.set("sample", empty.with_rows(rows, labels.get().codes, {}, fingerprint(rows)).state());
+  }
   return summary;
 }
 
@@ -164,6 +292,11 @@ State Classifier::merge_summaries(const State& first, const State& second) const
   merged.set("class_weights", added(first["class_weights"].vector(length(classes)),
                                     second["class_weights"].vector(length(classes))));
   merged.set("statistics", merge_statistics(first["statistics"], second["statistics"]));
+  if (first.has("sample") && second.has("sample")) {
+    using held_out::Sample;
+    merged.set("sample",
+               Sample::from_state(first["sample"]).joined(Sample::from_state(second["sample"])).state());
+  }
   return merged;
 }
 
@@ -175,6 +308,11 @@ void Classifier::fit_summary(const State& summary) {
                         summary["class_weights"].vector(length(classes)));
     draft.context_ = context;
     draft.finish(summary["statistics"], context);
+    if (!summary.has("sample")) return;
+    const held_out::Sample sample = held_out::Sample::from_state(summary["sample"]);
+    require(length(summary["sample"]["seen"].vector()) == length(classes),
+            "the summary's sample has other classes");
+    draft.calibrate_later(&sample);
   });
 }
 
@@ -196,10 +334,11 @@ std::shared_ptr<const Density> Classifier::class_density(Index /*class_number*/)
 State Classifier::state() const {
   State state = Model::state();
   state.set("decision", decision_.state());
-  if (is_fitted())
-    state.set("context", context_.state())
-        .set("class_weights", class_weights_)
-        .set("temperature", temperature_);
+  if (!is_fitted()) return state;
+  state.set("context", context_.state())
+      .set("class_weights", class_weights_)
+      .set("temperature", temperature());
+  if (calibrator_) state.set("claims", claims()->state());
   return state;
 }
 
@@ -216,10 +355,17 @@ void Classifier::restore_state(const State& state) {
   const auto [least, most] = std::minmax_element(class_weights_.begin(), class_weights_.end());
   require(n_classes() > 0 && *least >= 0 && *most > 0,
           "class_weights must be non-negative, and positive for some class");
-  temperature_ = state["temperature"].real();
-  require(temperature_ > 0 && std::isfinite(temperature_), "temperature must be positive; got ",
-          temperature_);
   resolve_priors();
+}
+
+void Classifier::restore_derived(const State& state) {
+  const double temperature = state["temperature"].real();
+  require(temperature > 0 && std::isfinite(temperature), "temperature must be positive; got ", temperature);
+  if (!state.has("claims") && temperature == 1) return;
+  calibration::Claims claims = state.has("claims") ? calibration::Claims::from_state(*this, state["claims"])
+                                                   : calibration::Claims(*this);
+  claims.temperature = temperature;
+  adopt_claims(std::move(claims));
 }
 
 }  // namespace patrec

@@ -1,36 +1,54 @@
-#include "decision/scoring.hpp"
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "decision/decider.hpp"
 #include "patrec/classifier.hpp"
-#include "runtime/buffer.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec {
 namespace {
+
+using calibration::Claims;
 
 void require_room(Index room, Index needed) {
   if (room != needed) fail("the output has room for ", room, " values, but there are ", needed);
 }
 
-enum class Table : std::uint8_t { posteriors, log_posteriors, discriminants };
-
-void fill_table(const Classifier& classifier, const DataView& rows, Table table, Span<double> out) {
-  require_room(out.size(), rows.rows() * classifier.n_classes());
-  const Decider decider(classifier, {});
-  const bool is_joint = table == Table::discriminants;
-  if (!is_joint) decider.require_posteriors();
-  for_each_score_tile(classifier, rows, is_joint, [&](const ClassTile& tile, Index first) {
-    if (is_joint) {
-      decider.discriminants(tile);
-    } else {
-      decider.posteriors(tile, table == Table::log_posteriors);
-    }
-    kernels::decision().copy_to_rows(tile, &out[first * tile.classes]);
+/// Scores rows for a decider's posteriors, which need no closeness and no density.
+void for_each_posterior_tile(const Classifier& classifier, const Decider& decider, const DataView& rows,
+                             FunctionRef<void(const EvidenceTile& tile, Index first)> use) {
+  if (!decider.maps_scores()) {
+    return for_each_score_tile(classifier, rows, {},
+                               [&](EvidenceTile& tile, Index first, int) { use(tile, first); });
+  }
+  WorkerScratch<> scratch(Examiner::scratch_size(rows.cols()));
+  for_each_score_tile(classifier, rows, {false, true}, [&](EvidenceTile& tile, Index first, int worker) {
+    Examiner::Findings findings;
+    decider.meaning().claims->examiner.examine(classifier, rows.slice(first, tile.scores.rows), tile,
+                                               findings, scratch[worker]);
+    use(tile, first);
   });
 }
 
-Matrix make_table(const Classifier& classifier, const DataView& rows, Table table) {
-  Matrix values(rows.rows(), classifier.n_classes());
-  fill_table(classifier, rows, table, values);
+void fill_posteriors(const Classifier& classifier, const Claims* claims, const DataView& rows,
+                     bool logarithms, Span<double> out) {
+  require_room(out.size(), rows.rows() * classifier.n_classes());
+  const Decider decider(classifier, {}, claims);
+  decider.require_posteriors();
+  for_each_posterior_tile(classifier, decider, rows, [&](const EvidenceTile& tile, Index first) {
+    decider.posteriors(tile, logarithms);
+    kernels::decision().copy_to_rows(tile.scores, &out[first * tile.scores.classes]);
+  });
+}
+
+Matrix make_table(const Classifier& classifier, const DataView& x,
+                  void (Classifier::*fill)(const DataView&, Span<double>) const) {
+  Matrix values(x.rows(), classifier.n_classes());
+  (classifier.*fill)(x, values);
   return values;
 }
 
@@ -39,9 +57,9 @@ Matrix make_table(const Classifier& classifier, const DataView& rows, Table tabl
 void Classifier::predict(const DataView& x, Span<std::int32_t> out) const {
   const DataView rows = query_rows(x);
   require_room(out.size(), rows.rows());
-  const Decider decider(*this, {});
-  for_each_score_tile(*this, rows, false,
-                      [&](const ClassTile& tile, Index first) { decider.labels(tile, &out[first]); });
+  const Decider decider(*this, {}, claims_of_predictions());
+  for_each_posterior_tile(*this, decider, rows,
+                          [&](const EvidenceTile& tile, Index first) { decider.labels(tile, &out[first]); });
 }
 
 std::vector<std::int32_t> Classifier::predict(const DataView& x) const {
@@ -51,44 +69,111 @@ std::vector<std::int32_t> Classifier::predict(const DataView& x) const {
 }
 
 void Classifier::predict_proba(const DataView& x, Span<double> out) const {
-  fill_table(*this, query_rows(x), Table::posteriors, out);
+  fill_posteriors(*this, claims_of_predictions(), query_rows(x), false, out);
 }
 void Classifier::predict_log_proba(const DataView& x, Span<double> out) const {
-  fill_table(*this, query_rows(x), Table::log_posteriors, out);
+  fill_posteriors(*this, claims_of_predictions(), query_rows(x), true, out);
 }
+
 void Classifier::predict_joint_log_proba(const DataView& x, Span<double> out) const {
-  fill_table(*this, query_rows(x), Table::discriminants, out);
+  const DataView rows = query_rows(x);
+  require_room(out.size(), rows.rows() * n_classes());
+  const Decider decider(*this, {}, nullptr);
+  for_each_score_tile(*this, rows, {true}, [&](EvidenceTile& tile, Index first, int) {
+    decider.discriminants(tile.scores);
+    kernels::decision().copy_to_rows(tile.scores, &out[first * n_classes()]);
+  });
 }
 
 Matrix Classifier::predict_proba(const DataView& x) const {
-  return make_table(*this, query_rows(x), Table::posteriors);
+  return make_table(*this, x, &Classifier::predict_proba);
 }
 Matrix Classifier::predict_log_proba(const DataView& x) const {
-  return make_table(*this, query_rows(x), Table::log_posteriors);
+  return make_table(*this, x, &Classifier::predict_log_proba);
 }
 Matrix Classifier::predict_joint_log_proba(const DataView& x) const {
-  return make_table(*this, query_rows(x), Table::discriminants);
+  return make_table(*this, x, &Classifier::predict_joint_log_proba);
 }
 
 Decisions Classifier::decide(const DataView& x, const DecisionRule& rule,
                              Span<const std::int32_t> groups) const {
   const DataView rows = query_rows(x);
+  const Claims* shown = claims();
+  const std::optional<Examiner> own = shown == nullptr ? std::optional(Examiner(*this)) : std::nullopt;
   const auto score = [&](const DataView& block, const ScoreBlock& out, double* scratch) {
     score_block(block, out, scratch);
   };
-  return decide_from_scores({scoring_plan(), n_classes(), score}, Decider(*this, rule), rows, groups);
+  const auto examine_rows = [&](const DataView& block, EvidenceTile& tile, Examiner::Findings& findings,
+                                double* scratch) {
+    (own ? *own : shown->examiner).examine(*this, block, tile, findings, scratch);
+  };
+  const Examine examine = examine_rows;
+  return decide_from_scores({scoring_plan(), n_classes(), score},
+                            Decider(*this, rule, shown, !groups.empty()), rows, groups, &examine);
+}
+
+// Saerens, Latinne and Decaestecker (2002), with one more case in the training frequencies, so that no class
+// becomes impossible.
+Vector Classifier::estimate_priors(const DataView& x) const {
+  constexpr Index kMostScores = Index{1} << 20;
+  constexpr int kMostSteps = 2000;
+  const DataView all = query_rows(x).without_weightless_rows();
+  require(all.rows() > 0, "X has no rows of positive weight; at least 1 is required");
+  const Index classes = n_classes();
+  const DataView rows = all.select_rows(
+      held_out::Sample(1, std::max(kMostScores / classes, 8 * classes)).chosen_rows(all, {}, {}));
+  const Vector frequencies = normalised(class_weights());
+  DecisionRule rule;
+  rule.priors = frequencies;
+  const Decider decider(*this, rule, claims());
+  decider.require_posteriors();
+  Matrix posteriors(rows.rows(), classes);
+  for_each_posterior_tile(*this, decider, rows, [&](const EvidenceTile& tile, Index first) {
+    decider.posteriors(tile, false);
+    kernels::decision().copy_to_rows(tile.scores, posteriors.row(first));
+  });
+  const double unit = static_cast<double>(rows.rows()) / rows.total_weight();
+  Vector priors = frequencies;
+  for (int step = 0; step < kMostSteps; ++step) {
+    Vector factors(classes);
+    for (Index c = 0; c < classes; ++c) factors[c] = frequencies[c] > 0 ? priors[c] / frequencies[c] : 0;
+    Vector counts = parallel_reduce(
+        rows.rows(), kTileRows, 4.0 * static_cast<double>(classes), classes * Index{sizeof(double)},
+        [&] { return Vector(classes); },
+        [&](Vector& sums, Index begin, Index count, int) {
+          for (Index r = begin; r < begin + count; ++r) {
+            const double* row = posteriors.row(r);
+            const double share =
+                unit * rows.weight(r) / std::inner_product(factors.begin(), factors.end(), row, 0.0);
+            for (Index c = 0; c < classes; ++c) sums[c] += share * row[c];
+          }
+        },
+        [&](Vector& into, const Vector& from) {
+          std::transform(into.begin(), into.end(), from.begin(), into.begin(), std::plus<>());
+        });
+    for (Index c = 0; c < classes; ++c) counts[c] = counts[c] * factors[c] + frequencies[c];
+    const Vector before = std::exchange(priors, normalised(std::move(counts)));
+    if (std::equal(before.begin(), before.end(), priors.begin(),
+                   [](double a, double b) { return std::abs(a - b) < 1e-7; }))
+      break;
+    check_interrupt();
+  }
+  return priors;
 }
 
 struct Workspace::Buffers {
   Buffers(const Classifier& classifier, const DecisionRule& rule)
-      : decider(classifier, rule),
+      : calibrator(classifier.calibrator_),
+        decider(classifier, rule, classifier.claims()),
+        examiner(calibrator ? classifier.claims()->examiner : Examiner(classifier)),
         class_weights(classifier.class_weights()),
         priors(classifier.priors()),
         loss(classifier.decision_options().loss.values()),
-        scratch_size(classifier.scoring_plan().scratch_size),
-        scores(classifier.n_classes() * kTileRows),
+        n_features(classifier.n_features()),
+        scratch_size(std::max(classifier.scoring_plan().scratch_size, Examiner::scratch_size(n_features))),
+        scores(2 * classifier.n_classes() * kTileRows),
         scratch(scratch_size),
-        posterior(classifier.n_classes()) {
+        decisions(decider.allocate(1)) {
     const bool asks_more_than_a_label =
         !rule.priors.empty() || !rule.loss.empty() || rule.reject_threshold || rule.reject_cost;
     if (asks_more_than_a_label) decider.require_posteriors();
@@ -96,25 +181,30 @@ struct Workspace::Buffers {
 
   // The decider holds a classifier's terms, and would silently impose them on another.
   bool serves(const Classifier& classifier) const {
-    return class_weights == classifier.class_weights() && priors == classifier.priors() &&
+    return calibrator == classifier.calibrator_ && n_features == classifier.n_features() &&
+           class_weights == classifier.class_weights() && priors == classifier.priors() &&
            loss == classifier.decision_options().loss.values() &&
            decider.meaning().kind == classifier.score_kind() &&
-           decider.meaning().temperature == classifier.temperature() &&
            scratch_size >= classifier.scoring_plan().scratch_size;
   }
 
+  std::shared_ptr<const Calibrator> calibrator;
   Decider decider;
+  Examiner examiner;
   Vector class_weights;
   Vector priors;
   Vector loss;
+  Index n_features;
   Index scratch_size;
   Vector scores;
   Buffer<> scratch;
-  Vector posterior;
+  Decisions decisions;
 };
 
-Workspace::Workspace(const Classifier& classifier, const DecisionRule& rule)
-    : buffers_(std::make_unique<Buffers>(classifier, rule)) {}
+Workspace::Workspace(const Classifier& classifier, const DecisionRule& rule) {
+  classifier.require_fitted();
+  buffers_ = std::make_unique<Buffers>(classifier, rule);
+}
 Workspace::Workspace(Workspace&& other) noexcept = default;
 Workspace& Workspace::operator=(Workspace&& other) noexcept = default;
 Workspace::~Workspace() = default;
@@ -126,21 +216,32 @@ RowDecision Classifier::decide_row(Span<const double> row, Workspace& workspace)
     fail("the workspace was made for another classifier, or before this one was refitted or given new terms");
   }
   const Decider& decider = buffers->decider;
-  score_block(x, {buffers->scores.data(), kTileRows, decider.is_generative()}, buffers->scratch.data());
-  const ClassTile tile{buffers->scores.data(), kTileRows, n_classes(), 1};
+  const ScoreRequest request = decider.request();
+  double* scores = buffers->scores.data();
+  EvidenceTile tile{{scores, kTileRows, n_classes(), 1},
+                    request.closeness ? scores + n_classes() * kTileRows : nullptr};
+  score_block(x, {scores, kTileRows, request.density, request.for_calibration, tile.closeness},
+              buffers->scratch.data());
   RowDecision decision;
-  decision.risk = decision.log_density = kNaN;
-  if (decider.meaning().kind == ScoreKind::margin) {
+  decision.risk = decision.log_density = decision.typicality = kNaN;
+  if (!decider.has_posteriors()) {
     decider.labels(tile, &decision.class_number);
     return decision;
   }
-  if (decider.is_generative()) decider.log_densities(tile, &decision.log_density);
-  std::uint8_t rejected = 0;
-  decider.decide(tile, {&decision.class_number, &rejected, &decision.risk, buffers->posterior.data(),
-                        &decision.log_density});
-  decision.rejected = rejected != 0;
-  decision.posterior = buffers->posterior;
-  return decision;
+  Examiner::Findings findings;
+  buffers->examiner.examine(*this, x, tile, findings, buffers->scratch.data());
+  const DecisionTile out = Decider::part_of(buffers->decisions, 0);
+  decider.measure_rows(tile, out.log_density);
+  decider.decide(tile, out);
+  return {*out.class_number,
+          *out.rejected != 0,
+          *out.risk,
+          out.log_density != nullptr ? *out.log_density : kNaN,
+          buffers->decisions.posterior,
+          *out.novel != 0,
+          out.action != nullptr ? *out.action : -1,
+          out.typicality != nullptr ? *out.typicality : kNaN,
+          buffers->decisions.candidates};
 }
 
 }  // namespace patrec

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "decision/groups.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec {
 namespace {
@@ -15,18 +17,66 @@ DecisionRule with_defaults(DecisionRule rule, const Classifier& classifier) {
     throw NotFitted(concat("this ", classifier.kind(), " is not fitted yet; call fit first"));
   rule.priors = rule.priors.empty() ? classifier.priors()
                                     : checked_priors("priors", rule.priors, classifier.n_classes());
-  if (rule.loss.rank() == 0) rule.loss = classifier.decision_options().loss;
+  if (rule.loss.rank() == 0 && rule.actions.empty()) rule.loss = classifier.decision_options().loss;
   return rule;
 }
 
 void check_reject_rules(const DecisionRule& rule, ScoreKind kind) {
-  const double threshold = rule.reject_threshold.value_or(0);
-  require(threshold >= 0 && threshold <= 1, "reject_threshold must lie between 0 and 1; got ", threshold);
-  require(!std::isnan(rule.reject_cost.value_or(0)), "reject_cost must be a number; got NaN");
-  require(!std::isnan(rule.reject_log_density.value_or(0)), "reject_log_density must be a number; got NaN");
+  if (rule.reject_threshold || rule.reject_cost || rule.reject_log_density || rule.reject_novelty ||
+      rule.coverage) {
+    // Priors and loss are checked against the classes, and may be large.
+    DecisionRule{{},
+                 {},
+                 rule.reject_threshold,
+                 rule.reject_cost,
+                 rule.reject_log_density,
+                 rule.reject_novelty,
+                 rule.coverage}
+        .validate();
+  }
   require(!rule.reject_log_density || kind == ScoreKind::log_likelihood,
-          "reject_log_density needs a generative model, and this one has no density; use reject_threshold or "
-          "reject_cost");
+          "reject_log_density needs a generative model, and this one has no density; use reject_novelty, "
+          "reject_threshold or reject_cost");
+}
+
+void require_enough_cases(const char* name, double given, double rate, const calibration::Ranks& ranks,
+                          bool of_groups) {
+  require(rate * (1 + 1e-9) >= ranks.least_rate(), name, "=", given, " needs about ", std::ceil(1 / rate - 1),
+          " held-out ", of_groups ? "groups" : "rows", " to vouch for it, and the classifier had ",
+          std::round(1 / ranks.least_rate() - 1), "; ask for less, or call calibrate with more");
+}
+
+Decisions decide_groups(const ScoreSource& source, const Decider& decider, const DataView& x,
+                        Span<const std::int32_t> groups, const Examine* examine) {
+  const Index n_groups = count_groups(groups, x.rows());
+  const ScoreRequest request = decider.request();
+  GroupEvidence pooled(decider.meaning().kind, decider.meaning().frequencies, n_groups, request.closeness);
+  EvidenceTable batch(std::min(batch_rows(source.n_classes), x.rows()), source.n_classes, request.closeness);
+  std::vector<std::uint8_t> has_moved(batch.rows);
+  WorkerScratch<> scratch(Examiner::scratch_size(x.cols()));
+  for (Index begin = 0; begin < x.rows(); begin += batch.rows) {
+    const DataView rows = x.slice(begin, std::min(batch.rows, x.rows() - begin));
+    for_each_score_tile(source, rows, request, [&](EvidenceTile& tile, Index first, int worker) {
+      Examiner::Findings findings{};
+      if (examine != nullptr)
+        (*examine)(rows.slice(first, tile.scores.rows), tile, findings, scratch[worker]);
+      decider.measure_rows(tile, nullptr);
+      batch.copy_tile(first, tile);
+      std::copy_n(findings.has_moved, tile.scores.rows, &has_moved[first]);
+    });
+    // Added in row order, for the same bits on any number of threads.
+    EvidenceTile all = batch.tile(0);
+    all.has_moved = has_moved.data();
+    for (Index r = 0; r < rows.rows(); ++r) pooled.add(groups[begin + r], all, r);
+  }
+
+  EvidenceTable cases = pooled.table(decider.log_priors());
+  Decisions decisions = decider.allocate(n_groups);
+  for (Index group = 0; group < length(decisions.log_density); ++group)
+    decisions.log_density[group] = pooled.log_density(group, decider.log_priors());
+  for (Index begin = 0; begin < n_groups; begin += kTileRows)
+    decider.decide(cases.tile(begin), Decider::part_of(decisions, begin));
+  return decisions;
 }
 
 }  // namespace
@@ -49,51 +99,86 @@ Vector checked_priors(const char* name, const Vector& priors, Index n_classes) {
   return std::abs(total - 1) <= static_cast<double>(n_classes) * kEpsilon ? priors : normalised(priors);
 }
 
-void check_loss(const Matrix& loss, Index n_classes) {
+void check_loss(const Matrix& loss, Index n_classes, const std::vector<Value>& actions) {
+  for (auto action = actions.begin(); action != actions.end(); ++action)
+    require(std::find(actions.begin(), action, *action) == action, "actions lists '", to_string(*action),
+            "' twice");
+  require(loss.rank() > 0 || actions.empty(),
+          "actions needs a loss, with a row for each class and a column for each action");
   if (loss.rank() == 0) return;
-  const Shape expected{n_classes, n_classes};
+  const Shape expected{n_classes, actions.empty() ? n_classes : length(actions)};
   require(loss.shape() == expected, "loss must have shape ", expected,
-          ", a row for each true class and a column for each decision; got ", loss.shape(),
-          loss.cols() > n_classes ? ". The cost of rejecting is reject_cost" : "");
+          ", a row for each true class and a column for each ", actions.empty() ? "decision" : "action",
+          "; got ", loss.shape(),
+          actions.empty() && loss.cols() > n_classes
+              ? ". The cost of rejecting is reject_cost, and decide takes other decisions as actions"
+              : "");
   for (Index at = 0; at < loss.size(); ++at) {
     if (!std::isfinite(loss[at]))
-      fail("loss must be finite; loss[", at / n_classes, "][", at % n_classes, "] is ", loss[at]);
+      fail("loss must be finite; loss[", at / loss.cols(), "][", at % loss.cols(), "] is ", loss[at]);
   }
 }
 
-Decider::Decider(const Classifier& classifier, DecisionRule rule)
-    : Decider({classifier.score_kind(), normalised(classifier.class_weights()), classifier.temperature()},
+Decider::Decider(const Classifier& classifier, DecisionRule rule, const calibration::Claims* claims,
+                 bool of_groups)
+    : Decider({classifier.score_kind(), normalised(classifier.class_weights()), classifier.temperature(),
+               claims, of_groups},
               with_defaults(std::move(rule), classifier)) {}
 
 Decider::Decider(ScoreMeaning meaning, DecisionRule rule)
     : meaning_(std::move(meaning)), rule_(std::move(rule)) {
   const Index classes = length(rule_.priors);
-  check_loss(rule_.loss, classes);
+  check_loss(rule_.loss, classes, rule_.actions);
   check_reject_rules(rule_, meaning_.kind);
   log_priors_.resize(classes);
   offsets_.resize(classes);
   for (Index c = 0; c < classes; ++c) {
-    offsets_[c] = log_priors_[c] = std::log(rule_.priors[c]);
-    if (meaning_.frequencies[c] == 0) {
-      offsets_[c] = -kInfinity;
-    } else if (meaning_.kind == ScoreKind::margin) {
-      offsets_[c] = 0;
-    } else if (!is_generative()) {
-      // Exactly 0 under the training frequencies, so that tied votes stay tied.
-      offsets_[c] -= std::log(meaning_.frequencies[c]) / meaning_.temperature;
-    }
+    offsets_[c] = log_priors_[c] = meaning_.frequencies[c] == 0 ? -kInfinity : std::log(rule_.priors[c]);
+    if (meaning_.frequencies[c] == 0 || is_generative() || maps_scores()) continue;
+    // Exactly 0 under the training frequencies, so that tied votes stay tied.
+    offsets_[c] =
+        has_posteriors() ? offsets_[c] - std::log(meaning_.frequencies[c]) / meaning_.temperature : 0;
   }
+  require(*std::max_element(log_priors_.begin(), log_priors_.end()) > -kInfinity,
+          "priors must be above 0 for a class that has rows");
+  prepare_promises();
 }
 
-bool Decider::is_possible(Index class_number) const { return offsets_[class_number] > -kInfinity; }
+void Decider::prepare_promises() {
+  const bool was_tried = meaning_.claims != nullptr && !meaning_.claims->rows.empty();
+  ranks_novelty_ = was_tried && (rule_.reject_novelty || rule_.reports_typicality);
+  if (!rule_.reject_novelty && !rule_.coverage) return;
+  require(was_tried, rule_.coverage ? "coverage" : "reject_novelty",
+          " rests on held-out rows, and this classifier was tried on none; fit it with calibration='auto', "
+          "or call calibrate");
+  const calibration::Level& complete = levels()[0];
+  const bool has_groups = &levels() == &meaning_.claims->groups;
+  if (rule_.reject_novelty)
+    require_enough_cases("reject_novelty", *rule_.reject_novelty, *rule_.reject_novelty, complete.closeness,
+                         has_groups);
+  if (!rule_.coverage) return;
+  require_enough_cases("coverage", *rule_.coverage, 1 - *rule_.coverage, complete.true_posteriors,
+                       has_groups);
+  Vector factors(n_classes());
+  to_training_priors_.resize(n_classes());
+  for (Index c = 0; c < n_classes(); ++c) {
+    if (log_priors_[c] == -kInfinity) continue;
+    factors[c] = rule_.priors[c] / meaning_.frequencies[c];
+    to_training_priors_[c] = 1 / factors[c];
+  }
+  for (const calibration::Level& level : levels())
+    least_candidates_.push_back(std::max(level.true_posteriors.threshold(1 - *rule_.coverage, factors), 0.0));
+}
 
 void Decider::require_posteriors() const {
-  require(meaning_.kind != ScoreKind::margin,
+  require(has_posteriors(),
           "this classifier has no posteriors, which priors, loss and rejection need; fit it with "
-          "probability=True");
+          "probability=True, or for decide with calibration='auto'");
 }
 
-void Decider::weigh(const ClassTile& tile, double* top) const {
+void Decider::weigh(const EvidenceTile& evidence, double* top) const {
+  const ClassTile& tile = evidence.scores;
+  if (maps_scores()) meaning_.claims->recalibrate(evidence, levels());
   kernels::decision().weigh(tile, 1 / meaning_.temperature, offsets_.data(), top);
   for (Index r = 0; r < tile.rows; ++r) {
     if (std::isfinite(top[r])) continue;
@@ -101,7 +186,7 @@ void Decider::weigh(const ClassTile& tile, double* top) const {
     const bool is_certain = top[r] > 0;
     top[r] = -kInfinity;
     for (Index c = 0; c < tile.classes; ++c) {
-      double& value = tile.values[c * tile.stride + r];
+      double& value = evidence.score(c, r);
       value = !is_certain || value == kInfinity ? log_priors_[c] : -kInfinity;
       top[r] = std::max(top[r], value);
     }
@@ -113,27 +198,66 @@ void Decider::discriminants(const ClassTile& tile) const {
   kernels::decision().weigh(tile, 1 / meaning_.temperature, offsets_.data(), top);
 }
 
-void Decider::posteriors(const ClassTile& tile, bool logarithms) const {
+void Decider::posteriors(const EvidenceTile& tile, bool logarithms) const {
   double top[kTileRows];
   weigh(tile, top);
-  kernels::decision().normalise(tile, top, logarithms);
+  kernels::decision().normalise(tile.scores, top, logarithms);
 }
 
-void Decider::labels(const ClassTile& tile, std::int32_t* label) const {
+void Decider::labels(const EvidenceTile& tile, std::int32_t* label) const {
   double per_row[kTileRows];
   if (rule_.loss.empty()) {
     weigh(tile, per_row);
-    kernels::decision().best_class(tile, per_row, label);
+    kernels::decision().best_class(tile.scores, per_row, label);
   } else {
     posteriors(tile, false);
-    kernels::decision().least_risk(tile, rule_.loss.data(), label, per_row);
+    kernels::decision().least_risk(tile.scores, rule_.loss.data(), n_classes(), label, per_row);
   }
 }
 
-void Decider::log_densities(const ClassTile& tile, double* out) const {
+void Decider::measure_rows(const EvidenceTile& tile, double* log_density) const {
+  if (ranks_novelty_) meaning_.claims->standardise(tile);
+  if (log_density == nullptr) return;
   double padded[kTileRows];
-  kernels::decision().log_sum_exp(tile, offsets_.data(), padded);
-  std::copy_n(padded, tile.rows, out);
+  kernels::decision().log_sum_exp(tile.scores, log_priors_.data(), padded);
+  for (Index r = 0; r < tile.scores.rows; ++r)
+    log_density[r] = tile.has_moved != nullptr && tile.has_moved[r] != 0 ? -kInfinity : padded[r];
+}
+
+void Decider::find_typicality(const EvidenceTile& tile, double* typicality) const {
+  for (Index r = 0; r < tile.scores.rows; ++r) {
+    const auto blend = calibration::Blend::of(levels(), tile.gap_shares != nullptr ? tile.gap_shares[r] : 0);
+    const double closeness = calibration::Claims::nearest(tile, r);
+    typicality[r] = levels()[blend.lower].closeness.p_value(closeness);
+    if (blend.upper_share > 0)
+      typicality[r] +=
+          blend.upper_share * (levels()[blend.upper].closeness.p_value(closeness) - typicality[r]);
+  }
+}
+
+// The thresholds are for posteriors under the training frequencies. The likeliest class is always a
+// candidate.
+void Decider::find_candidates(const EvidenceTile& tile, const DecisionTile& out) const {
+  const Index classes = n_classes();
+  for (Index r = 0; r < tile.scores.rows; ++r) {
+    const auto blend = calibration::Blend::of(levels(), tile.gap_shares != nullptr ? tile.gap_shares[r] : 0);
+    const double least =
+        least_candidates_[blend.lower] +
+        blend.upper_share * (least_candidates_[blend.upper] - least_candidates_[blend.lower]);
+    double total = 0;
+    double highest = 0;
+    for (Index c = 0; c < classes; ++c) {
+      total += tile.score(c, r) * to_training_priors_[c];
+      highest = std::max(highest, tile.score(c, r) * to_training_priors_[c]);
+    }
+    // Tied posteriors were worked out in another order when the threshold was found.
+    const double bar = std::min(least * total * (1 - 1e-9), highest);
+    for (Index c = 0; c < classes; ++c) {
+      const bool is_candidate =
+          log_priors_[c] > -kInfinity && tile.score(c, r) * to_training_priors_[c] >= bar;
+      out.candidates[r * classes + c] = is_candidate || c == out.class_number[r] ? 1 : 0;
+    }
+  }
 }
 
 // The other classes are added up, since 1 - max posterior would round a small doubt to 0.
@@ -147,40 +271,79 @@ bool exceeds(double value, const std::optional<double>& limit) {
   return limit && value > *limit + 16 * kEpsilon * std::abs(*limit);
 }
 
-void Decider::decide(const ClassTile& tile, const DecisionTile& out) const {
+void Decider::decide(const EvidenceTile& evidence, const DecisionTile& out) const {
   const kernels::DecisionKernels& kernel = kernels::decision();
+  const ClassTile& tile = evidence.scores;
+  if (out.typicality != nullptr) find_typicality(evidence, out.typicality);
   double top[kTileRows];
-  weigh(tile, top);
-  kernel.best_class(tile, top, out.label);
+  weigh(evidence, top);
+  kernel.best_class(tile, top, out.class_number);
   kernel.normalise(tile, top, false);
   kernel.copy_to_rows(tile, out.posterior);
+  if (out.candidates != nullptr) find_candidates(evidence, out);
 
   double doubt[kTileRows];
   for (Index r = 0; r < tile.rows; ++r) {
-    doubt[r] = doubt_of({out.posterior + r * tile.classes, tile.classes}, out.label[r]);
+    doubt[r] = doubt_of({out.posterior + r * tile.classes, tile.classes}, out.class_number[r]);
   }
   double costed[kTileRows];
-  if (!rule_.loss.empty()) kernel.least_risk(tile, rule_.loss.data(), out.label, costed);
+  if (!rule_.loss.empty()) {
+    kernel.least_risk(tile, rule_.loss.data(), rule_.loss.cols(),
+                      out.action != nullptr ? out.action : out.class_number, costed);
+  }
   std::copy_n(rule_.loss.empty() ? doubt : costed, tile.rows, out.risk);
 
   for (Index r = 0; r < tile.rows; ++r) {
-    const bool is_unknown = rule_.reject_log_density && out.log_density[r] < *rule_.reject_log_density;
-    out.rejected[r] =
-        is_unknown || exceeds(doubt[r], rule_.reject_threshold) || exceeds(out.risk[r], rule_.reject_cost)
-            ? 1
-            : 0;
+    const bool is_novel = (rule_.reject_log_density && out.log_density[r] < *rule_.reject_log_density) ||
+                          (rule_.reject_novelty && !exceeds(out.typicality[r], rule_.reject_novelty));
+    const bool is_ambiguous =
+        exceeds(doubt[r], rule_.reject_threshold) || exceeds(out.risk[r], rule_.reject_cost);
+    out.novel[r] = is_novel ? 1 : 0;
+    out.rejected[r] = is_novel || is_ambiguous ? 1 : 0;
   }
 }
 
 Decisions Decider::allocate(Index count) const {
-  return {std::vector<std::int32_t>(count), std::vector<std::uint8_t>(count), Vector(count),
-          Matrix(count, n_classes()), Vector(is_generative() ? count : 0)};
+  Decisions decisions;
+  decisions.class_number.resize(count);
+  decisions.rejected.resize(count);
+  decisions.novel.resize(count);
+  decisions.risk.resize(count);
+  decisions.posterior = Matrix(count, n_classes());
+  if (is_generative()) decisions.log_density.resize(count);
+  if (!rule_.actions.empty()) decisions.action.resize(count);
+  if (ranks_novelty_) decisions.typicality.resize(count);
+  if (rule_.coverage) decisions.candidates = Array<std::uint8_t>(count, n_classes());
+  return decisions;
 }
 
-DecisionTile Decider::part_of(Decisions& decisions, Index begin) {
-  return {&decisions.class_number[begin], &decisions.rejected[begin], &decisions.risk[begin],
-          decisions.posterior.row(begin),
-          decisions.log_density.empty() ? nullptr : &decisions.log_density[begin]};
+DecisionTile Decider::part_of(Decisions& all, Index begin) {
+  const auto from = [&](auto& values) { return values.empty() ? nullptr : &values[begin]; };
+  return {from(all.class_number),
+          from(all.action),
+          from(all.rejected),
+          from(all.novel),
+          from(all.risk),
+          all.posterior.row(begin),
+          from(all.log_density),
+          from(all.typicality),
+          all.candidates.empty() ? nullptr : all.candidates.row(begin)};
+}
+
+Decisions decide_from_scores(const ScoreSource& source, const Decider& decider, const DataView& x,
+                             Span<const std::int32_t> groups, const Examine* examine) {
+  decider.require_posteriors();
+  if (!groups.empty()) return decide_groups(source, decider, x, groups, examine);
+  Decisions decisions = decider.allocate(x.rows());
+  WorkerScratch<> scratch(Examiner::scratch_size(x.cols()));
+  for_each_score_tile(source, x, decider.request(), [&](EvidenceTile& tile, Index first, int worker) {
+    Examiner::Findings findings;
+    if (examine != nullptr) (*examine)(x.slice(first, tile.scores.rows), tile, findings, scratch[worker]);
+    const DecisionTile out = Decider::part_of(decisions, first);
+    decider.measure_rows(tile, out.log_density);
+    decider.decide(tile, out);
+  });
+  return decisions;
 }
 
 }  // namespace patrec

@@ -1,15 +1,14 @@
 #pragma once
 
-#include "kernels/decision.hpp"
-#include "patrec/classifier.hpp"
+#include "decision/calibration/claims.hpp"
+#include "decision/scoring.hpp"
 
 namespace patrec {
 
-using kernels::ClassTile;
-
 /// Checks that `priors` are probabilities, one for each class, and removes rounding from their sum.
 Vector checked_priors(const char* name, const Vector& priors, Index n_classes);
-void check_loss(const Matrix& loss, Index n_classes);
+/// Without `actions`, the decisions are the classes.
+void check_loss(const Matrix& loss, Index n_classes, const std::vector<Value>& actions = {});
 /// The values over their sum.
 Vector normalised(Vector values);
 /// 1 - max posterior, where `best` is the most probable class.
@@ -22,50 +21,77 @@ struct ScoreMeaning {
   ScoreKind kind = ScoreKind::log_likelihood;
   Vector frequencies;  ///< the priors built into scores that are not likelihoods
   double temperature = 1;
+  const calibration::Claims* claims = nullptr;
+  bool of_groups = false;
 };
 
-/// Where a tile's decisions go; `log_density` is read, and is null unless scores are likelihoods.
+/// Where a tile's decisions go. A pointer is null if there is no such result.
 struct DecisionTile {
-  std::int32_t* label;
+  std::int32_t* class_number;
+  std::int32_t* action;
   std::uint8_t* rejected;
+  std::uint8_t* novel;
   double* risk;
   double* posterior;
-  const double* log_density;
+  double* log_density;
+  double* typicality;
+  std::uint8_t* candidates;
 };
 
-/// The decision layer: a checked rule, applied to tiles of scores, which it overwrites.
+/// The decision layer: a checked rule, applied to tiles of evidence, which it overwrites.
 class Decider {
  public:
   /// The rule's priors and loss must already hold any defaults.
   Decider(ScoreMeaning meaning, DecisionRule rule);
-  /// Fills in the classifier's own priors and loss where the rule has none.
-  Decider(const Classifier& classifier, DecisionRule rule);
+  /// Fills in the classifier's own priors and loss where the rule has none. Without `claims` it is the
+  /// model's own Bayes rule.
+  Decider(const Classifier& classifier, DecisionRule rule, const calibration::Claims* claims,
+          bool of_groups = false);
 
   Index n_classes() const { return length(offsets_); }
   bool is_generative() const { return meaning_.kind == ScoreKind::log_likelihood; }
+  bool has_posteriors() const { return meaning_.kind != ScoreKind::margin || maps_scores(); }
+  bool maps_scores() const { return meaning_.claims != nullptr && meaning_.claims->maps_scores; }
   const ScoreMeaning& meaning() const { return meaning_; }
-  /// False for a class without rows or with a prior of zero.
-  bool is_possible(Index class_number) const;
+  /// -infinity for a class without rows.
+  const Vector& log_priors() const { return log_priors_; }
   void require_posteriors() const;
+  /// What `decide` needs of a classifier.
+  ScoreRequest request() const { return {is_generative(), maps_scores(), ranks_novelty_}; }
 
   void discriminants(const ClassTile& tile) const;
-  void posteriors(const ClassTile& tile, bool logarithms) const;
-  void labels(const ClassTile& tile, std::int32_t* label) const;
-  /// Leaves the scores as they are. `out` needs room for the tile's rows only.
-  void log_densities(const ClassTile& tile, double* out) const;
-  void decide(const ClassTile& tile, const DecisionTile& out) const;
+  void posteriors(const EvidenceTile& tile, bool logarithms) const;
+  void labels(const EvidenceTile& tile, std::int32_t* label) const;
+  /// What `decide` needs of rows, but is given of groups: their log densities, and closeness in one unit.
+  void measure_rows(const EvidenceTile& tile, double* log_density) const;
+  void decide(const EvidenceTile& tile, const DecisionTile& out) const;
 
   /// Room for `count` decisions, and the part of it from `begin` on.
   Decisions allocate(Index count) const;
   static DecisionTile part_of(Decisions& decisions, Index begin);
 
  private:
-  void weigh(const ClassTile& tile, double* top) const;
+  const std::vector<calibration::Level>& levels() const {
+    return meaning_.claims->levels(meaning_.of_groups);
+  }
+  void prepare_promises();
+  void weigh(const EvidenceTile& tile, double* top) const;
+  void find_typicality(const EvidenceTile& tile, double* typicality) const;
+  void find_candidates(const EvidenceTile& tile, const DecisionTile& out) const;
 
   ScoreMeaning meaning_;
   DecisionRule rule_;
   Vector log_priors_;
   Vector offsets_;
+  bool ranks_novelty_ = false;
+  Vector to_training_priors_;  ///< a factor on each posterior
+  Vector least_candidates_;    ///< a posterior for each level
 };
+
+/// One decision for each row, or for each group if there are groups. `examine` completes a tile's evidence.
+using Examine = FunctionRef<void(const DataView& rows, EvidenceTile& tile, Examiner::Findings& findings,
+                                 double* scratch)>;
+Decisions decide_from_scores(const ScoreSource& source, const Decider& decider, const DataView& x,
+                             Span<const std::int32_t> groups, const Examine* examine = nullptr);
 
 }  // namespace patrec

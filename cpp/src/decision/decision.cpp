@@ -2,20 +2,12 @@
 
 #include <cmath>
 
-#include "decision/scoring.hpp"
+#include "decision/decider.hpp"
 #include "model/pack.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
 namespace {
-
-void read_priors_and_loss(const State& state, Vector& priors, Matrix& loss) {
-  state.read("priors", priors);
-  require(!state.has("priors") || !priors.empty(), "priors is empty; give one for each class, or None");
-  if (!state.has("loss")) return;
-  if (state["loss"].shape().size() != 2) state["loss"].reject("a matrix, loss[truth][decision]");
-  state.read("loss", loss);
-}
 
 void take_logarithms(const DataView& posterior, const ScoreBlock& out) {
   pack_tile(posterior, nullptr, out.values, Missing::allow);
@@ -38,30 +30,13 @@ void take_logarithms(const DataView& posterior, const ScoreBlock& out) {
 
 }  // namespace
 
-State DecisionOptions::state() const {
-  State state;
-  state.set("priors", priors.empty() ? State() : State(priors)).set("loss", loss);
-  state.set("calibration", calibration == Calibration::temperature ? State("temperature") : State());
-  return state;
+State DecisionRule::store_actions() const {
+  return actions.empty() ? State() : Schema{actions, {}, {}}.state()["labels"];
 }
 
-DecisionOptions DecisionOptions::from_state(const State& state) {
-  DecisionOptions options;
-  read_priors_and_loss(state, options.priors, options.loss);
-  if (state.has("calibration")) {
-    state["calibration"].choice({"temperature"});
-    options.calibration = Calibration::temperature;
-  }
-  return options;
-}
-
-DecisionRule DecisionRule::from_state(const State& state) {
-  DecisionRule rule;
-  read_priors_and_loss(state, rule.priors, rule.loss);
-  state.read("reject_threshold", rule.reject_threshold);
-  state.read("reject_cost", rule.reject_cost);
-  state.read("reject_log_density", rule.reject_log_density);
-  return rule;
+void DecisionRule::read_actions(const State& entry) {
+  if (entry.items().empty()) entry.reject("at least one action");
+  actions = Schema::from_state(State().set("labels", entry)).labels;
 }
 
 Decisions decide(const DataView& posterior, const DecisionRule& rule, const Vector& fitted_priors,

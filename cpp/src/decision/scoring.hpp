@@ -1,9 +1,9 @@
 #pragma once
 
-#include "decision/decider.hpp"
+#include "decision/evidence.hpp"
 #include "runtime/function_ref.hpp"
 
-// Drives a source of scores through the decision layer, a tile at a time.
+// Drives a source of scores, a tile at a time.
 namespace patrec {
 
 struct ScoreSource {
@@ -12,14 +12,18 @@ struct ScoreSource {
   FunctionRef<void(const DataView& rows, const ScoreBlock& out, double* scratch)> score_block;
 };
 
-/// Scores the rows, and calls `use(tile, first_row)` for each tile, from many threads.
-void for_each_score_tile(const ScoreSource& source, const DataView& x, bool needs_density,
-                         FunctionRef<void(const ClassTile& tile, Index first_row)> use);
-void for_each_score_tile(const Classifier& classifier, const DataView& x, bool needs_density,
-                         FunctionRef<void(const ClassTile& tile, Index first_row)> use);
+using TileUse = FunctionRef<void(EvidenceTile& tile, Index first_row, int worker)>;
 
-/// One decision for each row, or for each group if there are groups.
-Decisions decide_from_scores(const ScoreSource& source, const Decider& decider, const DataView& x,
-                             Span<const std::int32_t> groups);
+/// Scores the rows, and calls `use` for each tile, from many threads. If the source takes whole batches and
+/// `use` may score more rows, it is called from this thread alone.
+void for_each_score_tile(const ScoreSource& source, const DataView& x, const ScoreRequest& request,
+                         TileUse use);
+void for_each_score_tile(const Classifier& classifier, const DataView& x, const ScoreRequest& request,
+                         TileUse use);
+
+EvidenceTable score_table(const Classifier& classifier, const DataView& x, const ScoreRequest& request);
+
+/// Rows whose scores fill about 8 MB.
+inline Index batch_rows(Index n_classes) { return round_up(ceil_div(Index{1} << 20, n_classes), kTileRows); }
 
 }  // namespace patrec

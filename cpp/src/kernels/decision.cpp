@@ -93,24 +93,25 @@ void log_sum_exp(const ClassTile& tile, const double* offsets, double* out) {
   }
 }
 
-void least_risk(const ClassTile& tile, const double* loss, std::int32_t* label, double* risk) {
+void least_risk(const ClassTile& tile, const double* loss, Index decisions, std::int32_t* label,
+                double* risk) {
   constexpr Index kBlock = 4;
   for (Index r = 0; r < tile.rows; r += kLanes) {
     Vec least = broadcast(kInfinity);
     Vec best = broadcast(0.0);
-    for (Index first = 0; first < tile.classes; first += kBlock) {
+    for (Index first = 0; first < decisions; first += kBlock) {
       Index choice[kBlock];
       Vec expected[kBlock];
       PATREC_UNROLL
       for (Index i = 0; i < kBlock; ++i) {
-        choice[i] = lesser(first + i, tile.classes - 1);
+        choice[i] = lesser(first + i, decisions - 1);
         expected[i] = broadcast(0.0);
       }
       for (Index truth = 0; truth < tile.classes; ++truth) {
         const Vec posterior = load(tile.values + truth * tile.stride + r);
         PATREC_UNROLL
         for (Index i = 0; i < kBlock; ++i) {
-          expected[i] = fma(posterior, broadcast(loss[truth * tile.classes + choice[i]]), expected[i]);
+          expected[i] = fma(posterior, broadcast(loss[truth * decisions + choice[i]]), expected[i]);
         }
       }
       PATREC_UNROLL
@@ -143,8 +144,40 @@ void copy_to_rows(const ClassTile& tile, double* out) {
   }
 }
 
+void reshape(const ClassTile& tile, const double* offsets, const ScoreShape* shapes, Index n_shapes) {
+  const Vec limit = broadcast(1e100);
+  const Vec floor = broadcast(-1e100);
+  for (Index r = 0; r < tile.rows; r += kLanes) {
+    const auto value_of = [&](Index c) {
+      return max(load(tile.values + c * tile.stride + r) + broadcast(offsets[c]), broadcast(-kInfinity));
+    };
+    Vec highest = floor;
+    Vec lowest = limit;
+    for (Index c = 0; c < tile.classes; ++c) {
+      const Vec value = value_of(c);
+      highest = max(value, highest);
+      lowest = select(value < floor, lowest, min(value, lowest));
+    }
+    highest = min(highest, limit);
+    for (Index c = 0; c < tile.classes; ++c) {
+      const Vec value = value_of(c);
+      const Vec shortfall = max(highest - max(value, lowest), broadcast(0.0));
+      Vec sum = broadcast(0.0);
+      for (const ScoreShape* shape = shapes; shape != shapes + n_shapes; ++shape) {
+        const Vec base =
+            broadcast(shape->biases[c]) - select(value < floor, broadcast(shape->veto), broadcast(0.0));
+        const Vec term = fnma(broadcast(shape->strength),
+                              log(fma(shortfall, broadcast(shape->inverse_knee), broadcast(1.0))), base);
+        sum += shape->shares != nullptr ? term * load(shape->shares + r) : term;
+      }
+      store(tile.values + c * tile.stride + r, sum);
+    }
+  }
+}
+
 }  // namespace
 
-const DecisionKernels decision_table = {weigh, best_class, normalise, log_sum_exp, least_risk, copy_to_rows};
+const DecisionKernels decision_table = {weigh,      best_class,   normalise, log_sum_exp,
+                                        least_risk, copy_to_rows, reshape};
 
 }  // namespace patrec::kernels::PATREC_ISA

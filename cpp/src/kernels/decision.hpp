@@ -12,6 +12,16 @@ struct ClassTile {
   Index rows;
 };
 
+/// One term of `reshape`: shares[row] (biases[class] - strength log(1 + u inverse_knee) - veto [if ruled
+/// out]).
+struct ScoreShape {
+  double strength;
+  double inverse_knee;
+  double veto;
+  const double* biases;
+  const double* shares;  ///< kTileRows of them, or null for ones
+};
+
 /// Outputs of one number a row have room for kTileRows, unless they are integers.
 struct DecisionKernels {
   /// values = scale * values + offsets[class]; writes each row's largest.
@@ -22,10 +32,14 @@ struct DecisionKernels {
   void (*normalise)(const ClassTile& tile, const double* top, bool logarithms);
   /// log of the sum over classes of exp(value + offset).
   void (*log_sum_exp)(const ClassTile& tile, const double* offsets, double* out);
-  /// From probabilities and loss[truth * classes + decision]: the first decision of least risk.
-  void (*least_risk)(const ClassTile& tile, const double* loss, std::int32_t* label, double* risk);
+  /// From probabilities and loss[truth * decisions + decision]: the first decision of least risk.
+  void (*least_risk)(const ClassTile& tile, const double* loss, Index decisions, std::int32_t* label,
+                     double* risk);
   /// Writes rows x classes, row by row.
   void (*copy_to_rows)(const ClassTile& tile, double* out);
+  /// Replaces each value by the sum of the shapes, where u is how far value + offsets[class] lies below the
+  /// row's highest. Where that is -infinity the class is ruled out, and u is the row's largest other.
+  void (*reshape)(const ClassTile& tile, const double* offsets, const ScoreShape* shapes, Index n_shapes);
 };
 
 PATREC_KERNEL_TABLE(DecisionKernels, decision)

@@ -75,4 +75,10 @@ PATREC_INLINE Vec log(Vec x) {
   return select(x < broadcast(0x1p-1022), broadcast(-kInfinity), result);
 }
 
+/// log(1 + x) for finite x >= 0, which keeps the digits of a small x.
+PATREC_INLINE Vec log1p(Vec x) {
+  const Vec sum = x + broadcast(1.0);
+  return log(sum) + (x - (sum - broadcast(1.0))) / sum;
+}
+
 }  // namespace patrec::kernels::PATREC_ISA

@@ -350,29 +350,29 @@ bool add_weighted_rows(const double* by_row, Index dims, Index rows, const doubl
 
 void student(double* scores, Index rows, double scale, double power, double offset) {
   for (Index r = 0; r < rows; r += kLanes) {
-    const Vec base = min(fma(load(scores + r), broadcast(-2 * scale), broadcast(1.0)), broadcast(kLargest));
-    store(scores + r, fnma(broadcast(power), log(base), broadcast(offset)));
+    const Vec excess = min(load(scores + r) * broadcast(-2 * scale), broadcast(kLargest));
+    store(scores + r, fnma(broadcast(power), log1p(excess), broadcast(offset)));
   }
 }
 
 void student_product(const double* tile, Index dims, Index rows, const double* centre, const double* scales,
                      double power, double offset, double* scores) {
-  const Vec one = broadcast(1.0);
   const Vec limit = broadcast(1e150);
   for (Index r = 0; r < rows; r += kLanes) {
     // One logarithm serves many columns: it is taken only before their product could overflow.
-    Vec product = one;
+    Vec excess = zero();  // of that product over 1
     Vec sum = zero();
     for (Index j = 0; j < dims; ++j) {
       const Vec deviation = load(tile + j * kTileRows + r) - broadcast(centre[j]);
-      product *= min(fma(deviation * broadcast(scales[j]), deviation, one), limit);
-      const Mask is_large = limit < product;
+      const Vec term = min(deviation * broadcast(scales[j]) * deviation, limit);
+      excess = fma(excess, term, excess + term);
+      const Mask is_large = limit < excess;
       if (any(is_large)) {
-        sum += select(is_large, log(product), zero());
-        product = select(is_large, one, product);
+        sum += select(is_large, log(excess), zero());
+        excess = zero_where(is_large, excess);
       }
     }
-    store(scores + r, fnma(broadcast(power), sum + log(product), broadcast(offset)));
+    store(scores + r, fnma(broadcast(power), sum + log1p(excess), broadcast(offset)));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <locale>
 #include <sstream>
 
@@ -10,6 +11,8 @@
 
 namespace patrec {
 namespace {
+
+constexpr std::uint64_t kUnseenBits = 0x7FFC'5EE0'0000'0000;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -74,6 +77,18 @@ Likeness likeness_of(const Value& a, const Value& b) {
 std::string to_string(const Value& value) {
   if (const bool* flag = std::get_if<bool>(&value)) return *flag ? "True" : "False";
   return std::visit([](const auto& held) { return concat(held); }, value);
+}
+
+double unseen_category() {
+  double cell = 0;
+  std::memcpy(&cell, &kUnseenBits, sizeof cell);
+  return cell;
+}
+
+bool is_unseen_category(double cell) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &cell, sizeof cell);
+  return bits == kUnseenBits;
 }
 
 Value meaning_of(const Value& value) {

@@ -1,5 +1,6 @@
 #include "patrec/context.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/pack.hpp"
@@ -53,6 +54,15 @@ void set_column(FitContext& context, Index j, const ColumnSummary& summary) {
   context.variance[j] = is_observed ? std::max(summary.scatter, 0.0) / summary.weight : kNaN;
 }
 
+void find_class_ranges(FitContext& context) {
+  context.class_range.assign(context.class_minimum.rows(), 0);
+  for (Index j = 0; j < context.class_minimum.rows(); ++j) {
+    for (Index c = 0; c < context.class_minimum.cols(); ++c)
+      context.class_range[j] =
+          std::max(context.class_range[j], context.class_maximum(j, c) - context.class_minimum(j, c));
+  }
+}
+
 struct TableSummary {
   std::vector<ColumnSummary> columns;
   bool has_missing = false;
@@ -104,6 +114,12 @@ FitContext FitContext::describe(const DataView& x, Missing missing) {
 }
 
 void FitContext::merge(const FitContext& other) {
+  if (class_minimum.shape() != other.class_minimum.shape()) class_minimum = class_maximum = {};
+  for (Index i = 0; i < class_minimum.size(); ++i) {
+    class_minimum[i] = std::min(class_minimum[i], other.class_minimum[i]);
+    class_maximum[i] = std::max(class_maximum[i], other.class_maximum[i]);
+  }
+  find_class_ranges(*this);
   total_weight += other.total_weight;
   has_missing = has_missing || other.has_missing;
   if (!is_measured() || !other.is_measured()) {
@@ -119,6 +135,36 @@ void FitContext::merge(const FitContext& other) {
   }
 }
 
+void FitContext::measure_classes(const DataView& x, Span<const std::int32_t> classes, Index n_classes) {
+  constexpr Index kStrip = 16;
+  class_minimum = Matrix::filled({x.cols(), n_classes}, kInfinity);
+  class_maximum = Matrix::filled({x.cols(), n_classes}, -kInfinity);
+  parallel_blocks(x.cols(), kStrip, 4.0 * static_cast<double>(x.rows()), [&](Index first, Index count, int) {
+    std::vector<Index> columns(count);
+    for (Index j = 0; j < count; ++j) columns[j] = first + j;
+    const DataView strip = x.select_columns(columns);
+    const Buffer<> tile(count * kTileRows);
+    for (Index begin = 0; begin < x.rows(); begin += kTileRows) {
+      const Index rows = std::min(kTileRows, x.rows() - begin);
+      pack_tile(strip.slice(begin, rows), nullptr, tile.data(), Missing::allow);
+      for (Index j = 0; j < count; ++j) {
+        for (Index r = 0; r < rows; ++r) {
+          double& least = class_minimum(first + j, classes[begin + r]);
+          double& greatest = class_maximum(first + j, classes[begin + r]);
+          least = std::min(least, tile[j * kTileRows + r]);
+          greatest = std::max(greatest, tile[j * kTileRows + r]);
+        }
+      }
+      if (begin % (256 * kTileRows) == 0) check_interrupt();
+    }
+  });
+  find_class_ranges(*this);
+}
+
+FitContext FitContext::for_one_class() const {
+  return {total_weight, has_missing, observed_weight, minimum, maximum, mean, variance, {}, {}, class_range};
+}
+
 FitContext FitContext::select_columns(const std::vector<Index>& columns) const {
   FitContext selected;
   selected.total_weight = total_weight;
@@ -127,6 +173,8 @@ FitContext FitContext::select_columns(const std::vector<Index>& columns) const {
   for (const NamedField& field : kColumnFields) {
     for (const Index j : columns) (selected.*field.values).push_back((this->*field.values).at(j));
   }
+  for (Index i = 0; !class_range.empty() && i < length(columns); ++i)
+    selected.class_range.push_back(class_range[columns[i]]);
   return selected;
 }
 
@@ -135,6 +183,7 @@ State FitContext::state() const {
   state.set("total_weight", total_weight).set("has_missing", has_missing);
   if (!is_measured()) return state;
   for (const NamedField& field : kColumnFields) state.set(field.name, this->*field.values);
+  if (!class_minimum.empty()) state.set("class_minimum", class_minimum).set("class_maximum", class_maximum);
   return state;
 }
 
@@ -144,6 +193,10 @@ FitContext FitContext::from_state(const State& state, Index cols) {
   context.has_missing = state["has_missing"].boolean();
   if (!state.has("mean")) return context;
   for (const NamedField& field : kColumnFields) context.*field.values = state[field.name].vector(cols);
+  if (!state.has("class_minimum")) return context;
+  context.class_minimum = state["class_minimum"].array({cols, kAnySize});
+  context.class_maximum = state["class_maximum"].array(context.class_minimum.shape());
+  find_class_ranges(context);
   return context;
 }
 

@@ -1,5 +1,6 @@
 #include "patrec/density.hpp"
 
+#include <cmath>
 #include "model/summary.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -39,6 +40,30 @@ void Density::fit(const DataView& x, const FitContext& context) {
     draft.context_ = context;
     draft.fit_rows(rows, context);
   });
+}
+
+std::unique_ptr<Density> Density::fitted_on(const DataView& x) const {
+  std::unique_ptr<Density> copy = clone();
+  copy->forget_rows();
+  copy->fit(x, context_within(context_, x));
+  return copy;
+}
+
+std::vector<ConstantColumn> Density::constant_columns() const {
+  std::vector<ConstantColumn> constants;
+  if (!context_.is_measured()) return constants;
+  for (const Index column : ignored_columns()) {
+    if (!std::isnan(context_.mean.at(column))) constants.push_back({column, context_.mean[column]});
+  }
+  return constants;
+}
+
+Matrix Density::typical_rows() const {
+  try {
+    return sample(2 * kTileRows);
+  } catch (const InvalidArgument&) {
+    return {};
+  }
 }
 
 void Density::partial_fit(const DataView& x) {

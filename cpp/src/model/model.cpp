@@ -71,6 +71,18 @@ FitContext Model::context_of(const DataView& x) const {
   return context;
 }
 
+FitContext Model::context_within(const FitContext& whole, const DataView& x) const {
+  FitContext context = whole.is_measured() ? whole : context_of(x);
+  context.total_weight = x.total_weight();
+  return context;
+}
+
+std::vector<Index> Model::category_counts() const {
+  std::vector<Index> counts;
+  for (const Categories& column : schema_.categories) counts.push_back(length(column));
+  return counts;
+}
+
 void Model::begin_fit(Index n_features) {
   require_schema_fits(schema_, n_features);
   n_features_ = n_features;
@@ -107,6 +119,7 @@ std::unique_ptr<Model> restore(const State& state) {
   model->restore_state(state);
   if (!state.has("n_features")) return model;
   model->restore_fitted(state["fitted"]);
+  model->restore_derived(state);
   model->notes_.clear();
   for (const State& note : state["notes"].items()) {
     const int kind = note["kind"].choice({kNoteKinds[0], kNoteKinds[1], kNoteKinds[2]});

@@ -9,15 +9,18 @@ namespace patrec {
 namespace {
 
 bool obeys(double value, const option::Rule& rule) {
-  return (rule.excludes_lowest ? value > rule.lowest : value >= rule.lowest) && value <= rule.highest &&
+  return (rule.excludes_lowest ? value > rule.lowest : value >= rule.lowest) &&
+         (rule.excludes_highest ? value < rule.highest : value <= rule.highest) &&
          (rule.takes_infinity || std::isfinite(value));
 }
 
 std::string requirement(const option::Rule& rule, bool is_whole) {
   const bool is_finite = !is_whole && !rule.takes_infinity;
   if (std::isfinite(rule.highest)) {
-    return rule.excludes_lowest ? concat("above ", rule.lowest, " and at most ", rule.highest)
-                                : concat("from ", rule.lowest, " to ", rule.highest);
+    return rule.excludes_lowest
+               ? concat("above ", rule.lowest, rule.excludes_highest ? " and below " : " and at most ",
+                        rule.highest)
+               : concat("from ", rule.lowest, " to ", rule.highest);
   }
   if (!std::isfinite(rule.lowest)) return is_finite ? "finite" : "a number";
   if (rule.excludes_lowest) return concat(is_finite ? "a finite number above " : "above ", rule.lowest);
@@ -54,15 +57,21 @@ void OptionPass::check_numbers(const char* name, const State& value, const optio
   }
 }
 
-State OptionPass::name_of(int position, const option::Rule& rule) { return names_in(rule).at(position); }
+State OptionPass::name_of(int position, const option::Rule& rule) {
+  const std::string name = names_in(rule).at(position);
+  return name == "None" ? State() : State(name);
+}
 
-int OptionPass::position_of(const State& name, const option::Rule& rule) {
+std::optional<int> OptionPass::position_of(const State& name, const option::Rule& rule) {
   const std::vector<std::string> names = names_in(rule);
   std::string listed;
   for (int position = 0; position < length(names); ++position) {
-    if (name.type() == State::Type::text && name.text() == names[position]) return position;
-    listed += concat(position == 0 ? "one of '" : ", '", names[position], "'");
+    const bool is_none = names[position] == "None";
+    if (is_none ? name.is_null() : name.type() == State::Type::text && name.text() == names[position])
+      return position;
+    listed += concat(position == 0 ? "one of " : ", ", is_none ? "None" : concat("'", names[position], "'"));
   }
+  if (name.is_null()) return std::nullopt;
   name.reject(listed + (rule.is_auto_when_empty ? ", 'auto'" : ""));
 }
 

@@ -84,7 +84,7 @@ double Schema::code_of(Index column, const Value& value) const {
   require(column >= 0 && column < length(categories) && !categories[column].empty(), "column ", column,
           " has no categories");
   const std::optional<Index> code = categories[column].find(value);
-  return code ? static_cast<double>(*code) : kNaN;
+  return code ? static_cast<double>(*code) : unseen_category();
 }
 
 State Schema::state() const {

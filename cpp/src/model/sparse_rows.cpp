@@ -11,11 +11,11 @@
 namespace patrec {
 namespace {
 
-void append_dense(const DataView& x, SparseRows& out) {
+void append_dense(const DataView& x, Missing missing, SparseRows& out) {
   Vector row(x.cols());
   for (Index i = 0; i < x.rows(); ++i) {
     if (i % 1024 == 1023) check_interrupt();
-    pack_rows(x.slice(i, 1), nullptr, row.data(), x.cols(), Missing::reject);
+    pack_rows(x.slice(i, 1), nullptr, row.data(), x.cols(), missing);
     for (Index j = 0; j < x.cols(); ++j) {
       if (row[j] == 0) continue;
       out.indices.push_back(j);
@@ -49,7 +49,7 @@ Index index_at(const SparseLayout& layout, const void* array, Index position) {
                                           : static_cast<const std::int64_t*>(array)[position];
 }
 
-void append_row(const SparseLayout& layout, Index row, SparseRows& out) {
+void append_row(const SparseLayout& layout, Index row, Missing missing, SparseRows& out) {
   if (out.rows() % 1024 == 1023) check_interrupt();
   const Index first = length(out.values);
   const Index end = index_at(layout, layout.offsets, row + 1);
@@ -58,7 +58,7 @@ void append_row(const SparseLayout& layout, Index row, SparseRows& out) {
     for (Index k = index_at(layout, layout.offsets, row); k < end; ++k) {
       const auto value = static_cast<double>(values[k]);
       const Index column = index_at(layout, layout.indices, k);
-      if (!std::isfinite(value)) {
+      if (!std::isfinite(value) && (std::isinf(value) || missing == Missing::reject)) {
         fail("X contains ", std::isnan(value) ? "NaN" : "infinity", " at row ", row, ", column ", column,
              "; drop the row or fill in the value");
       }
@@ -72,7 +72,7 @@ void append_row(const SparseLayout& layout, Index row, SparseRows& out) {
 
 }  // namespace
 
-SparseRows SparseRows::of(const DataView& x) {
+SparseRows SparseRows::of(const DataView& x, Missing missing) {
   SparseRows out{x.cols(), {0}, {}, {}};
   if (x.is_sparse()) {
     const DataView by_rows = x.with_compressed_rows();
@@ -84,9 +84,9 @@ SparseRows SparseRows::of(const DataView& x) {
     }
     out.indices.reserve(stored);
     out.values.reserve(stored);
-    for (Index i = 0; i < x.rows(); ++i) append_row(layout, x.source_row(i), out);
+    for (Index i = 0; i < x.rows(); ++i) append_row(layout, x.source_row(i), missing, out);
   } else {
-    append_dense(x, out);
+    append_dense(x, missing, out);
   }
   return out;
 }

@@ -11,8 +11,8 @@ struct SparseRows {
   std::vector<Index> indices;
   Vector values;
 
-  /// Reads dense or sparse rows. Throws at a value that is not finite.
-  static SparseRows of(const DataView& x);
+  /// Reads dense or sparse rows. Throws at infinity, and at NaN unless it is allowed.
+  static SparseRows of(const DataView& x, Missing missing = Missing::reject);
 
   Index rows() const { return length(offsets) - 1; }
   SparseRows transposed() const;

@@ -83,10 +83,10 @@ void Gatherer::keep_nearest_weight() {
   for (Index i = 0; i < count; ++i) {
     if (found[i].key == 0 && goal_->kind == Goal::Kind::leave_out) continue;
     sum += goal_->weight(found[i]);
-    if (completes(sum, goal_->k)) {
-      count = i + 1;
-      limit = found[i];
-    }
+    if (!completes(sum, goal_->k)) continue;
+    if (goal_->keeps_ties && i + 1 < count && found[i + 1].key == found[i].key) continue;
+    count = i + 1;
+    limit = {found[i].key, goal_->keeps_ties ? kAnyRow : found[i].row};
   }
 }
 

@@ -21,6 +21,7 @@ struct Goal {
   Index k = 0;
   const double* weights = nullptr;  ///< by row; null if all are 1
   Span<const double> radii;         ///< one, or one for each query
+  bool keeps_ties = false;          ///< when counting weight: also every row as far away as the last
 
   double weight(const Neighbor& neighbor) const { return weights ? weights[neighbor.row] : 1.0; }
 };

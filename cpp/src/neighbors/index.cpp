@@ -149,7 +149,7 @@ Goal NeighborIndex::weight_goal(Index k) const {
 }
 
 Goal NeighborIndex::leave_out_goal(Index k) const {
-  return {Goal::Kind::leave_out, k, weights_.empty() ? nullptr : weights_.data(), {}};
+  return {Goal::Kind::leave_out, k, weights_.empty() ? nullptr : weights_.data(), {}, true};
 }
 
 void NeighborIndex::arrange(SearchAlgorithm algorithm, Index size, PointSource source) {

@@ -39,6 +39,8 @@ class NeighborIndex {
   Goal leave_out_goal(Index k) const;
 
   void search(const DataView& x, const Goal& goal, Visitor visit) const;
+  /// Finds at least the nearest rows that weigh k, and all that are tied with the last of those.
+  void search_with_ties(const DataView& x, Index k, Visitor visit) const;
   /// The indexed rows are the queries, and find themselves too.
   void search_own_rows(const Goal& goal, Visitor visit) const;
   /// Searches once for each group of identical indexed rows, or of identical rows of `x`.

@@ -151,6 +151,26 @@ void NeighborIndex::search(const DataView& x, const Goal& goal, Visitor visit) c
   search_points(x.rows(), embed, goal, visit);
 }
 
+void NeighborIndex::search_with_ties(const DataView& x, Index k, Visitor visit) const {
+  Goal quick = weight_goal(k);
+  const Goal thorough{Goal::Kind::nearest_weight, k, quick.weights, {}, true};
+  if (quick.kind != Goal::Kind::nearest || x.rows() == 1) return search(x, thorough, visit);
+  // One more neighbour shows whether there is a tie, which is rare.
+  quick.k = std::min(k + 1, size());
+  std::vector<std::uint8_t> is_tied(x.rows());
+  search(x, quick, [&](Index query, const Gatherer& answer, int worker) {
+    const Span<const Neighbor> found = answer.neighbors();
+    is_tied[query] = found.size() > k && found[k].key == found[k - 1].key ? 1 : 0;
+    if (is_tied[query] == 0) visit(query, answer, worker);
+  });
+  std::vector<Index> tied;
+  for (Index query = 0; query < x.rows(); ++query) {
+    if (is_tied[query] != 0) tied.push_back(query);
+  }
+  search(x.select_rows(tied), thorough,
+         [&](Index i, const Gatherer& answer, int worker) { visit(tied[i], answer, worker); });
+}
+
 void NeighborIndex::search_own_rows(const Goal& goal, Visitor visit) const {
   const PointsByRow points(tree_, sparse_);
   const auto as_queries = [&](Index begin, Index count, double* out) {

@@ -1,4 +1,5 @@
-#include "decision/scoring.hpp"
+#include "decision/decider.hpp"
+#include "model/pack.hpp"
 #include "neighbors/votes.hpp"
 #include "runtime/fail.hpp"
 
@@ -32,6 +33,9 @@ void KNeighborsClassifier::set_voting(const Options& options) {
   options.validate();
   require(options.n_neighbors || (!options_.n_neighbors && options.weights == options_.weights),
           "with n_neighbors='auto', k is chosen by the fit; call fit again");
+  if (options.n_neighbors != options_.n_neighbors || options.weights != options_.weights ||
+      options.vote_function || options_.vote_function)
+    renew_calibration();
   options_.n_neighbors = options.n_neighbors;
   options_.weights = options.weights;
   options_.vote_function = options.vote_function;
@@ -97,21 +101,46 @@ ScoringPlan KNeighborsClassifier::scoring_plan() const { return index_->scoring_
 
 void KNeighborsClassifier::score_block(const DataView& rows, const ScoreBlock& out,
                                        double* /*scratch*/) const {
-  const Goal goal = index_->weight_goal(n_neighbors_);
-  VoteCounter counter(*this, *index_, *codes_, rows.rows(), {out.values, 1, out.stride});
-  index_->search(rows, goal,
-                 [&](Index query, const Gatherer& answer, int) { counter.count(query, answer.neighbors()); });
+  VoteCounter counter(*this, *index_, *codes_, rows.rows(), {out.values, 1, out.stride, out.closeness});
+  index_->search_with_ties(rows, n_neighbors_, [&](Index query, const Gatherer& answer, int) {
+    counter.count(query, answer.neighbors());
+  });
+  counter.finish();
+}
+
+LeaveOut KNeighborsClassifier::leaves_out() const {
+  // A fit to some rows of a sample would need their distances to each other.
+  return options_.search.metric == Metric::precomputed ? LeaveOut::exactly : LeaveOut::with_equal_rows;
+}
+
+void KNeighborsClassifier::score_left_out(const DataView& x, Span<const std::int32_t> /*classes*/,
+                                          const Vector& /*weights*/, const ScoreBlock& out) const {
+  VoteCounter counter(*this, *index_, *codes_, x.rows(), {out.values, 1, out.stride, out.closeness});
+  const Goal goal = index_->leave_out_goal(n_neighbors_);
+  if (index_->space().is_precomputed()) {
+    // A row is known by its distance of 0, which rounding may have missed.
+    Matrix distances = copy_rows(x, Missing::reject);
+    for (Index r = 0; r < x.rows(); ++r) *std::min_element(distances.row(r), distances.row(r + 1)) = 0;
+    index_->search(distances, goal,
+                   [&](Index row, const Gatherer& answer, int) { counter.count(row, answer.others()); });
+  } else {
+    index_->search_distinct(x, goal, [&](Span<const Index> rows, const Gatherer& answer, int) {
+      for (const Index row : rows) counter.count(row, answer.others());
+    });
+  }
   counter.finish();
 }
 
 Decisions KNeighborsClassifier::decide_training_rows(const DecisionRule& rule) const {
   require_fitted();
   index_->require_weight(n_neighbors_);
-  const Decider decider(*this, rule);
+  const Decider decider(*this, rule, claims());
   const Index classes = n_classes();
   const Goal goal = index_->leave_out_goal(n_neighbors_);
   Matrix scores(index_->size(), classes);
-  VoteCounter counter(*this, *index_, *codes_, scores.rows(), {scores.data(), classes, 1});
+  Matrix closeness(decider.request().closeness ? scores.rows() : 0, classes);
+  VoteCounter counter(*this, *index_, *codes_, scores.rows(),
+                      {scores.data(), classes, 1, closeness.empty() ? nullptr : closeness.data()});
   index_->search_distinct(goal, [&](Span<const Index> rows, const Gatherer& answer, int) {
     const Span<const Neighbor> others = answer.others();
     for (const Index row : rows) counter.count(row, others);
@@ -119,7 +148,10 @@ Decisions KNeighborsClassifier::decide_training_rows(const DecisionRule& rule) c
   counter.finish();
   const auto copy_scores = [&](const DataView& rows, const ScoreBlock& out, double* /*scratch*/) {
     for (Index r = 0; r < rows.rows(); ++r) {
-      for (Index c = 0; c < classes; ++c) out.values[c * out.stride + r] = scores(rows.source_row(r), c);
+      for (Index c = 0; c < classes; ++c) {
+        out.values[c * out.stride + r] = scores(rows.source_row(r), c);
+        if (out.closeness != nullptr) out.closeness[c * out.stride + r] = closeness(rows.source_row(r), c);
+      }
     }
   };
   return decide_from_scores({ScoringPlan(), classes, copy_scores}, decider, scores, {});

@@ -79,7 +79,7 @@ void KNeighborsDensity::score_block(const DataView& rows, double* out, double* /
   });
 }
 
-Vector KNeighborsDensity::score_training_rows(const DataView& x) const {
+Vector KNeighborsDensity::score_left_out(const DataView& x, const Vector& /*weights*/) const {
   const DataView rows = query_rows(x);
   const Goal goal = index_->leave_out_goal(options_.n_neighbors);
   Vector scores(rows.rows());

@@ -15,7 +15,7 @@ VoteCounter::VoteCounter(const KNeighborsClassifier& classifier, const NeighborI
 
 void VoteCounter::count(Index query, Span<const Neighbor> neighbors) {
   if (waiting_.empty()) {
-    write_scores(query, neighbors, nullptr);
+    write_scores(query, neighbors, {});
   } else {
     waiting_[query].assign(neighbors.begin(), neighbors.end());
   }
@@ -24,7 +24,13 @@ void VoteCounter::count(Index query, Span<const Neighbor> neighbors) {
 void VoteCounter::finish() const {
   if (waiting_.empty()) return;
   Index width = 1;
-  for (const std::vector<Neighbor>& line : waiting_) width = std::max(width, length(line));
+  for (const std::vector<Neighbor>& line : waiting_) {
+    // Rows that are tied with the last take its vote.
+    Index needed = 0;
+    for (double weight = 0; needed < length(line) && !completes(weight, classifier_.n_neighbors()); ++needed)
+      weight += index_.weight(line[needed].row);
+    width = std::max(width, needed);
+  }
   Matrix distances(length(waiting_), width);
   for (Index q = 0; q < distances.rows(); ++q) {
     const std::vector<Neighbor>& line = waiting_[q];
@@ -40,10 +46,30 @@ void VoteCounter::finish() const {
     fail("weights returned ", votes[i], " for the distance ", distances[i],
          "; votes must be finite and not negative");
   }
-  for (Index q = 0; q < votes.rows(); ++q) write_scores(q, waiting_[q], votes.row(q));
+  for (Index q = 0; q < votes.rows(); ++q) write_scores(q, waiting_[q], {votes.row(q), width});
 }
 
-void VoteCounter::write_scores(Index query, Span<const Neighbor> neighbors, const double* given_votes) const {
+// Minus the mean distance of the voters, for each class among them.
+void VoteCounter::write_closeness(Index query, Span<const Neighbor> neighbors) const {
+  double* closeness = scores_.closeness + query * scores_.query_stride;
+  for (Index c = 0; c < classifier_.n_classes(); ++c) closeness[c * scores_.class_stride] = -kInfinity;
+  const auto k = static_cast<double>(classifier_.n_neighbors());
+  double weight = 0;
+  double sum = 0;
+  for (const Neighbor& neighbor : neighbors) {
+    const double part = std::max(std::min(index_.weight(neighbor.row), k - weight), 0.0);
+    if (part > 0) sum += part * index_.space().distance(neighbor.key);
+    weight += part;
+  }
+  if (weight == 0) return;
+  Ballot(neighbors, index_, Votes::uniform)
+      .advance_to(classifier_.n_neighbors(), [&](Index voter, double /*vote*/) {
+        closeness[codes_[voter] * scores_.class_stride] = -sum / weight;
+      });
+}
+
+void VoteCounter::write_scores(Index query, Span<const Neighbor> neighbors,
+                               Span<const double> given_votes) const {
   double* scores = scores_.values + query * scores_.query_stride;
   const Index stride = scores_.class_stride;
   const Index classes = classifier_.n_classes();
@@ -54,6 +80,7 @@ void VoteCounter::write_scores(Index query, Span<const Neighbor> neighbors, cons
     scores[codes_[voter] * stride] += vote;
     total += vote;
   });
+  if (scores_.closeness != nullptr) write_closeness(query, neighbors);
   if (total == kInfinity) fail("the votes that weights returned overflow when added; scale them down");
   for (Index c = 0; c < classes; ++c) {
     double& score = scores[c * stride];

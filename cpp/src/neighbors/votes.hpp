@@ -7,24 +7,31 @@ namespace patrec {
 /// Casts the votes of a query's neighbours, nearest first, up to any k.
 class Ballot {
  public:
-  /// Unless it is null, `given` has a vote for each neighbour, and replaces `votes`.
+  /// Unless it is empty, `given` has a vote for each neighbour that k reaches, and replaces `votes`.
   Ballot(Span<const Neighbor> neighbors, const NeighborIndex& index, Votes votes,
-         const double* given = nullptr)
+         Span<const double> given = {})
       : neighbors_(neighbors), index_(index), votes_(votes), given_(given) {}
 
-  /// Calls `cast(row, vote)` until the weight that has voted completes k, or none is left.
+  /// Calls `cast(row, vote)` until the weight that has voted completes k, or none is left. Neighbours at one
+  /// distance share what is left of k.
   template <class Cast>
   void advance_to(Index k, const Cast& cast) {
     while (next_ < neighbors_.size() && !completes(passed_ + used_, k)) {
-      const Neighbor& neighbor = neighbors_[next_];
-      const double weight = index_.weight(neighbor.row);
+      Index end = next_;
+      double weight = 0;
+      for (; end < neighbors_.size() && neighbors_[end].key == neighbors_[next_].key; ++end)
+        weight += index_.weight(neighbors_[end].row);
       const double part = std::min(weight, static_cast<double>(k) - passed_);
-      cast(neighbor.row, (part - used_) * (given_ != nullptr ? given_[next_] : closeness(neighbor)));
+      for (Index i = next_; i < end; ++i) {
+        const double vote =
+            given_.empty() ? closeness(neighbors_[i]) : given_[std::min(i, given_.size() - 1)];
+        cast(neighbors_[i].row, index_.weight(neighbors_[i].row) * ((part - used_) / weight) * vote);
+      }
       used_ = part;
       if (part < weight) break;
       passed_ += weight;
       used_ = 0;
-      ++next_;
+      next_ = end;
     }
   }
 
@@ -40,10 +47,10 @@ class Ballot {
   Span<const Neighbor> neighbors_;
   const NeighborIndex& index_;
   Votes votes_;
-  const double* given_;
+  Span<const double> given_;
   Index next_ = 0;
   double passed_ = 0;  ///< the weight of the neighbours before `next_`
-  double used_ = 0;    ///< how much of that one's weight has voted
+  double used_ = 0;    ///< how much of the weight at that one's distance has voted
 };
 
 /// Turns the neighbours of queries into the log of each class's share of their vote.
@@ -54,6 +61,7 @@ class VoteCounter {
     double* values;
     Index query_stride;
     Index class_stride;
+    double* closeness = nullptr;  ///< in the same layout, if it is wanted
   };
 
   VoteCounter(const KNeighborsClassifier& classifier, const NeighborIndex& index,
@@ -65,7 +73,8 @@ class VoteCounter {
   void finish() const;
 
  private:
-  void write_scores(Index query, Span<const Neighbor> neighbors, const double* given_votes) const;
+  void write_closeness(Index query, Span<const Neighbor> neighbors) const;
+  void write_scores(Index query, Span<const Neighbor> neighbors, Span<const double> given_votes) const;
 
   const KNeighborsClassifier& classifier_;
   const NeighborIndex& index_;

@@ -55,6 +55,8 @@ constexpr KnownKind kKinds[] = {
     known<BayesianGaussianMixture>(),
     known<GaussianMixtureClassifier>(),
     known<NetworkClassifier>(),
+    known<AutoClassifier>(),
+    known<RankTransformer>(),
 };
 // clang-format on
 

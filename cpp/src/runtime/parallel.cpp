@@ -51,6 +51,7 @@ struct ThreadState {
   Monitor* monitor = nullptr;
   Clock::time_point next_poll;
   int threads = 0;
+  bool is_quiet = false;
   Team* team = nullptr;
   Index task = 0;
 };
@@ -107,6 +108,9 @@ ScopedThreads::ScopedThreads(int threads) : previous_(this_thread.threads) {
 }
 ScopedThreads::~ScopedThreads() { this_thread.threads = previous_; }
 
+QuietProgress::QuietProgress() : was_quiet_(std::exchange(this_thread.is_quiet, true)) {}
+QuietProgress::~QuietProgress() { this_thread.is_quiet = was_quiet_; }
+
 int max_workers() {
   const ThreadState& state = this_thread;
   if (state.team != nullptr) return 1;
@@ -129,7 +133,8 @@ void check_interrupt() {
 }
 
 void report_progress(const char* stage, Index done, Index total) {
-  if (this_thread.monitor != nullptr) this_thread.monitor->progress(stage, done, total);
+  if (this_thread.monitor != nullptr && !this_thread.is_quiet)
+    this_thread.monitor->progress(stage, done, total);
   check_interrupt();
 }
 

@@ -33,6 +33,18 @@ void check_interrupt();
 /// Tells the monitor, if there is one and this is its thread, and checks for an interrupt.
 void report_progress(const char* stage, Index done, Index total);
 
+/// While it lives this thread reports no progress, so that the steps of a larger job stand alone.
+class QuietProgress {
+ public:
+  QuietProgress();
+  QuietProgress(const QuietProgress&) = delete;
+  QuietProgress& operator=(const QuietProgress&) = delete;
+  ~QuietProgress();
+
+ private:
+  bool was_quiet_;
+};
+
 /// How many accumulators a reduction uses. It depends on the problem alone, never on the threads.
 Index reduction_slices(Index blocks, double cost, Index accumulator_bytes);
 

@@ -35,6 +35,11 @@ double log_factorial(double x) {
 }
 
 // The median of the trials' uniform numbers is a beta variate, and settles half of them.
+double log_gamma_ratio(double x, double step) {
+  if (x < 1e4) return log_gamma(x + step) - log_gamma(x);
+  return (x - 0.5) * std::log1p(step / x) + step * (std::log(x + step) - 1) - step / (12 * x * (x + step));
+}
+
 double draw_binomial(Random& random, double trials, double probability) {
   require_countable(trials);
   double successes = 0;

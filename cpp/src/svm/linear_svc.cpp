@@ -1,7 +1,12 @@
 #include <cmath>
 
+#include "decision/held_out/sample.hpp"
+#include "model/pack.hpp"
+#include "model/sparse_rows.hpp"
+#include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "svm/hyperplanes.hpp"
+#include "svm/landmarks.hpp"
 #include "svm/linear_solvers.hpp"
 #include "svm/machines.hpp"
 
@@ -113,6 +118,39 @@ class Trainer {
 
 }  // namespace
 
+/// The mean of each class, which is all that a linear machine stores of its rows.
+struct LinearSVC::Centres {
+  explicit Centres(Matrix given) : means(std::move(given)) {}
+
+  // A bounded sample places a mean well enough.
+  static Matrix means_of(const DataView& x, const Labels& y) {
+    constexpr Index kRows = 16384;
+    Matrix means(y.n_classes(), x.cols());
+    Vector weights(y.n_classes());
+    const std::vector<Index> rows = held_out::Sample(y.n_classes(), kRows).chosen_rows(x, y.codes, {});
+    Vector cells(x.cols());
+    for (const Index row : rows) {
+      double* sum = means.row(y.codes[row]);
+      const double weight = x.weight(row);
+      weights[y.codes[row]] += weight;
+      if (x.is_sparse()) {
+        const SparseRows own = SparseRows::of(x.slice(row, 1));
+        for (Index i = 0; i < length(own.values); ++i) sum[own.indices[i]] += weight * own.values[i];
+        continue;
+      }
+      pack_rows(x.slice(row, 1), nullptr, cells.data(), x.cols(), Missing::reject);
+      for (Index j = 0; j < x.cols(); ++j) sum[j] += weight * cells[j];
+    }
+    for (Index c = 0; c < y.n_classes(); ++c) {
+      for (Index j = 0; weights[c] > 0 && j < x.cols(); ++j) means(c, j) /= weights[c];
+    }
+    return means;
+  }
+
+  Matrix means;
+  svm::Landmarks landmarks;
+};
+
 LinearSVC::LinearSVC(Options options, DecisionOptions decision)
     : ModelKind(std::move(decision)), options_(std::move(options)) {
   options_.validate();
@@ -143,7 +181,27 @@ void LinearSVC::fit_machines(const DataView& x, const Labels& y) {
                     " iterations; scale the columns, lower C, or raise tol or max_iter"));
   }
   set_solutions(std::move(intercepts), std::move(iterations));
+  centres_ = std::make_shared<Centres>(Centres::means_of(x, y));
   hyperplanes_ = std::make_shared<const svm::Hyperplanes>(std::move(normals));
+}
+
+void LinearSVC::write_closeness(const DataView& rows, const ScoreBlock& out) const {
+  if (!centres_) {
+    for (Index c = 0; c < n_classes(); ++c) std::fill_n(out.closeness + c * out.stride, rows.rows(), 0.0);
+    return;
+  }
+  centres_->landmarks.write_closeness(rows, n_classes(), out, [&] {
+    std::vector<Index> present;
+    for (Index c = 0; c < n_classes(); ++c) {
+      if (class_weights()[c] > 0) present.push_back(c);
+    }
+    const DataView means = DataView(centres_->means).select_rows(present);
+    const std::vector<std::int32_t> classes(present.begin(), present.end());
+    // So many columns are words, and a sparse index takes a row in the time of its own.
+    constexpr Index kMostDenseColumns = 4096;
+    if (n_features() <= kMostDenseColumns) return svm::Landmarks::indexed(means, classes, {});
+    return svm::Landmarks::indexed(SparseRows::of(means).view(), classes, {});
+  });
 }
 
 ScoringPlan LinearSVC::output_plan() const { return hyperplanes_->plan(); }
@@ -167,12 +225,18 @@ Vector LinearSVC::margins() const {
   return widths;
 }
 
-State LinearSVC::fitted_state() const { return MarginClassifier::fitted_state().set("weights", weights()); }
+State LinearSVC::fitted_state() const {
+  return MarginClassifier::fitted_state()
+      .set("weights", weights())
+      .set("means", centres_ ? State(centres_->means) : State());
+}
 
 void LinearSVC::restore_fitted(const State& fitted) {
   MarginClassifier::restore_fitted(fitted);
   Matrix normals = fitted["weights"].array({n_machines(), n_features()});
   require_finite("weights", normals);
+  if (fitted.has("means"))
+    centres_ = std::make_shared<Centres>(fitted["means"].array({n_classes(), n_features()}));
   hyperplanes_ = std::make_shared<const svm::Hyperplanes>(std::move(normals));
 }
 

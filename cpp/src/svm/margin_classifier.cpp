@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "decision/decider.hpp"
-#include "model/folds.hpp"
+#include "decision/held_out/folds.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "svm/machines.hpp"
@@ -132,18 +132,25 @@ void MarginClassifier::set_solutions(Vector intercepts, std::vector<Index> itera
 }
 
 void MarginClassifier::fit_rows(const DataView& x, const Labels& y, const FitContext& context) {
+  fit_groups_of_rows(x, y, {}, context);
+}
+
+void MarginClassifier::fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups,
+                                          const FitContext& context) {
   class_factors_ = factors_of(margin_options(), class_weights());
   prepare(x, context);
   fit_machines(x, y);
   slopes_.clear();
   offsets_.clear();
-  if (margin_options().probability) calibrate(x, y);
+  const bool needs_only_margins = is_trial() && decision_options().calibration != Calibration::temperature;
+  if (margin_options().probability && !needs_only_margins) fit_sigmoids(x, y, groups);
 }
 
-void MarginClassifier::calibrate(const DataView& x, const Labels& y) {
+void MarginClassifier::fit_sigmoids(const DataView& x, const Labels& y, Span<const std::int32_t> groups) {
   Trials trials(n_machines());
   std::vector<bool> was_held_out(x.rows());
-  for (const Fold& fold : stratified_folds(y, count_folds(y), margin_options().random_state)) {
+  for (const held_out::Fold& fold :
+       held_out::deal_folds({x, groups, static_cast<double>(x.rows())}, y.codes, count_folds(y))) {
     const auto model = model_cast<MarginClassifier>(clone_model());
     model->fit_machines(x.select_rows(fold.training), y.select_rows(fold.training));
     add_trials(*model, x, y, fold.held_out, trials);
@@ -184,7 +191,7 @@ ScoreKind MarginClassifier::score_kind() const {
 ScoringPlan MarginClassifier::scoring_plan() const {
   ScoringPlan plan = output_plan();
   plan.scratch_size += outputs_size(n_machines(), n_classes());
-  plan.row_cost += static_cast<double>(n_machines()) * (slopes_.empty() ? 10 : 400);
+  plan.row_cost += static_cast<double>(n_machines()) * (slopes_.empty() && !uses_pairs() ? 10 : 400);
   return plan;
 }
 
@@ -234,11 +241,14 @@ void MarginClassifier::couple_odds(const double* outputs, Index rows, const Scor
   svm::for_each_machine(n_classes(), uses_pairs(), [&](Index m, Machine machine) {
     const bool is_pair = machine.negative != Machine::kRest;
     if (!is_present(machine.positive) || (is_pair && !is_present(machine.negative))) return;
+    // Before a calibration, a margin of 1 stands for odds of about 7.
+    const svm::Sigmoid sigmoid =
+        out.for_calibration ? svm::Sigmoid{2, 0} : svm::Sigmoid{slopes_[m], offsets_[m]};
     const auto add_odds_against = [&](Index k, double sign) {
       double* const scores = out.values + k * out.stride;
       for (Index r = 0; r < rows; ++r) {
-        const double log_odds =
-            std::clamp(slopes_[m] * outputs[m * svm::output_stride(rows) + r] + offsets_[m], -1e300, 1e300);
+        const double log_odds = std::clamp(
+            sigmoid.slope * outputs[m * svm::output_stride(rows) + r] + sigmoid.offset, -1e300, 1e300);
         scores[r] = -svm::log_add_exp(-scores[r], sign * log_odds);
       }
     };
@@ -248,16 +258,18 @@ void MarginClassifier::couple_odds(const double* outputs, Index rows, const Scor
 }
 
 void MarginClassifier::score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const {
-  const Index count = rows.rows();
-  if (const Index step = rows_at_once(n_machines()); count > step) {
-    for (Index first = 0; first < count; first += step) {
-      score_block(rows.slice(first, std::min(step, count - first)), {out.values + first, out.stride},
-                  scratch);
-    }
-    return;
+  const Index step = rows_at_once(n_machines());
+  for (Index first = 0; first < rows.rows(); first += step) {
+    score_outputs(rows.slice(first, std::min(step, rows.rows() - first)),
+                  {out.values + first, out.stride, false, out.for_calibration}, scratch);
   }
+  if (out.closeness != nullptr) write_closeness(rows, out);
+}
+
+void MarginClassifier::score_outputs(const DataView& rows, const ScoreBlock& out, double* scratch) const {
+  const Index count = rows.rows();
   output_block(rows, scratch, scratch + outputs_size(n_machines(), n_classes()));
-  if (margin_options().probability) {
+  if (out.for_calibration ? uses_pairs() : margin_options().probability) {
     couple_odds(scratch, count, out);
   } else if (uses_pairs()) {
     count_votes(scratch, count, breaks_ties(), out);

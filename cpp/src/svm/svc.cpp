@@ -4,10 +4,12 @@
 #include "kernels/linear_svm.hpp"
 #include "model/constant.hpp"
 #include "model/pack.hpp"
+#include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "svm/dual_solver.hpp"
 #include "svm/expansion.hpp"
 #include "svm/hyperplanes.hpp"
+#include "svm/landmarks.hpp"
 #include "svm/machines.hpp"
 
 namespace patrec {
@@ -140,7 +142,11 @@ SVC::SVC(Options options, DecisionOptions decision)
   options_.validate();
 }
 
-Traits SVC::traits() const { return {Missing::reject, options_.kernel != SvmKernel::precomputed, true}; }
+Traits SVC::traits() const {
+  Traits traits{Missing::reject, options_.kernel != SvmKernel::precomputed, true};
+  traits.columns_are_rows = options_.kernel == SvmKernel::precomputed;
+  return traits;
+}
 
 void SVC::prepare(const DataView& x, const FitContext& context) {
   n_training_rows_ = x.source_rows();
@@ -256,6 +262,7 @@ void SVC::adopt(SupportVectors vectors) {
   vectors_ = std::make_shared<const SupportVectors>(std::move(vectors));
   expansion_ = nullptr;
   hyperplanes_ = nullptr;
+  landmarks_ = std::make_shared<svm::Landmarks>();
   if (vectors_->rows.empty()) return;
   if (options_.kernel == SvmKernel::linear && vectors_->offsets.empty()) {
     Matrix normals = weights();
@@ -278,6 +285,27 @@ ScoringPlan SVC::output_plan() const {
 void SVC::add_outputs(const DataView& rows, double* out, double* scratch) const {
   if (hyperplanes_) hyperplanes_->add_outputs(rows, out, scratch);
   if (expansion_) expansion_->add_outputs(rows, out, scratch);
+}
+
+void SVC::write_closeness(const DataView& rows, const ScoreBlock& out) const {
+  if (options_.kernel == SvmKernel::precomputed || vectors_->rows.empty()) {
+    // All that such a row tells is its kernel value with each support vector.
+    for (Index c = 0, first = 0; c < n_classes(); first += vectors_->counts[c++]) {
+      for (Index r = 0; r < rows.rows(); ++r) {
+        double& highest = out.closeness[c * out.stride + r] = -kInfinity;
+        for (Index v = first; v < first + vectors_->counts[c]; ++v)
+          highest = std::max(highest, rows.at(r, vectors_->rows[v]));
+      }
+    }
+    return;
+  }
+  landmarks_->write_closeness(rows, n_classes(), out, [&] {
+    std::vector<std::int32_t> classes;
+    for (std::int32_t c = 0; c < n_classes(); ++c) classes.insert(classes.end(), vectors_->counts[c], c);
+    Vector variances = scale_;
+    for (double& variance : variances) variance *= variance;
+    return svm::Landmarks::indexed(svm::view_of(*vectors_, n_features()), std::move(classes), variances);
+  });
 }
 
 Matrix SVC::decision_function(const DataView& x) const {

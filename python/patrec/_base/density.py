@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
@@ -150,6 +151,20 @@ def native_fitted(density: Any, n_features: int) -> _core.Density:
         model: _core.Density = density._model
         return model
     return _foreign(copy.deepcopy(density), ("score_samples",), n_features)
+
+
+def refuse_pipelines(part: Any) -> None:
+    """Each class would get a transform of its own, and then its density would be in units of its own."""
+    if len(getattr(part, "steps", ())) > 1:
+        raise ValueError(
+            "a pipeline cannot be a class density, as each class would be transformed differently; put its "
+            "steps before the classifier: make_pipeline(StandardScaler(), BayesClassifier(Gaussian()))"
+        )
+    if hasattr(part, "get_params") and not isinstance(part, type):
+        part = part.get_params(deep=False)
+    inner = part.values() if isinstance(part, Mapping) else part if isinstance(part, list | tuple) else ()
+    for one in inner:
+        refuse_pipelines(one)
 
 
 def accepted_by_all(densities: list[Any]) -> dict[str, bool]:

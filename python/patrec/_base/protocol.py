@@ -107,7 +107,7 @@ class SklearnProtocol:
         return [
             name
             for name in inspect.signature(getattr(self, method)).parameters
-            if name in ("sample_weight", "classes")
+            if name in ("sample_weight", "classes", "groups")
         ]
 
     def get_metadata_routing(self) -> Any:
@@ -119,7 +119,8 @@ class SklearnProtocol:
         request = MetadataRequest(owner=type(self).__name__)
         for method in _ROUTED_METHODS:
             for name in self._metadata_of(method):
-                getattr(request, method).add_request(param=name, alias=None)
+                # Groups that are meant for a splitter must not need a refusal here.
+                getattr(request, method).add_request(param=name, alias=False if name == "groups" else None)
         return request
 
     def _request_metadata(self, method: str, aliases: dict[str, bool | str | None]) -> Self:

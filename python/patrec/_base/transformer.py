@@ -5,14 +5,19 @@ from __future__ import annotations
 import copy
 import importlib
 import sys
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._data.inputs import FloatArray, Rows
+from .. import _core
+from .._data.inputs import FloatArray, Rows, as_matrix
+from .._data.names import column_order
+from .._data.table import read_numeric
 from .estimator import Estimator
 from .fitted import M
+
+N = TypeVar("N", bound="_core.Invertible")
 
 _CONTAINERS = ("default", "pandas", "polars")
 
@@ -65,3 +70,33 @@ class Transformer(Estimator[M]):
             return self._sklearn_output_config["transform"]
         sklearn = sys.modules.get("sklearn")
         return str(sklearn.get_config()["transform_output"]) if sklearn else "default"
+
+
+class InvertibleTransformer(Transformer[N]):
+    """A transformer that needs no labels, and whose outputs can be mapped back."""
+
+    def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learns the map from X; `y` is ignored. A weight counts as that many rows."""
+        features = self._read_training(X)
+        model = self._start(features)
+        with self._fitting():
+            model.fit(features.weighted(sample_weight))
+        return self._finish(model, features)
+
+    def fit_transform(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
+        """Fits to X, and transforms it."""
+        with self._turn():
+            return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def inverse_transform(self, X: Rows) -> FloatArray:
+        """The rows that these transformed ones came from, less what the map dropped."""
+        one_fit, features = copy.copy(self), read_numeric(X)
+        data, names = features.data, one_fit.get_feature_names_out().tolist() if features.names else []
+        if features.names and features.names != names and set(features.names) == set(names):
+            data = as_matrix(data)[:, column_order(features.names, names)]
+        with self._running():
+            return one_fit._model.inverse_transform(data)
+
+    def _transform(self, X: Rows) -> FloatArray:
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.transform, X)

@@ -1,6 +1,6 @@
 from numpy.typing import ArrayLike
 
-from . import Classifier, Density, Model, _Data, _Floats
+from . import Classifier, Density, Invertible, _Data, _Floats
 
 class Gaussian(Density):
     @staticmethod
@@ -21,10 +21,7 @@ class Gaussian(Density):
     def condition(self, columns: ArrayLike, values: _Floats, /) -> Gaussian: ...
     def ellipsoid_volume(self, radius: float, /) -> float: ...
 
-class Whitener(Model):
-    def fit(self, x: _Data, /) -> None: ...
-    def transform(self, x: _Data, /) -> _Floats: ...
-    def inverse_transform(self, whitened: _Data, /) -> _Floats: ...
+class Whitener(Invertible):
     @property
     def mean(self) -> _Floats: ...
     @property

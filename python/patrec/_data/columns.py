@@ -30,10 +30,12 @@ def recode(codes: NDArray[Any], new_codes: Sequence[int] | NDArray[Any]) -> Code
 
 
 def with_gaps(codes: NDArray[Any]) -> NDArray[Any]:
-    """Codes as the core reads them, with NaN for a gap or an unknown value."""
+    """Codes as the core reads them, with NaN for a gap, and the core's own NaN for an unknown value."""
     if len(codes) == 0 or codes.min() >= 0:
         return codes
-    return np.where(codes < 0, np.float32(np.nan), codes.astype(np.float32))
+    cells = np.where(codes < 0, np.float32(np.nan), codes.astype(np.float32))
+    cells[codes == UNKNOWN] = _core.unseen_category
+    return cells
 
 
 def extended(known: _core.Categories, values: Sequence[Category]) -> _core.Categories:

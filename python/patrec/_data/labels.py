@@ -15,7 +15,6 @@ from .._base.errors import DataConversionWarning, warn
 from .inputs import is_sparse
 from .masks import is_masked
 from .names import are_positions
-from .table import Table, is_frame
 
 _MOST_FRACTIONAL_LABELS = 20
 
@@ -192,36 +191,3 @@ def in_class_order_if_labelled(values: Any, classes: NDArray[Any], argument: str
     if by_label.keys() != set(classes.tolist()) and are_positions(list(map(str, by_label))):
         return list(by_label.values())
     return in_class_order(by_label, classes, argument)
-
-
-def loss_in_class_order(loss: Any, classes: NDArray[Any]) -> Any:
-    """Accepts a matrix, {truth: {decision: cost}}, {(truth, decision): cost} or a pandas frame.
-
-    A cost that a mapping leaves out is that of 0-1 loss.
-    """
-    if not is_keyed(loss):
-        names, labels = Table(loss, "loss").names if is_frame(loss) else None, list(map(str, classes))
-        if names and names != labels and set(names) == set(labels):
-            raise ValueError(
-                f"loss has the columns {names} and no labels for its rows; put both in the order of the "
-                f"classes, {labels}, or pass a dict by label"
-            )
-        return loss
-    position = {label: number for number, label in enumerate(classes)}
-    rows = loss.to_dict("index") if hasattr(loss, "iloc") else loss
-    matrix = (1 - np.eye(len(classes))).tolist()
-    for key, entry in rows.items():
-        if isinstance(key, tuple) and len(key) == 2 and key not in position:
-            truth, costs = key[0], {key[1]: entry}
-        elif is_keyed(entry):
-            truth, costs = key, dict(entry.items())
-        elif np.shape(entry) == classes.shape:
-            truth, costs = key, dict(zip(classes, entry, strict=True))
-        else:
-            raise ValueError(f"loss[{key!r}] must give a cost for each decision; got {entry!r}")
-        for decision, cost in costs.items():
-            for label in (truth, decision):
-                if label not in position:
-                    raise ValueError(f"loss names {label!r}, but the classes are {classes.tolist()}")
-            matrix[position[truth]][position[decision]] = cost
-    return matrix

@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._base.density import accepted_by_all, native_fitted, native_prototype
+from .._base.density import accepted_by_all, native_fitted, native_prototype, refuse_pipelines
 from .._base.estimator import matched, wrap
 from .._base.options import with_options
 from .._base.tabular import Tabular, roles_of
 from .._data.inputs import Features
-from .._data.labels import encode, in_class_order, schema_values
+from .._data.labels import encode, in_class_order, is_keyed, schema_values
 from .._data.names import Names
 from .._data.roles import Role
 from .classifier import GenerativeClassifier, IncrementalClassifier
-from .decision import read_terms
+from .terms import read_terms
 
 
 @with_options
@@ -44,8 +44,9 @@ class BayesClassifier(
         In the order of `classes_`, or keyed by label. By default the class frequencies.
     loss : matrix or mapping, optional
         ``loss[k][i]`` is the cost of deciding ``i`` when the truth is ``k``. By default 0-1 loss.
-    calibration : {None, "temperature"}
-        Fits one temperature on the log-likelihoods by cross-validation.
+    calibration : {"auto", None, "temperature"}
+        "auto" makes `decide` use posteriors that held-out rows bear out. "temperature" fits one divisor of
+        the log-likelihoods, which every method applies.
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
     verbose : bool
@@ -82,7 +83,7 @@ class BayesClassifier(
         classes : sequence, optional
             A label for each density; by default 0, 1, ... `classes_` is sorted, as always.
         priors, loss : optional
-            In the order of `densities`, or keyed by label.
+            Keyed by label or, if the labels are in sorted order, a list or matrix in that order.
         n_features : int, optional
             The number of columns, needed only if no density has ``n_features_in_``.
         """
@@ -99,7 +100,9 @@ class BayesClassifier(
         natives = [native_fitted(densities[i], width) for i in order]
         if not width:
             raise ValueError("no density has n_features_in_, so from_densities needs n_features")
-        terms = _sorted_terms(read_terms(labels.classes[labels.codes], priors, loss), order)
+        _require_one_order(labels.classes, order, priors=priors, loss=loss)
+        refuse_pipelines(densities)
+        terms = read_terms(labels.classes, priors, loss)
         model = _core.BayesClassifier.from_densities(
             {"densities": natives}, schema_values(labels.classes), terms
         )
@@ -130,6 +133,7 @@ class BayesClassifier(
         return self._with(density={label: matched(one, columns) for label, one in self.density.items()})
 
     def _options(self) -> dict[str, Any]:
+        refuse_pipelines(self.density)
         return {"densities": [native_prototype(density) for density in self._densities()]}
 
     @classmethod
@@ -140,11 +144,13 @@ class BayesClassifier(
         return super()._parameters_of(model) | {"density": density}
 
 
-def _sorted_terms(terms: dict[str, Any], order: NDArray[np.intp]) -> dict[str, Any]:
-    """Priors and loss in the sorted order of the labels. The core names any of a wrong shape."""
-    priors, loss = terms["priors"], terms["loss"]
-    if np.shape(priors) == order.shape:
-        priors = np.asarray(priors)[order]
-    if np.shape(loss) == 2 * order.shape:
-        loss = np.asarray(loss)[np.ix_(order, order)]
-    return {"priors": priors, "loss": loss}
+def _require_one_order(classes: NDArray[Any], order: NDArray[np.intp], **terms: Any) -> None:
+    """Everywhere else a bare list follows `classes_`, so here it must mean the same in both orders."""
+    for name, given in terms.items():
+        if is_keyed(given) or np.shape(given) not in (order.shape, 2 * order.shape):
+            continue
+        if not np.array_equal(given, np.asarray(given)[np.ix_(*[order] * np.ndim(given))]):
+            raise ValueError(
+                f"{name} could follow the order of the densities or that of the sorted labels, "
+                f"{classes.tolist()}; key it by label, or give the densities in sorted order"
+            )

@@ -2,34 +2,42 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._base.estimator import Estimator, wrap
+from .._base.estimator import wrap
+from .._base.fitted import Fitted
+from .._base.live import WithLiveOptions
 from .._base.options import options_of, with_options
 from .._base.protocol import parameter_defaults
 from .._data.inputs import Features, FloatArray, Rows, weighted_mean
 from .._data.labels import as_column, encode, read_labels, require_comparable, warn_of_lookalikes
-from .decision import Decision, make_decision, read_groups, read_terms
+from .decision import Decision, make_decision
+from .lost_loss import AT_FIT, ON_SCORES, warn_if_loss_is_lost
+from .terms import read_actions, read_groups, read_terms
 
 C = TypeVar("C", bound=_core.Classifier)
 
 
 @with_options
-class Classifier(Estimator[C]):
+class Classifier(WithLiveOptions[C]):
     """Fits, and predicts labels."""
 
     _: KW_ONLY
     priors: Any = None
     loss: Any = None
-    calibration: str | None = None
+    calibration: str | None = "auto"
 
     _estimator_type = "classifier"
     _by_class: ClassVar[tuple[str, ...]] = ("priors", "loss")
+    _live: ClassVar[tuple[str, ...]] = ("priors", "loss")
+    #: The option that holds the costs of decisions.
+    _loss_option: ClassVar[str] = "loss"
 
     def _options(self) -> dict[str, Any]:
         """The options that are declared here go to the decision layer instead."""
@@ -37,10 +45,24 @@ class Classifier(Estimator[C]):
         return {name: value for name, value in super()._options().items() if name not in terms}
 
     def _decision_options(self, classes: NDArray[Any]) -> dict[str, Any]:
-        return read_terms(classes, self.priors, self.loss) | {"calibration": self.calibration}
+        loss = getattr(self, self._loss_option)
+        return read_terms(classes, self.priors, loss) | {"calibration": self.calibration}
+
+    def _follow(self, draft: Fitted[C], changed: set[str]) -> None:
+        if changed & {"priors", self._loss_option}:
+            as_fitted = {"calibration": draft.model.decision_options()["calibration"]}
+            draft.model.set_decision_options(self._decision_options(draft.classes) | as_fitted)
+
+    def _scoring(self) -> Fitted[C]:
+        """The state for a call that gives scores, from which its caller may decide without the loss."""
+        if getattr(self, self._loss_option) is not None:
+            warn_if_loss_is_lost(self, ON_SCORES)
+        return self._fitted
 
     def _prepare(self, features: Features, classes: NDArray[Any]) -> C:
         warn_of_lookalikes(classes, type(self).__name__)
+        if getattr(self, self._loss_option) is not None:
+            warn_if_loss_is_lost(self, AT_FIT)
         model = self._for_classes(classes)._start(features)
         model.set_decision_options(self._decision_options(classes))
         return model
@@ -61,17 +83,24 @@ class Classifier(Estimator[C]):
         """The labels, in sorted order."""
         return self._fitted.classes
 
-    def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the classifier. Labels are any sortable values; a weight counts as that many rows."""
+    def fit(
+        self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Fits the classifier. Labels are any sortable values; a weight counts as that many rows.
+
+        Rows with one key in `groups`, such as the frames of a recording, are held out together, and
+        decisions on groups are then calibrated too.
+        """
         features = self._read_training(X, sample_weight)
         labels = read_labels(y, type(self).__name__)
+        keys = read_groups(groups, features.n_rows)
         model = self._prepare(features, labels.classes)
         with self._fitting():
-            model.fit(features.weighted(sample_weight), labels.native())
+            model.fit(features.weighted(sample_weight), labels.native(), keys.codes if keys else None)
         return self._finish(model, features, labels.classes)
 
     def predict(self, X: Rows) -> NDArray[Any]:
-        """The label of least risk for each row. It never rejects."""
+        """The most probable label of each row or, with a `loss`, that of `decide`. It never rejects."""
         fitted = self._fitted
         return fitted.classes.take(self._applied(fitted, fitted.model.predict, X))
 
@@ -94,18 +123,46 @@ class PosteriorClassifier(Classifier[C]):
 
     @property
     def temperature_(self) -> float:
-        """What the log-likelihoods are divided by; 1 without calibration."""
+        """What the log-likelihoods are divided by; 1 unless the calibration is "temperature"."""
         return self._model.temperature
 
     def predict_proba(self, X: Rows) -> FloatArray:
-        """The posterior of each class, a row for each row of X."""
-        fitted = self._fitted
+        """The model's own posterior of each class or, with a `loss`, the calibrated one of `decide`."""
+        fitted = self._scoring()
         return self._applied(fitted, fitted.model.predict_proba, X)
 
     def predict_log_proba(self, X: Rows) -> FloatArray:
         """The log posteriors, which stay exact where the posteriors underflow."""
-        fitted = self._fitted
+        fitted = self._scoring()
         return self._applied(fitted, fitted.model.predict_log_proba, X)
+
+    def calibrate(
+        self, X: Rows, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learns anew what `decide` may claim, from labelled rows that the classifier has not seen.
+
+        That covers its posteriors, its typicality and its candidates. The densities and priors stay.
+        """
+        with self._turn():
+            fitted = self._fitted
+            features = fitted.reader.read(X)
+            labels = read_labels(y, type(self).__name__, fitted.classes)
+            keys = read_groups(groups, features.n_rows)
+            model = fitted.model.clone()
+            with self._fitting():
+                model.calibrate(
+                    features.weighted(sample_weight), labels.native(), keys.codes if keys else None
+                )
+            self._state = replace(fitted, model=model)
+        return self
+
+    def estimate_priors(self, X: Rows) -> FloatArray:
+        """The share of each of `classes_` among unlabelled rows, by EM on their calibrated posteriors."""
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.estimate_priors, X)
+
+    def _can_decide(self) -> bool:
+        return True
 
     def decide(
         self,
@@ -116,8 +173,14 @@ class PosteriorClassifier(Classifier[C]):
         reject_threshold: float | None = None,
         reject_cost: float | None = None,
         reject_log_density: float | None = None,
+        *,
+        reject_novelty: float | None = None,
+        coverage: float | None = None,
+        actions: Sequence[Any] | None = None,
     ) -> Decision:
-        """Decides for least risk, under terms that need no refit.
+        """Decides for least risk on calibrated posteriors, under terms that need no refit.
+
+        The first call after a fit tries the classifier on held-out rows, and so takes longer.
 
         Parameters
         ----------
@@ -134,18 +197,28 @@ class PosteriorClassifier(Classifier[C]):
             Reject as ambiguous where the least risk is above this.
         reject_log_density : float, optional
             Reject as none of the classes where the log density is below this. Generative models only.
+        reject_novelty : float, optional
+            Reject as none of the classes where the typicality is at most this, the share of known cases
+            that may be lost.
+        coverage : float, optional
+            Gives `candidates`, which hold the true class in at least about this share of the cases.
+        actions : sequence, optional
+            Decisions other than the classes. `loss` then has a column, or a key, for each.
         """
         fitted = self._fitted
         features = fitted.reader.read(X)
-        keys = read_groups(groups, features.n_rows)
-        rule = read_terms(fitted.classes, priors, loss) | {
+        keys, choices = read_groups(groups, features.n_rows), read_actions(actions)
+        rule = read_terms(fitted.classes, priors, loss, choices) | {
             "reject_threshold": reject_threshold,
             "reject_cost": reject_cost,
             "reject_log_density": reject_log_density,
+            "reject_novelty": reject_novelty,
+            "coverage": coverage,
+            "reports_typicality": True,
         }
         with self._running():
             native = fitted.model.decide(features.data, rule, keys.codes if keys else None)
-        return make_decision(native, fitted.classes, keys, fitted.model.is_generative)
+        return make_decision(native, fitted.classes, choices, keys, X)
 
 
 class GenerativeClassifier(PosteriorClassifier[C]):

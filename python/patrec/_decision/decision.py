@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._data.inputs import FloatArray, Rows, weighted_mean
-from .._data.labels import (
-    Encoded,
-    encode,
-    in_class_order,
-    loss_in_class_order,
-    read_labels,
-    require_comparable,
-)
+from .._data.inputs import FloatArray, Rows
+from .._data.labels import Encoded, in_class_order
 from .._data.table import read_numeric
+from .terms import read_actions, read_groups, read_terms
 
 
 @dataclass(frozen=True)
@@ -28,15 +24,25 @@ class Decision:
     Attributes
     ----------
     label : ndarray
-        The label of least risk, also where it was rejected.
+        The label, or the action, of least risk, also where it was rejected.
     rejected : ndarray of bool
+        For either reason: as ambiguous, or as none of the classes.
     risk : ndarray
         The expected loss of that label.
     posterior : ndarray of shape (n, n_classes)
     log_density : ndarray or None
-        The log density over all classes, the mean over a group's rows; None unless the model is generative.
+        The log density over all classes, for a group that of all its rows over their number. None unless
+        the model is generative.
     groups : ndarray or None
         The group keys in sorted order; None without groups.
+    novel : ndarray of bool
+        Rejected as none of the classes.
+    typicality : ndarray or None
+        About the share of known cases that are as unusual as this one, or more; None without a calibration.
+    candidates : ndarray of bool of shape (n, n_classes), or None
+        The classes that cannot be ruled out; None without `coverage`.
+    classes : ndarray
+        The labels of the columns of `posterior` and `candidates`.
     """
 
     label: NDArray[Any]
@@ -45,32 +51,48 @@ class Decision:
     posterior: FloatArray
     log_density: FloatArray | None
     groups: NDArray[Any] | None
+    novel: NDArray[np.bool_] | None = None
+    typicality: FloatArray | None = None
+    candidates: NDArray[np.bool_] | None = None
+    classes: NDArray[Any] | None = None
+    _index: Any = field(default=None, repr=False, compare=False)
 
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each case, under its group's key or the index that X had."""
+        import pandas as pd
 
-def read_terms(classes: NDArray[Any], priors: Any, loss: Any) -> dict[str, Any]:
-    return {"priors": in_class_order(priors, classes, "priors"), "loss": loss_in_class_order(loss, classes)}
-
-
-def read_groups(groups: ArrayLike | None, n_rows: int) -> Encoded | None:
-    if groups is None:
-        return None
-    keys = encode(groups, "groups")
-    if len(keys.codes) != n_rows:
-        raise ValueError(f"groups has {len(keys.codes)} entries, but there are {n_rows} rows")
-    return keys
+        classes = list(range(self.posterior.shape[1])) if self.classes is None else self.classes.tolist()
+        names = ("label", "rejected", "novel", "risk", "typicality", "log_density")
+        columns = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        if self.candidates is not None:
+            columns["candidates"] = [tuple(compress(classes, row)) for row in self.candidates]
+        columns |= {f"p({label})": column for label, column in zip(classes, self.posterior.T, strict=True)}
+        index = (
+            self._index if self.groups is None else pd.Index(self.groups, name="group", tupleize_cols=False)
+        )
+        return pd.DataFrame(columns, index=index)
 
 
 def make_decision(
-    native: _core.Decisions, classes: NDArray[Any], keys: Encoded | None, is_generative: bool
+    native: _core.Decisions,
+    classes: NDArray[Any],
+    actions: NDArray[Any] | None,
+    keys: Encoded | None,
+    X: Rows,
 ) -> Decision:
-    label, rejected, risk, posterior, log_density = native
+    number, action, rejected, novel, risk, posterior, log_density, typicality, candidates = native
     return Decision(
-        classes[label],
+        classes[number] if actions is None else actions[action],
         rejected.view(np.bool_),
         risk,
         posterior,
-        log_density if is_generative else None,
+        log_density if len(log_density) else None,
         keys.classes if keys else None,
+        novel.view(np.bool_),
+        typicality if len(typicality) else None,
+        candidates.view(np.bool_) if candidates.size else None,
+        classes,
+        X.index if hasattr(X, "iloc") else None,
     )
 
 
@@ -83,6 +105,7 @@ def decide(
     groups: ArrayLike | None = None,
     reject_threshold: float | None = None,
     reject_cost: float | None = None,
+    actions: Sequence[Any] | None = None,
 ) -> Decision:
     """Decides from any classifier's posteriors, with column numbers as labels.
 
@@ -97,6 +120,8 @@ def decide(
         One decision for each group of rows. Needs `fitted_priors`.
     reject_threshold, reject_cost : float, optional
         Reject where ``1 - max posterior``, or the least risk, is above this.
+    actions : sequence, optional
+        Decisions other than the classes. `loss` then has a column, or a key, for each.
 
     Examples
     --------
@@ -110,67 +135,11 @@ def decide(
         )
     table = read_numeric(posterior)
     classes = np.arange(table.n_columns)
-    keys = read_groups(groups, table.n_rows)
-    rule = read_terms(classes, priors, loss) | {
+    keys, choices = read_groups(groups, table.n_rows), read_actions(actions)
+    rule = read_terms(classes, priors, loss, choices) | {
         "fitted_priors": in_class_order(fitted_priors, classes, "fitted_priors"),
         "reject_threshold": reject_threshold,
         "reject_cost": reject_cost,
     }
-    return make_decision(
-        _core.decide(table.data, rule, keys.codes if keys else None), classes, keys, is_generative=False
-    )
-
-
-@dataclass(frozen=True)
-class _RiskScorer:
-    loss: Any
-    reject_cost: float | None
-
-    def __call__(
-        self, estimator: Any, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> float:
-        fitted, present = np.asarray(estimator.classes_), encode(y, "y").classes
-        require_comparable(present, fitted)
-        # A training fold may lack a rare class.
-        classes = np.union1d(fitted, present)
-        loss = self._matrix(classes)
-        truth = read_labels(y, "risk_scorer", classes).codes
-        if not hasattr(estimator, "predict_proba"):
-            if self.reject_cost is not None:
-                raise ValueError(f"reject_cost needs posteriors, and {estimator!r} has no predict_proba")
-            cost = loss[truth, read_labels(estimator.predict(X), "risk_scorer", classes).codes]
-        else:
-            known = np.searchsorted(classes, fitted)
-            decision = decide(
-                estimator.predict_proba(X), loss=loss[np.ix_(known, known)], reject_cost=self.reject_cost
-            )
-            cost = np.where(decision.rejected, self.reject_cost or 0.0, loss[truth, known[decision.label]])
-        return -weighted_mean(cost, sample_weight)
-
-    def _matrix(self, classes: NDArray[Any]) -> FloatArray:
-        given = 1 - np.eye(len(classes)) if self.loss is None else loss_in_class_order(self.loss, classes)
-        loss = np.asarray(given, dtype=np.float64)
-        if loss.shape != 2 * classes.shape:
-            raise ValueError(
-                f"loss has shape {loss.shape}, but the fitted and the scored rows have the classes "
-                f"{classes.tolist()}; give a row and a column for each"
-            )
-        return loss
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickled search holds its scorer, and must not name this class."""
-        return risk_scorer, (self.loss, self.reject_cost)
-
-    def _accept_sample_weight(self) -> bool:
-        """scikit-learn's searches ask this before they pass weights."""
-        return True
-
-
-def risk_scorer(loss: Any, reject_cost: float | None = None) -> _RiskScorer:
-    """A scorer for ``cross_val_score`` and ``GridSearchCV``: minus the mean cost of least-risk decisions.
-
-    It decides anew from ``predict_proba``, under this loss and not the estimator's own. A row whose least
-    risk is above `reject_cost` is rejected, and costs that much. An estimator without posteriors is charged
-    for its ``predict``, and cannot take `reject_cost`.
-    """
-    return _RiskScorer(loss, reject_cost)
+    native = _core.decide(table.data, rule, keys.codes if keys else None)
+    return make_decision(native, classes, choices, keys, posterior)

@@ -24,46 +24,50 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
 
     Parameters
     ----------
-    density : density
-        Any object with ``fit`` and ``score_samples``.
+    density : density, optional
+        Any object with ``fit`` and ``score_samples``. By default a Parzen density of the columns of numbers,
+        times a `Categorical` of the others.
     contamination : float
-        The share of the training rows that falls below the threshold; above 0 and at most 0.5. A density
-        that keeps its rows is thresholded on leave-one-out scores, so the share holds for new rows too.
+        The share of new, ordinary rows to flag; above 0 and at most 0.5. Held-out rows set the threshold.
     n_jobs : int, optional
     verbose : bool
 
     Examples
     --------
-    >>> from patrec import Gaussian, OutlierDetector
-    >>> OutlierDetector(Gaussian(), 0.2).fit([[0], [1], [2], [1], [3]]).predict([[1], [9]])
+    >>> from patrec import OutlierDetector
+    >>> OutlierDetector(contamination=0.1).fit([[value / 10] for value in range(30)]).predict([[1], [9]])
     array([ 1, -1])
     """
 
     _kind = "outlier_detector"
     _estimator_type = "outlier_detector"
 
-    density: Any
+    density: Any = None
     contamination: float = 0.1
 
     def _options(self) -> dict[str, Any]:
-        return {"density": native_prototype(self.density), "contamination": self.contamination}
+        density = None if self.density is None else native_prototype(self.density)
+        return {"density": density, "contamination": self.contamination}
 
     def _densities(self) -> list[Any]:
-        return [self.density]
+        return [] if self.density is None else [self.density]
 
     def _roles(self, names: Names, n_columns: int) -> list[Role]:
-        return roles_of(self.density, names, n_columns)
+        return ["any"] * n_columns if self.density is None else roles_of(self.density, names, n_columns)
 
     def _matched(self, columns: Features) -> Self:
         return self._with(density=matched(self.density, columns))
 
     def _input_tags(self) -> dict[str, bool]:
-        return accepted_by_all(self._densities())
+        return (
+            {"allow_nan": True, "string": True} if self.density is None else accepted_by_all([self.density])
+        )
 
     @classmethod
     def _parameters_of(cls, model: _core.OutlierDetector) -> dict[str, Any]:
         options = model.options()
-        return {"density": wrap(_core.restore(options["density"])), "contamination": options["contamination"]}
+        density = options["density"] and wrap(_core.restore(options["density"]))
+        return {"density": density, "contamination": options["contamination"]}
 
     @property
     def density_(self) -> Any:
@@ -78,13 +82,16 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
 
     def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the density and the threshold; `y` is ignored."""
-        self.fit_predict(X, sample_weight=sample_weight)
-        return self
+        features = self._read_training(X, sample_weight)
+        model = self._start(features)
+        with self._fitting():
+            model.fit(features.weighted(sample_weight))
+        return self._finish(model, features)
 
     def fit_predict(
         self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None
     ) -> NDArray[np.int64]:
-        """Fits, and flags the training rows by the scores that set the threshold."""
+        """Fits, and flags the training rows by their held-out scores."""
         features = self._read_training(X, sample_weight)
         model = self._start(features)
         with self._fitting():
@@ -98,7 +105,7 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
         return self._applied(fitted, fitted.model.predict, X).astype(np.int64)
 
     def score_samples(self, X: Rows) -> FloatArray:
-        """The log density of each row."""
+        """The log density of each row; for one with gaps, that of a complete row that is as unusual."""
         fitted = self._fitted
         return self._applied(fitted, fitted.model.score_samples, X)
 

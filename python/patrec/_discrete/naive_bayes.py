@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._base.density import accepted_by_all, native_factor
+from .._base.density import accepted_by_all, native_factor, refuse_pipelines
 from .._base.estimator import matched, wrap
 from .._base.options import with_options
 from .._base.tabular import Tabular
@@ -109,6 +109,7 @@ class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalCla
         return [_role_under(self.densities, "any")] * n_columns
 
     def _options(self) -> dict[str, Any]:
+        refuse_pipelines(self.densities)
         return {"densities": [None if one is None else native_factor(one) for one in self._listed()]}
 
     def _matched(self, columns: Features) -> Self:

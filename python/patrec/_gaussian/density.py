@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -12,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from .._base.density import IncrementalDensity, Sampling
 from .._base.estimator import Estimator
 from .._base.options import with_options
-from .._base.transformer import Transformer
+from .._base.transformer import InvertibleTransformer
 from .._core import gaussian as native
-from .._data.inputs import FloatArray, Rows, as_matrix, as_numbers
+from .._data.inputs import FloatArray, Rows, as_numbers
 from .._data.labelled import (
     Matcher,
     as_square,
@@ -22,9 +21,7 @@ from .._data.labelled import (
     columns_named_by,
 )
 from .._data.labels import is_keyed
-from .._data.names import column_order
 from .._data.reader import columns_of
-from .._data.table import read_numeric
 
 Shrinkage: TypeAlias = float | Literal["auto"] | None
 Columns: TypeAlias = int | str | Sequence[int | str] | np.ndarray[Any, Any]
@@ -174,7 +171,7 @@ class Gaussian(Sampling[native.Gaussian], IncrementalDensity[native.Gaussian]):
 
 
 @with_options
-class Whitener(Transformer[native.Whitener]):
+class Whitener(InvertibleTransformer[native.Whitener]):
     """The affine map after which the training rows have mean zero and unit covariance.
 
     Without shrinkage, a direction in which they do not vary comes last and maps to zero.
@@ -204,32 +201,6 @@ class Whitener(Transformer[native.Whitener]):
     n_components: int | None = None
     method: str = "pca"
     shrinkage: Shrinkage = None
-
-    def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Finds the mean and axes of X; `y` is ignored. A weight counts as that many rows."""
-        features = self._read_training(X)
-        model = self._start(features)
-        with self._fitting():
-            model.fit(features.weighted(sample_weight))
-        return self._finish(model, features)
-
-    def fit_transform(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Any:
-        """Fits to X, and whitens it."""
-        with self._turn():
-            return self.fit(X, sample_weight=sample_weight).transform(X)
-
-    def inverse_transform(self, X: Rows) -> FloatArray:
-        """The rows that these whitened ones came from, less what the dropped axes held."""
-        one_fit, features = copy.copy(self), read_numeric(X)
-        data, names = features.data, one_fit.get_feature_names_out().tolist() if features.names else []
-        if features.names and features.names != names and set(features.names) == set(names):
-            data = as_matrix(data)[:, column_order(features.names, names)]
-        with self._running():
-            return one_fit._model.inverse_transform(data)
-
-    def _transform(self, X: Rows) -> FloatArray:
-        fitted = self._fitted
-        return self._applied(fitted, fitted.model.transform, X)
 
     def _n_outputs(self) -> int:
         return len(self.components_)

@@ -47,13 +47,21 @@ class _DiscriminantAnalysis(GaussianClassifierBase[G]):
             options["priors"] = priors / total
         return options
 
-    def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the classifier. Labels are any sortable values; a weight counts as that many rows."""
+    def fit(
+        self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Fits the classifier. A weight counts as that many rows; rows of a group are held out together."""
         if self.covariance_estimator is None:
-            return super().fit(X, y, sample_weight)
-        if self.shrinkage or self.calibration or sample_weight is not None:
+            return super().fit(X, y, sample_weight, groups)
+        if (
+            self.shrinkage
+            or self.calibration == "temperature"
+            or sample_weight is not None
+            or groups is not None
+        ):
             raise ValueError(
-                "covariance_estimator cannot be combined with shrinkage, calibration or sample_weight"
+                "covariance_estimator cannot be combined with shrinkage, temperature calibration, "
+                "sample_weight or groups"
             )
         features, labels = self._read_training(X), read_labels(y, type(self).__name__)
         model = self._with(covariance_estimator=None)._prepare(features, labels.classes)
@@ -98,7 +106,7 @@ class LinearDiscriminantAnalysis(
 ):
     """Gaussian classes with one covariance, and Fisher's projection as `transform`.
 
-    With far more columns than rows the covariance is never formed, and the model holds the rows.
+    With far more columns than rows the covariance is never formed: the model holds its principal axes.
 
     Parameters
     ----------
@@ -143,7 +151,7 @@ class LinearDiscriminantAnalysis(
 
     def decision_function(self, X: Rows) -> FloatArray:
         """``X @ coef_.T + intercept_``, without cancellation; for two classes, the log odds."""
-        fitted = self._fitted
+        fitted = self._scoring()
         return _contrast(self._applied(fitted, fitted.model.decision_function, X))
 
     def _transform(self, X: Rows) -> FloatArray:
@@ -228,7 +236,7 @@ class QuadraticDiscriminantAnalysis(_DiscriminantAnalysis[native.QuadraticDiscri
 
     def decision_function(self, X: Rows) -> FloatArray:
         """`predict_joint_log_proba` without its term in 2 pi; for two classes, the log odds."""
-        fitted = self._fitted
+        fitted = self._scoring()
         scores = self._applied(fitted, fitted.model.predict_joint_log_proba, X)
         scores += fitted.reader.count * math.log(2 * math.pi) / 2 / fitted.model.temperature
         return _contrast(scores)

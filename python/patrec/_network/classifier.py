@@ -64,7 +64,7 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
         By default the class frequencies.
     loss : matrix or mapping, optional
         ``loss[k][i]`` is the cost of deciding ``i`` when the truth is ``k``.
-    calibration : {None, "temperature"}
+    calibration : {"auto", None, "temperature"}
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
     verbose : bool

@@ -82,6 +82,8 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
     [0.333, 0.667]
     """
 
+    #: `memory_limit` applies without a fit, and a saved network holds the others for its next one.
+    _live = ("alpha", "equivalent_sample_size", "max_iter", "tol", "random_state", "memory_limit")
     _kind = "bayesian_network"
     _accepts: ClassVar[dict[str, bool]] = {"allow_nan": True, "categorical": True, "string": True}
     #: A copy of the model that takes edits in place, until a query makes it the fitted state.
@@ -339,21 +341,8 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
             raise ValueError("the network has no variables; add some first")
         return fitted.model, cast(Vocabulary, fitted.reader)
 
-    def _live_options(self) -> tuple[Any, ...]:
-        """`memory_limit` applies without a fit, and a saved network holds the others for its next one."""
-        return (
-            self.alpha,
-            self.equivalent_sample_size,
-            self.max_iter,
-            self.tol,
-            self.random_state,
-            self.memory_limit,
-        )
-
-    def _following(self, model: Native) -> Native:
-        model = model.clone()
-        model.set_options(self._options())
-        return model
+    def _follow(self, draft: Fitted[Native], changed: set[str]) -> None:
+        draft.model.set_options(self._options())
 
     def _state_of(self, model: Native, *details: Any) -> Fitted[Native]:
         """The model may have been built or fitted under other options than the present ones."""
@@ -369,7 +358,9 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
         return super()._options() | {"memory_limit": whole_bytes(self.memory_limit)}
 
     def _build(self) -> Native:
-        return self._following(self._latest)
+        model = self._latest.clone()
+        model.set_options(self._options())
+        return model
 
     def _read_training(self, X: Rows, sample_weight: ArrayLike | None = None) -> Features:
         return self._declared_reader().read(X)

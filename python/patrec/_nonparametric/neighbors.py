@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.density import Density
-from .._base.live import WithLiveOptions
+from .._base.fitted import Fitted
 from .._base.options import with_options
 from .._data.inputs import FloatArray, Rows
 from .._data.reader import columns_of
@@ -21,7 +21,6 @@ from .neighbor_search import NeighborEstimator, WithLeafSize
 @with_options
 class KNeighborsClassifier(
     WithLeafSize,
-    WithLiveOptions[_core.neighbors.KNeighborsClassifier],
     NeighborEstimator[_core.neighbors.KNeighborsClassifier],
     PosteriorClassifier[_core.neighbors.KNeighborsClassifier],
 ):
@@ -53,6 +52,7 @@ class KNeighborsClassifier(
     """
 
     _kind = "k_neighbors_classifier"
+    _live = (*PosteriorClassifier._live, "n_neighbors", "weights")
     #: There is one label for each row.
     outputs_2d_ = False
 
@@ -70,14 +70,10 @@ class KNeighborsClassifier(
         weights = parameters["weights"]
         return parameters | {"weights": weights if isinstance(weights, str) else weights.function}
 
-    def _live_options(self) -> tuple[Any, ...]:
-        """scikit-learn reads these at each prediction."""
-        return self.n_neighbors, self.weights
-
-    def _following(self, model: _core.neighbors.KNeighborsClassifier) -> _core.neighbors.KNeighborsClassifier:
-        model = model.clone()
-        model.set_voting(self._matched(columns_of(model))._options())
-        return model
+    def _follow(self, draft: Fitted[_core.neighbors.KNeighborsClassifier], changed: set[str]) -> None:
+        super()._follow(draft, changed)
+        if changed & {"n_neighbors", "weights"}:
+            draft.model.set_voting(self._matched(columns_of(draft.model))._options())
 
     def _default_count(self, model: _core.neighbors.KNeighborsClassifier) -> Any:
         return model.n_neighbors if self.n_neighbors == "auto" else self.n_neighbors

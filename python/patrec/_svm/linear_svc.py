@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
-from numpy.typing import NDArray
-
 from .. import _core
 from .._base.fitted import Fitted
 from .._base.options import with_options
@@ -45,13 +43,13 @@ class LinearSVC(MarginClassifier[_core.svm.LinearSVC], _Leading):
     verbose : bool
         Show progress.
     random_state : int or generator, optional
-        Draws the order of coordinate descent, and the folds of `probability`.
+        Draws the order of coordinate descent.
     max_iter : int
         The limit on Newton steps, or on passes over the data.
     probability : bool
         Fit posteriors by cross-validation. `predict` then follows them.
     priors, loss_matrix, calibration
-        What other classifiers call `priors`, `loss` and `calibration`; they need ``probability=True``.
+        What other classifiers call `priors`, `loss` and `calibration`.
     n_jobs : int, optional
         The most threads to use.
 
@@ -66,6 +64,8 @@ class LinearSVC(MarginClassifier[_core.svm.LinearSVC], _Leading):
     _kind = "linear_svc"
     _accepts: ClassVar[dict[str, bool]] = {"sparse": True}
     _by_class = (*MarginClassifier._by_class, "loss_matrix")
+    _live = ("priors", "loss_matrix")
+    _loss_option = "loss_matrix"
     _shows_sparse = False
 
     loss: str = "squared_hinge"
@@ -85,9 +85,6 @@ class LinearSVC(MarginClassifier[_core.svm.LinearSVC], _Leading):
         options = super()._options() | {"loss": self.loss}
         del options["loss_matrix"]
         return options
-
-    def _decision_options(self, classes: NDArray[Any]) -> dict[str, Any]:
-        return MarginClassifier._decision_options(self._with(loss=self.loss_matrix), classes)
 
     @classmethod
     def _parameters_of(cls, model: _core.svm.LinearSVC) -> dict[str, Any]:

@@ -69,6 +69,9 @@ class MarginClassifier(PosteriorClassifier[M]):
         # "deprecated" is the default that scikit-learn's `get_params` hands on.
         return self.probability != "deprecated" and bool(self.probability)
 
+    def _can_decide(self) -> bool:
+        return self.calibration is not None or self._wants_posteriors()
+
     def _options(self) -> dict[str, Any]:
         options = super()._options()
         if self.probability == "deprecated":
@@ -103,7 +106,7 @@ class MarginClassifier(PosteriorClassifier[M]):
 
     def decision_function(self, X: Rows) -> FloatArray:
         """A score for each row and class; with two classes, one score that is positive for the second."""
-        fitted = self._fitted
+        fitted = self._scoring()
         outputs_of = fitted.model.machine_outputs if self._reports_pairs() else fitted.model.class_outputs
         outputs = self._applied(fitted, outputs_of, X)
         return outputs[:, 0] if len(fitted.classes) == 2 else outputs

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.fitted import Fitted
-from .._base.live import WithLiveOptions
 from .._base.options import with_options
 from .._data.inputs import Features, FloatArray, Rows, is_sparse
 from .._data.reader import RowReader
@@ -50,7 +49,7 @@ def _stored_like_x(model: _core.svm.SVC, values: FloatArray) -> Any:
 
 
 @with_options
-class SVC(WithLiveOptions[_core.svm.SVC], MarginClassifier[_core.svm.SVC]):
+class SVC(MarginClassifier[_core.svm.SVC]):
     """The soft-margin support vector classifier with a kernel.
 
     Parameters
@@ -103,6 +102,7 @@ class SVC(WithLiveOptions[_core.svm.SVC], MarginClassifier[_core.svm.SVC]):
     """
 
     _kind = "svc"
+    _live = (*MarginClassifier._live, "break_ties")
 
     _: KW_ONLY
     kernel: str | Callable[[Any, Any], Any] = "rbf"
@@ -131,13 +131,9 @@ class SVC(WithLiveOptions[_core.svm.SVC], MarginClassifier[_core.svm.SVC]):
         """Sparse rows would be scaled, but not centred."""
         return not self.standardize and super()._takes_sparse()
 
-    def _live_options(self) -> tuple[Any, ...]:
-        return (bool(self.break_ties),)
-
-    def _following(self, model: _core.svm.SVC) -> _core.svm.SVC:
-        model = model.clone()
-        model.break_ties = bool(self.break_ties)
-        return model
+    def _follow(self, draft: Fitted[_core.svm.SVC], changed: set[str]) -> None:
+        super()._follow(draft, changed)
+        draft.model.break_ties = bool(self.break_ties)
 
     def predict(self, X: Rows) -> NDArray[Any]:
         """The class with the most votes or, with ``probability=True``, of least risk."""

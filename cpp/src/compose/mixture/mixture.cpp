@@ -40,6 +40,7 @@ void Mixture::fit(Source& source, const FitContext& context) {
     draft.set_context(whole);
     mixture::RowsInSource data(source, whole, own.total_weight);
     draft.first_rows_.reset();
+    draft.young_rows_ = 0;
     draft.fit_data(data);
     draft.note_how_fit_went();
   });
@@ -49,6 +50,7 @@ void Mixture::fit_rows(const DataView& x, const FitContext& context) {
   require_observed_columns(context, x);
   mixture::RowsInMemory data(x, context);
   first_rows_.reset();
+  young_rows_ = 0;
   fit_data(data);
   note_how_fit_went();
 }
@@ -68,6 +70,10 @@ void Mixture::update_rows(const DataView& x, const FitContext& context, bool /*h
     fail(x.column_label(j),
          " of X is NaN in every row so far; join this batch to later ones until a row observes it, or drop "
          "that column");
+  }
+  if (const Index rows = std::exchange(young_rows_, 0); rows > 0) {
+    const double weight = fit_->moments->total_weight() / static_cast<double>(rows);
+    first_rows_ = std::make_shared<const RowSample>(RowSample{draw(rows, 0), Vector(rows, weight)});
   }
   if (fit_ && !first_rows_) {
     take_step(x, whole);
@@ -127,7 +133,10 @@ void Mixture::stand_in_for_rows(double more_rows) {
   adopt(std::move(fit));
 }
 
-State Mixture::statistics() const { return fit_ && fit_->moments ? fitted_state() : State(); }
+State Mixture::statistics() const {
+  if (!fit_ || !fit_->moments) return {};
+  return fitted_state().set("first_rows", first_rows_ ? mixture::sample_state(*first_rows_) : State());
+}
 
 void Mixture::finish(const State& statistics, const FitContext& context) {
   restore_fitted(statistics);
@@ -137,12 +146,19 @@ void Mixture::finish(const State& statistics, const FitContext& context) {
 }
 
 State Mixture::mixture_state() const {
-  return fitted().state().set("first_rows", first_rows_ ? mixture::sample_state(*first_rows_) : State());
+  // A young stream's rows stay in memory. After a load, as many draws stand in for them.
+  return fitted().state().set("young_rows", first_rows_       ? State(first_rows_->rows.rows())
+                                            : young_rows_ > 0 ? State(young_rows_)
+                                                              : State());
 }
 
 void Mixture::restore_first_rows(const State& fitted) {
   first_rows_.reset();
+  young_rows_ = fitted.has("young_rows") && fit_->moments
+                    ? fitted["young_rows"].integer(1, mixture::kMostKeptCells)
+                    : 0;
   if (!fitted.has("first_rows")) return;
+  young_rows_ = 0;
   RowSample sample = mixture::sample_from_state(fitted["first_rows"], n_features());
   const Vector& weights = sample.weights;
   const bool is_sound =

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compose/mixture/selection.hpp"
+#include "decision/held_out/sample.hpp"
 #include "patrec/mixture.hpp"
 #include "runtime/fail.hpp"
 
@@ -21,6 +23,19 @@ GaussianMixture mixture_for(GaussianMixtureOptions options, double rows) {
 double support(Source& source, double weight, Index wanted) {
   if (weight >= static_cast<double>(wanted)) return weight;
   return std::max(weight, static_cast<double>(source.sample(wanted, 0).rows.rows()));
+}
+
+held_out::Sample sample_of(const std::vector<Source*>& sources, const Vector& weights) {
+  constexpr Index kRows = 8192;
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  const double classes = static_cast<double>(sources.size());
+  held_out::Sample sample(length(sources), 2 * kRows + 2 * length(sources));
+  for (std::int32_t c = 0; c < length(sources); ++c) {
+    const auto rows = static_cast<Index>(kRows * (weights[c] / total + 1 / classes)) + 2;
+    const RowSample own = sources[c]->sample(rows, 0);
+    sample = sample.with_rows(mixture::view_of(own), std::vector<std::int32_t>(own.rows.rows(), c));
+  }
+  return sample;
 }
 
 }  // namespace
@@ -50,8 +65,6 @@ void GaussianMixtureClassifier::fit_rows(const DataView& x, const Labels& y, con
 void GaussianMixtureClassifier::fit(const std::vector<Source*>& sources, const std::vector<Value>& labels) {
   require(!sources.empty() && sources.size() == labels.size(),
           "there must be one source for each label; got ", sources.size(), " for ", labels.size());
-  require(decision_options().calibration == Calibration::none,
-          "calibration needs the rows themselves; fit from sources without it");
   FitContext context;
   Vector weights;
   for (Source* source : sources) {
@@ -75,6 +88,9 @@ void GaussianMixtureClassifier::fit(const std::vector<Source*>& sources, const s
     }
     draft.adopt_densities(std::move(densities));
     draft.note_small_classes();
+    if (decision_options().calibration == Calibration::none) return;
+    const held_out::Sample sample = sample_of(sources, weights);
+    draft.calibrate_later(&sample);
   });
 }
 

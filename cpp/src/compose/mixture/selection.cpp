@@ -16,14 +16,14 @@ constexpr CovarianceType kTypes[] = {CovarianceType::spherical, CovarianceType::
 
 bool is_degenerate(const Moments& moments, CovarianceType type, const FitContext& context,
                    const Repairs& earlier) {
-  const GaussianParameters raw = moments.estimate(type, constant_columns(context));
+  const GaussianParameters raw = moments.estimate(type, patrec::constant_columns(context));
   return !Components(moments.weights, raw, context, earlier).repairs.empty();
 }
 
 // Whether the only fault is that components hold one value of some columns, but not of all.
 bool is_merely_flat(const Moments& moments, CovarianceType type, const FitContext& context,
                     const Repairs& earlier) {
-  const GaussianParameters raw = moments.estimate(type, constant_columns(context));
+  const GaussianParameters raw = moments.estimate(type, patrec::constant_columns(context));
   for (Index k = 0; k < raw.count(); ++k) {
     const Vector variances = raw.variances(k);
     bool has_spread = false;

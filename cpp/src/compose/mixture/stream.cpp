@@ -13,7 +13,6 @@ namespace {
 
 constexpr Index kAmpleRowsPerComponent = 100;
 constexpr Index kAmpleRowsPerMatrixRow = 10;
-constexpr Index kMostKeptCells = 1'048'576;
 constexpr double kGrowthBetweenFits = 1.5;
 // A component is starved until it has this many times the rows that a covariance needs.
 constexpr double kStarvedRows = 3;

@@ -7,6 +7,8 @@
 // ample rows: it keeps them, and fits them afresh as they grow.
 namespace patrec::mixture {
 
+inline constexpr Index kMostKeptCells = 1'048'576;
+
 /// The rows with which a stream comes of age, whatever their weights: a few heavy rows show no clusters.
 Index ample_rows(Index count, CovarianceType type, Index dims);
 /// Whether rows have grown enough to be worth a fresh fit. All such fits cost about three of the last.

@@ -71,11 +71,12 @@ Student student_of(const Components& components, const Concentrations& posterior
   const bool is_product = type == CovarianceType::diag;
   const auto seen = static_cast<double>(observed);
   student.power = (student.freedom + (is_product ? 1 : seen)) / 2;
-  student.offset = std::log(components.weights[k]) +
-                   (is_product ? seen : 1) * (log_gamma(student.power) - log_gamma(student.freedom / 2)) -
-                   (seen * std::log(kPi * student.spread) + (dims - seen) * kLogTwoPi +
-                    components.bank.log_determinant(k)) /
-                       2;
+  student.offset =
+      std::log(components.weights[k]) +
+      (is_product ? seen : 1) * log_gamma_ratio(student.freedom / 2, (is_product ? 1 : seen) / 2) -
+      (seen * std::log(kPi * student.spread) + (dims - seen) * kLogTwoPi +
+       components.bank.log_determinant(k)) /
+          2;
   return student;
 }
 

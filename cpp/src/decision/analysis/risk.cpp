@@ -58,6 +58,8 @@ Vector conditional_risks(const Problem& problem, const DataView& rows) {
 /// shared out by the priors and half evenly, since a rare class may carry most of the risk.
 RiskEstimate monte_carlo_risk(const Problem& problem, const RiskOptions& options) {
   const Index batch = std::max<Index>(kBatchCells / (problem.n_features() + problem.n_classes()), kTileRows);
+  const auto [least, most] = std::minmax_element(problem.loss.begin(), problem.loss.end());
+  const double highest_risk = problem.n_classes() > 1 ? (*most - *least) / 2 : 0;
   Random seeds(options.random_state);
   double value = 0;
   double variance = 0;
@@ -72,7 +74,8 @@ RiskEstimate monte_carlo_risk(const Problem& problem, const RiskOptions& options
       for (const double one : conditional_risks(problem, draws)) risk.add(one);
     }
     value += prior * risk.mean();
-    variance += prior * prior * risk.variance();
+    // The draws may all have missed a thin boundary, so one more is taken to lie where the risk is highest.
+    variance += prior * prior * (risk.variance() + std::pow(highest_risk / static_cast<double>(n_draws), 2));
   }
   return {value, std::sqrt(variance), RiskMethod::monte_carlo};
 }

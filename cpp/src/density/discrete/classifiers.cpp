@@ -66,6 +66,24 @@ void CountClassifier::update_rows(const DataView& x, const Labels& y, const FitC
   keep(std::move(tally));
 }
 
+Traits CountClassifier::subtracting(Traits traits) {
+  traits.subtracts_rows = true;
+  return traits;
+}
+
+void CountClassifier::subtract_rows(const DataView& x, const Labels& y) {
+  const auto for_each_total = [](Tally& tally, const auto& change) {
+    for (const Span<double> totals :
+         {Span<double>(tally.weights), Span<double>(tally.counts), Span<double>(tally.gaps)})
+      std::transform(totals.begin(), totals.end(), totals.begin(), change);
+  };
+  Tally tally = law()->count(x, membership_of(y));
+  for_each_total(tally, [](double total) { return -total; });
+  tally.merge(fit_->tally);
+  for_each_total(tally, [](double total) { return std::max(total, 0.0); });
+  adopt(std::move(tally));
+}
+
 void CountClassifier::restore_fitted(const State& fitted) {
   Tally tally = Tally::from_state(fitted);
   law()->require_complete(tally);

@@ -6,8 +6,6 @@
 
 namespace patrec {
 
-/// A column with more is a key or a measurement, whose table would only fill the memory.
-
 /// The sufficient statistics of every discrete family: weighted totals, a row of them for each class.
 /// A density has one class.
 struct Tally {

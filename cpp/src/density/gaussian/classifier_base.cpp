@@ -2,10 +2,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "decision/scoring.hpp"
 #include "density/gaussian/bank.hpp"
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/incomplete.hpp"
+#include "density/gaussian/left_out.hpp"
 #include "density/gaussian/linear_map.hpp"
 #include "density/gaussian/low_rank.hpp"
 #include "density/gaussian/operations.hpp"
@@ -15,6 +17,7 @@
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/lazy.hpp"
 
 namespace patrec {
 namespace {
@@ -49,7 +52,18 @@ struct GaussianClassifierBase::Fitted {
   /// Takes the place of the bank, and then `parameters` and `moments` hold only diagonals.
   std::optional<LowRankGaussians> low_rank;
   std::optional<LinearMap> linear;
+  /// The form of `low_rank` that shows no training row. All but the fit itself use it, so a stored model
+  /// agrees.
+  Lazy<LowRankGaussians> principal_low_rank;
+  Matrix slopes;  ///< and offsets of `linear`, which are stored with a low rank
+  Vector offsets;
   std::vector<Index> empty_classes;
+  bool had_gaps = false;  ///< not stored
+
+  const LowRankGaussians& root() const {
+    return low_rank->is_principal() ? *low_rank
+                                    : principal_low_rank.get([&] { return low_rank->on_principal_axes(); });
+  }
 
   Matrix whiten(Matrix rows) const {
     return low_rank ? low_rank->whiten(std::move(rows)) : bank.whiten(rows);
@@ -60,27 +74,32 @@ struct GaussianClassifierBase::Fitted {
 
   // With one covariance, log-likelihoods differ from these by a constant a row. Nothing if the
   // classes lie too far apart for that form to be accurate.
-  std::optional<LinearMap> linear_discriminants() const {
+  void find_linear_discriminants() {
     const Index count = parameters.count();
-    Vector centre =
-        linalg::multiply(Matrix::filled({1, count}, 1 / static_cast<double>(count)), parameters.means)
-            .values();
-    Matrix whitened = whiten(centred(parameters.means, centre.data()));
+    Matrix whitened = whiten(centred(parameters.means, centre().data()));
     const double reach =
         std::max(kLinearReach, low_rank ? kRelativeReach * least_squared_distance(whitened) : 0);
-    Vector offsets(count);
+    offsets.resize(count);
     for (Index k = 0; k < count; ++k) {
       offsets[k] = -squared_length(whitened, k) / 2;
-      if (!(-2 * offsets[k] < reach)) return std::nullopt;
+      if (!(-2 * offsets[k] < reach)) return;
     }
-    return LinearMap(whiten_transposed(std::move(whitened)), std::move(centre), std::move(offsets));
+    slopes = whiten_transposed(std::move(whitened));
+  }
+
+  Vector centre() const {
+    const Index count = parameters.count();
+    return linalg::multiply(Matrix::filled({1, count}, 1 / static_cast<double>(count)), parameters.means)
+        .values();
   }
 
   void prepare_scoring(const Vector& class_weights) {
     for (Index k = 0; k < length(class_weights); ++k) {
       if (!(class_weights[k] > 0)) empty_classes.push_back(k);
     }
-    if (settings.structure.shared) linear = linear_discriminants();
+    if (settings.structure.shared && slopes.empty()) find_linear_discriminants();
+    if (!slopes.empty()) linear = LinearMap(slopes, centre(), offsets);
+    if (!low_rank) slopes = {};
   }
 
   bool is_empty(Index k) const { return std::binary_search(empty_classes.begin(), empty_classes.end(), k); }
@@ -104,7 +123,7 @@ Matrix GaussianClassifierBase::impute(const DataView& x) const {
   const Fitted& model = fitted();
   Vector offsets = model.low_rank ? Vector(n_classes()) : model.bank.offsets();
   for (Index k = 0; k < n_classes(); ++k) offsets[k] += std::log(model.is_empty(k) ? 0 : priors()[k]);
-  return model.low_rank ? model.low_rank->impute(x, offsets) : impute_rows(model.bank, offsets, x);
+  return model.low_rank ? model.root().impute(x, offsets) : impute_rows(model.bank, offsets, x);
 }
 
 CovarianceStructure GaussianClassifierBase::structure() const { return fitted().settings.structure; }
@@ -138,7 +157,7 @@ Matrix GaussianClassifierBase::variances() const {
 Matrix GaussianClassifierBase::covariance(Index class_number) const {
   fitted().require_class(class_number);
   if (fitted_->is_empty(class_number) && !structure().shared) return {n_features(), n_features()};
-  return fitted_->low_rank ? fitted_->low_rank->covariance()
+  return fitted_->low_rank ? fitted_->root().covariance()
                            : fitted_->parameters.covariance_matrix(class_number);
 }
 
@@ -170,7 +189,7 @@ void GaussianClassifierBase::score_block(const DataView& rows, const ScoreBlock&
     linear = model.linear->apply_block(rows, out.values, out.stride, scratch, Missing::allow);
   }
   if (model.low_rank) {
-    if (!linear.is_finite || linear.has_gaps) model.low_rank->log_densities(rows, out.values, out.stride);
+    if (!linear.is_finite || linear.has_gaps) model.root().log_densities(rows, out.values, out.stride);
   } else if (!linear.is_finite) {
     score_rows(model.bank, offsets, rows, scratch, out.values, out.stride, spare);
   } else if (linear.has_gaps) {
@@ -179,6 +198,53 @@ void GaussianClassifierBase::score_block(const DataView& rows, const ScoreBlock&
         .replace_log_densities(offsets, out.values, out.stride);
   }
   for (const Index k : model.empty_classes) std::fill_n(out.values + k * out.stride, kTileRows, -kInfinity);
+}
+
+LeaveOut GaussianClassifierBase::leaves_out() const {
+  if (structure().type != CovarianceType::full || fitted_->had_gaps) return LeaveOut::never;
+  double least = kInfinity;
+  double total = 0;
+  for (const double weight : class_weights()) {
+    if (weight > 0) least = std::min(least, weight);
+    total += weight - 1;
+  }
+  const bool is_shrunk =
+      unregularised_share() < 1 || *std::max_element(shrinkages().begin(), shrinkages().end()) > 0;
+  return formula_for(is_shrunk, structure().shared ? total : least, n_features());
+}
+
+void GaussianClassifierBase::score_left_out(const DataView& x, Span<const std::int32_t> classes,
+                                            const Vector& weights, const ScoreBlock& out) const {
+  const MeansLikeRows means(x, fitted().parameters.means, classes, fitted_->parameters.ignored);
+  const EvidenceTable at_means = score_table(*this, means.rows, {true});
+  const EvidenceTable at_rows = score_table(*this, x, {true});
+  const bool is_shared = structure().shared;
+  const double total = std::accumulate(class_weights().begin(), class_weights().end(), 0.0);
+  for (Index r = 0; r < x.rows(); ++r) {
+    const Index own = classes[r];
+    const double top = at_means.scores(own, r);
+    const auto distance = [&](const EvidenceTable& table, Index k) { return 2 * (top - table.scores(k, r)); };
+    const LeftOutRow row({weights[r], class_weights()[own], is_shared ? total : class_weights()[own]},
+                         (1 - shrinkages()[own]) * unregularised_share(), means.observed[r],
+                         distance(at_rows, own));
+    for (Index k = 0; k < n_classes(); ++k) {
+      out.values[k * out.stride + r] =
+          is_shared ? row.other_log_density(top, distance(at_rows, k), distance(at_means, k))
+                    : at_rows.scores(k, r);
+    }
+    out.values[own * out.stride + r] = row.own_log_density(top);
+  }
+}
+
+std::vector<ConstantColumn> GaussianClassifierBase::constant_columns() const {
+  const GaussianParameters& parameters = fitted().parameters;
+  std::vector<ConstantColumn> constants;
+  for (const Index column : parameters.ignored) constants.push_back({column, parameters.means(0, column)});
+  return constants;
+}
+
+Matrix GaussianClassifierBase::typical_rows(Index class_number) const {
+  return linalg::copy_of(fitted().parameters.means.row(class_number), {1, n_features()});
 }
 
 GaussianClassifierBase::Settings GaussianClassifierBase::choose_settings(const DataView& x, const Labels& y,
@@ -259,6 +325,7 @@ void GaussianClassifierBase::adopt(Moments moments, Settings settings, const Fit
                            ? estimate(filled_moments(moments, settings.structure, context), settings, context)
                            : estimate(moments, settings, context);
   fitted->settings = std::move(settings);
+  fitted->had_gaps = moments.has_gaps() || of_em != nullptr;
   if (fixed_structure() && of_em == nullptr) fitted->moments = std::move(moments);
   Repairs repairs;
   fitted->bank =
@@ -305,7 +372,7 @@ State GaussianClassifierBase::statistics() const {
           "covariance; call fit");
   const Moments& held = *fitted_->moments;
   if (!fitted_->low_rank) return held.state();
-  return Moments{Scatter::pooled, held.weights, held.means, fitted_->low_rank->scatter()}.state();
+  return Moments{Scatter::pooled, held.weights, held.means, fitted_->root().scatter()}.state();
 }
 
 void GaussianClassifierBase::finish(const State& statistics, const FitContext& given) {
@@ -324,7 +391,9 @@ State GaussianClassifierBase::fitted_state() const {
       .set("shared", fitted_->settings.structure.shared)
       .set("shrinkages", fitted_->settings.shrinkages)
       .set("moments", fitted_->moments ? fitted_->moments->state() : State());
-  if (fitted_->low_rank) state.set("low_rank", fitted_->low_rank->state());
+  if (fitted_->low_rank)
+    state.set("low_rank",
+              fitted_->root().state().set("slopes", fitted_->slopes).set("offsets", fitted_->offsets));
   return state;
 }
 
@@ -341,6 +410,10 @@ void GaussianClassifierBase::restore_fitted(const State& fitted) {
     require(n_classes() <= n_features(), "a covariance of low rank must have a column for each class");
     restored->low_rank = LowRankGaussians::from_state(parameters, fitted["low_rank"]);
     restored->settings.structure = {CovarianceType::full, true};
+    if (fitted["low_rank"].has("slopes")) {
+      restored->slopes = fitted["low_rank"]["slopes"].array({n_classes(), n_features()});
+      restored->offsets = fitted["low_rank"]["offsets"].vector(n_classes());
+    }
   } else {
     restored->bank = GaussianBank(parameters);
   }

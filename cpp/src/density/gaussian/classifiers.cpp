@@ -25,6 +25,7 @@ GaussianClassifier::GaussianClassifier(Options options, DecisionOptions decision
 Traits GaussianClassifier::traits() const {
   Traits traits = GaussianClassifierBase::traits();
   traits.needs_context = !fixed_structure() || fixed_shrinkage() > 0;  // Shrinkage needs the ranges.
+  traits.needs_class_ranges = traits.needs_context;
   return traits;
 }
 

@@ -217,7 +217,9 @@ State LinearDiscriminantAnalysis::fitted_state() const {
   return GaussianClassifierBase::fitted_state()
       .set("xbar", axes_->xbar)
       .set("scalings", axes_->scalings)
-      .set("explained_variance_ratio", axes_->variance_ratios);
+      .set("explained_variance_ratio", axes_->variance_ratios)
+      .set("slopes", axes_->slopes)
+      .set("squared_distances", axes_->squared_distances);
 }
 
 void LinearDiscriminantAnalysis::restore_fitted(const State& fitted) {
@@ -228,7 +230,12 @@ void LinearDiscriminantAnalysis::restore_fitted(const State& fitted) {
   axes->variance_ratios = fitted["explained_variance_ratio"].vector();
   require_finite("xbar", axes->xbar);
   require_finite("scalings", axes->scalings);
-  axes->set_discriminants(*this, whiten(class_offsets(means(), axes->xbar, class_weights())));
+  if (fitted.has("slopes")) {
+    axes->slopes = fitted["slopes"].array({n_classes(), n_features()});
+    axes->squared_distances = fitted["squared_distances"].vector(n_classes());
+  } else {
+    axes->set_discriminants(*this, whiten(class_offsets(means(), axes->xbar, class_weights())));
+  }
   axes_ = axes;
 }
 

@@ -6,6 +6,7 @@
 #include "density/gaussian/bank.hpp"
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/incomplete.hpp"
+#include "density/gaussian/left_out.hpp"
 #include "density/gaussian/linear_map.hpp"
 #include "density/gaussian/operations.hpp"
 #include "density/gaussian/shrinkage.hpp"
@@ -54,6 +55,7 @@ struct Gaussian::Fitted {
   GaussianParameters parameters;
   GaussianBank bank;
   double shrinkage = 0;
+  double weight = 0;               ///< of the rows, if they were complete; not stored
   std::optional<Moments> moments;  ///< absent when there can be no partial_fit
 
   // The eigenvectors cost more than the fit, and only `whiten` needs them.
@@ -111,7 +113,26 @@ std::vector<Index> Gaussian::ignored_columns() const { return parameters().ignor
 Traits Gaussian::traits() const {
   Traits traits{Missing::allow};
   traits.is_normal = true;
+  traits.needs_class_ranges = options_.shrinkage.is_automatic || options_.shrinkage.amount > 0;
   return traits;
+}
+
+LeaveOut Gaussian::leaves_out() const {
+  if (options_.covariance_type != CovarianceType::full || !options_.mean.empty() || fitted().weight == 0)
+    return LeaveOut::never;
+  return formula_for(shrinkage() > 0, fitted_->weight, n_features());
+}
+
+Vector Gaussian::score_left_out(const DataView& x, const Vector& weights) const {
+  const MeansLikeRows means(x, parameters().means, {}, parameters().ignored);
+  const Vector at_mean = score_samples(means.rows);
+  Vector scores = score_samples(x);
+  for (Index r = 0; r < x.rows(); ++r) {
+    const LeftOutRow row({weights[r], fitted_->weight, fitted_->weight}, 1 - shrinkage(), means.observed[r],
+                         2 * (at_mean[r] - scores[r]));
+    scores[r] = row.own_log_density(at_mean[r]);
+  }
+  return scores;
 }
 
 void Gaussian::fit_rows(const DataView& x, const FitContext& context) {
@@ -148,7 +169,8 @@ GaussianParameters Gaussian::parameters_from(Moments moments, const FitContext& 
     moments = filled_moments(moments, {options_.covariance_type}, context);
     if (!options_.mean.empty()) moments.means = Matrix::from_values({1, n_features()}, options_.mean);
   }
-  GaussianParameters parameters = moments.estimate(options_.covariance_type, constant_columns(context));
+  GaussianParameters parameters =
+      moments.estimate(options_.covariance_type, patrec::constant_columns(context));
   shrink(parameters, 0, shrinkage,
          shrinkage_target(parameters.variances(0), column_ranges(context), context));
   return parameters;
@@ -174,6 +196,7 @@ void Gaussian::estimate(Moments moments, FitContext context, const DataView* row
   const auto fitted = std::make_shared<Fitted>();
   fitted->shrinkage = options_.shrinkage.is_automatic ? choose_shrinkage(moments, context, *rows)
                                                       : options_.shrinkage.amount.value_or(0);
+  if (!moments.has_gaps()) fitted->weight = moments.total_weight();
   const auto maximise = [&](const Moments& step) {
     return parameters_from(step, context, fitted->shrinkage);
   };

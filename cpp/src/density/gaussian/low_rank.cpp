@@ -153,6 +153,16 @@ Matrix LowRankGaussians::whiten_transposed(Matrix rows) const {
   return rows;
 }
 
+LowRankGaussians LowRankGaussians::on_principal_axes() const {
+  const Matrix products = multiply(factor_.loadings, factor_.loadings, Transpose::second);
+  const Matrix turn = linalg::symmetric_eigen(products.data(), products.rows()).vectors;
+  const Vector& shares = spread_.shares;
+  // Only equal shares leave the scatter as it is, and only those go with a partial_fit.
+  if (std::equal(shares.begin() + 1, shares.end(), shares.begin()))
+    return {diagonal_, {multiply(turn, spread_.deviations), shares, true}};
+  return {diagonal_, {multiply(turn, loadings_of(spread_)), Vector(shares.size(), 1.0), true}};
+}
+
 Matrix LowRankGaussians::covariance() const {
   require_room_for_covariances(1, diagonal_.dims());
   const Matrix loadings = loadings_of(spread_);
@@ -246,7 +256,10 @@ Matrix LowRankGaussians::impute(const DataView& x, const Vector& log_weights) co
 }
 
 State LowRankGaussians::state() const {
-  return State::map().set("deviations", spread_.deviations).set("shares", spread_.shares);
+  return State::map()
+      .set("deviations", spread_.deviations)
+      .set("shares", spread_.shares)
+      .set("principal", spread_.is_principal);
 }
 
 LowRankGaussians LowRankGaussians::from_state(GaussianParameters diagonal, const State& state) {
@@ -256,6 +269,7 @@ LowRankGaussians LowRankGaussians::from_state(GaussianParameters diagonal, const
   const Index n_rows = spread.deviations.rows();
   if (n_rows < 1 || n_rows > diagonal.dims()) state["deviations"].reject("from one row to one a column");
   spread.shares = state["shares"].vector(n_rows);
+  state.read("principal", spread.is_principal);
   require_finite("deviations", spread.deviations);
   require_finite("shares", spread.shares);
   return {std::move(diagonal), std::move(spread)};

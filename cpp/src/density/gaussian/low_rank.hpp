@@ -8,12 +8,13 @@ namespace patrec {
 
 /// Gaussians with one covariance, of n rows in far more than n columns, that never form its d x d
 /// entries. Shrinkage and repairs only scale a covariance and change its diagonal, so this holds the
-/// variances, and the rows from which the entries off the diagonal follow.
+/// variances, and n rows from which the entries off the diagonal follow.
 class LowRankGaussians {
  public:
   struct Spread {
     Matrix deviations;  ///< as from `scatter_root`
     Vector shares;      ///< what the outer product of each counts for in the covariance
+    bool is_principal = false;
   };
 
   /// Whether rows of this shape are cheaper to hold than their covariance.
@@ -28,6 +29,10 @@ class LowRankGaussians {
   /// Repairs the variances in place as GaussianBank::regularised would the whole matrix.
   static LowRankGaussians regularised(GaussianParameters& diagonal, Spread spread, const FitContext& context,
                                       Repairs& repairs);
+
+  /// The same Gaussians, with the spread turned onto axes that the covariance alone determines.
+  LowRankGaussians on_principal_axes() const;
+  bool is_principal() const { return spread_.is_principal; }
 
   Matrix covariance() const;
   /// The pooled scatter of the rows.

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "decision/held_out/folds.hpp"
 #include "density/gaussian/bank.hpp"
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/incomplete.hpp"
-#include "model/folds.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/parallel.hpp"
 
@@ -19,42 +19,6 @@ constexpr Index kEnoughHeldOut = 1500;
 constexpr Index kFewHeldOut = 200;
 // Brier scores a row that are closer than this are a tie, which the likelihood breaks.
 constexpr double kTie = 1e-6;
-
-struct Folds {
-  std::vector<std::int8_t> of_row;  ///< -1 for a row that is never held out
-  Index distinct[kFolds] = {};
-};
-
-// Deals the distinct rows of each class out in sorted order. Copies of a row then never vouch for
-// one another, and the folds depend on neither the order of the rows, their units, nor whether a
-// weight stands for copies. A class with one distinct row stays in training.
-Folds deal_folds(const DataView& x, const Labels& y) {
-  Index comparisons = 0;
-  const auto precedes = [&](Index a, Index b) {
-    if (++comparisons % 65536 == 0) check_interrupt();
-    for (Index j = 0; j < x.cols(); ++j) {
-      const double first = x.at(a, j);
-      const double second = x.at(b, j);
-      if (std::isnan(first) || std::isnan(second)) {
-        if (std::isnan(first) != std::isnan(second)) return std::isnan(second);
-      } else if (first != second) {
-        return first < second;
-      }
-    }
-    return false;
-  };
-  Folds folds{std::vector<std::int8_t>(x.rows(), -1)};
-  Index dealt = 0;
-  for (std::vector<Index>& rows : y.rows_by_class()) {
-    std::sort(rows.begin(), rows.end(), precedes);
-    if (rows.empty() || !precedes(rows.front(), rows.back())) continue;
-    for (Index i = 0; i < length(rows); ++i) {
-      if (i == 0 || precedes(rows[i - 1], rows[i])) ++folds.distinct[++dealt % kFolds];
-      folds.of_row[rows[i]] = static_cast<std::int8_t>(dealt % kFolds);
-    }
-  }
-  return folds;
-}
 
 struct Merit {
   double weight = 0;
@@ -148,16 +112,13 @@ bool is_within_chance(const Merit& merit, const Merit& best, Index held_out) {
 
 ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, Scatter form,
                                const DataView& x, const Labels& y, const FitContext& context) {
-  const Folds folds = deal_folds(x, y);
+  const auto folds = held_out::deal_folds({x, {}, static_cast<double>(x.rows())}, y.codes, kFolds);
   std::vector<Merit> merits(candidates.size());
   std::vector<Index> running(candidates.size());
   std::iota(running.begin(), running.end(), 0);
-  Index held_out = 0;
-  for (Index f = 0; f < kFolds && held_out < kEnoughHeldOut; ++f) {
-    if (folds.distinct[f] == 0) continue;
-    Fold fold;
-    for (Index row = 0; row < x.rows(); ++row)
-      (folds.of_row[row] == f ? fold.held_out : fold.training).push_back(row);
+  Index tried = 0;
+  for (Index f = 0; f < length(folds) && tried < kEnoughHeldOut; ++f) {
+    const held_out::Fold& fold = folds[f];
     const Moments moments =
         fold_moments(x.select_rows(fold.training), y.select_rows(fold.training), form, context);
     const DataView test_rows = x.select_rows(fold.held_out);
@@ -166,16 +127,16 @@ ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, S
       report_progress("choosing a covariance", f * length(candidates) + c, kFolds * length(candidates));
       merits[c].add(judge(fit_candidate(candidates[c], moments, context), test_rows, test_labels));
     }
-    held_out += folds.distinct[f];
-    running = drop_hopeless(std::move(running), merits, held_out);
+    tried += fold.units;
+    running = drop_hopeless(std::move(running), merits, tried);
   }
   Index best = running.front();
   for (const Index c : running) {
     if (merits[c].beats(merits[best])) best = c;
   }
-  if (held_out > kFewHeldOut || held_out > y.n_classes() * x.cols()) return candidates[best];
+  if (tried > kFewHeldOut || tried > y.n_classes() * x.cols()) return candidates[best];
   for (const Index c : running) {
-    if (is_safe(candidates[c]) && is_within_chance(merits[c], merits[best], held_out)) return candidates[c];
+    if (is_safe(candidates[c]) && is_within_chance(merits[c], merits[best], tried)) return candidates[c];
   }
   return candidates[best];
 }

@@ -145,8 +145,14 @@ void shrink(GaussianParameters& parameters, Index k, double amount, const Vector
 }
 
 Vector column_ranges(const FitContext& context) {
+  // Beyond this a column's range is the way from one class to another, and no scale for a class.
+  constexpr double kMostClassRanges = 10;
   Vector ranges(context.mean.size());
-  for (Index j = 0; j < length(ranges); ++j) ranges[j] = context.is_constant(j) ? 0 : context.range(j);
+  for (Index j = 0; j < length(ranges); ++j) {
+    ranges[j] = context.is_constant(j) ? 0 : context.range(j);
+    const double widest = context.class_range.empty() ? 0 : context.class_range[j];
+    if (widest > 0 && ranges[j] > kMostClassRanges * widest) ranges[j] = 2 * widest;
+  }
   return ranges;
 }
 

@@ -231,10 +231,9 @@ void Histogram::score_block(const DataView& rows, double* out, double* scratch) 
   for (Index r = 0; r < rows.rows(); ++r) out[r] = fitted_->log_density(scratch + r * cols, bins);
 }
 
-Vector Histogram::score_training_rows(const DataView& x) const {
+Vector Histogram::score_left_out(const DataView& x, const Vector& weights) const {
   const Fitted& model = fitted();
   const DataView rows = query_rows(x);
-  const DistinctRows distinct = DistinctRows::of(rows);
   Vector scores(rows.rows());
   Vector row(rows.cols());
   std::vector<std::int32_t> bins(rows.cols());
@@ -243,10 +242,9 @@ Vector Histogram::score_training_rows(const DataView& x) const {
     pack_rows(rows.slice(r, 1), nullptr, row.data(), rows.cols(), Missing::reject);
     scores[r] = model.log_density(row.data(), bins.data());
     const Index entry = scores[r] > -kInfinity ? model.table.find(bins.data()) : -1;
-    // Where every row is the same, none is left to judge by, and the row keeps its own score.
-    if (entry < 0 || distinct.size() == 1) continue;
+    if (entry < 0) continue;
     const double count = counts()[entry];
-    const double own = std::min(distinct.weights[distinct.find(row.data())], count);
+    const double own = std::min(weights[r], count);
     const double share_left = std::max(1 - std::exp(std::log(own) - model.log_total), kEpsilon);
     scores[r] += std::log((count - own + options_.alpha) / (count + options_.alpha) / share_left);
   }

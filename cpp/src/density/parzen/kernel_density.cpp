@@ -150,7 +150,7 @@ void KernelDensity::score_block(const DataView& rows, double* out, double* scrat
   fitted_->score_block(rows, false, out, scratch);
 }
 
-Vector KernelDensity::score_training_rows(const DataView& x) const {
+Vector KernelDensity::score_left_out(const DataView& x, const Vector& /*weights*/) const {
   return fitted().score(query_rows(x), true);
 }
 

@@ -169,7 +169,7 @@ bool BayesianNetwork::d_separated(const std::vector<Index>& first, const std::ve
       previous = member;
     }
   }
-  Marks holds_first(graph.size());
+  Marks holds_first(is_ancestor.size());
   for (const Index v : first) holds_first[components.of(v)] = 1;
   return std::none_of(second.begin(), second.end(), [&](Index v) { return holds_first[components.of(v)]; });
 }

@@ -65,6 +65,12 @@ std::shared_ptr<const Density> NetworkClassifier::class_density(Index class_numb
   return std::make_shared<BayesianNetwork>(scorer_->given_class(class_number));
 }
 
+std::vector<Index> NetworkClassifier::category_counts() const {
+  std::vector<Index> counts = network().category_counts();
+  counts.pop_back();
+  return counts;
+}
+
 ScoringPlan NetworkClassifier::scoring_plan() const { return scorer_->plan(); }
 
 void NetworkClassifier::score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const {

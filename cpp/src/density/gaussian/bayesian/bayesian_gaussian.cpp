@@ -111,7 +111,7 @@ BayesianGaussian::Fitted::Fitted(Posterior given, const Options& options, State 
   for (Index observed = 0; observed <= posterior.law.dims() - length(posterior.law.ignored); ++observed) {
     const auto seen = static_cast<double>(observed);
     student_offsets.push_back(
-        log_gamma((freedom + seen) / 2) - log_gamma(freedom / 2) -
+        log_gamma_ratio(freedom / 2, seen / 2) -
         (seen * std::log(freedom * kPi) + (used_dims() - seen) * kLogTwoPi + bank.log_determinant(0)) / 2);
   }
 }
@@ -174,7 +174,11 @@ Matrix BayesianGaussian::predictive_scale() const {
 }
 double BayesianGaussian::predictive_degrees_of_freedom() const { return fitted().freedom; }
 
-Traits BayesianGaussian::traits() const { return {Missing::allow}; }
+Traits BayesianGaussian::traits() const {
+  Traits traits{Missing::allow};
+  traits.needs_class_ranges = !options_.knows_covariance();
+  return traits;
+}
 
 std::vector<Index> BayesianGaussian::ignored_columns() const { return fitted().posterior.law.ignored; }
 

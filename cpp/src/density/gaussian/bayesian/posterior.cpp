@@ -73,7 +73,13 @@ Matrix prior_covariance_of_mean(const BayesianGaussianOptions& options, const Fi
 
 // The scale matrix under which the expected covariance is the target of shrinkage.
 Matrix default_scale(double prior_rows, const FitContext& context) {
-  Vector variances = shrinkage_target(context.variance, column_ranges(context), context);
+  const Vector ranges = column_ranges(context);
+  Vector variances = context.variance;
+  // Where classes lie far apart, a class has the spread of a uniform law over its own range.
+  for (Index j = 0; j < length(ranges); ++j) {
+    if (ranges[j] < context.range(j)) variances[j] = ranges[j] * ranges[j] / 48;
+  }
+  variances = shrinkage_target(variances, ranges, context);
   for (double& variance : variances) variance *= prior_rows;
   return diagonal_matrix(variances);
 }
@@ -111,7 +117,14 @@ Posterior wishart_posterior(const BayesianGaussianOptions& options, Moments rows
   const Matrix scale = has_scale ? as_matrix("covariance_prior", options.covariance_prior, dims)
                                  : default_scale(std::max(freedom - columns - 1, 1.0), context);
   for (Index i = 0; i < scale.size(); ++i) rows.scatter[i] += scale[i];
-  rows.merge_mean(0, mean_precision, prior_centre(options, context).data());
+  Vector centre = prior_centre(options, context);
+  // The middle of classes that lie far apart says nothing of this one, and its distance would count as
+  // spread.
+  const Vector ranges = column_ranges(context);
+  for (Index j = 0; j < dims && options.mean_prior.empty(); ++j) {
+    if (ranges[j] < context.range(j)) centre[j] = rows.means[j];
+  }
+  rows.merge_mean(0, mean_precision, centre.data());
   return {{CovarianceType::full, std::move(rows.means), std::move(rows.scatter), std::move(ignored)},
           mean_precision + n_rows,
           freedom + n_rows};

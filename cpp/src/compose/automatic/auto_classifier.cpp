@@ -1,0 +1,296 @@
+#include "patrec/auto_classifier.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compose/automatic/members.hpp"
+#include "decision/decider.hpp"
+#include "model/pack.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec {
+namespace {
+
+using automatic::View;
+using calibration::ScoreMap;
+
+constexpr Index kStackFolds = 5;
+constexpr Index kMostRowsTried = 8192;
+constexpr Index kMostRowsWithGapsTried = 384;
+constexpr Index kMostScoresTried = Index{1} << 20;
+// Draws the weights towards equal ones about as hard as a few rows would.
+constexpr double kWeightPrecision = 8;
+// A member with less weight changes no decision, and is not worth its time.
+constexpr double kLeastWeight = 0.01;
+
+struct StackMember {
+  AutoMember report;
+  View view = View::raw;
+  std::shared_ptr<const Classifier> classifier;  ///< null if it is not kept
+  ScoreMap map;
+  Vector offsets;  ///< from its scores to log-likelihoods
+};
+
+/// A member's held-out scores for each set of questions.
+std::vector<EvidenceTable> try_member(const StackMember& member, const automatic::Encoder& encoder,
+                                      const held_out::Trials& trials,
+                                      const calibration::Questions& questions) {
+  std::vector<Matrix> cells;
+  cells.reserve(questions.sets.size());
+  std::vector<held_out::Queries> queries;
+  for (const held_out::Queries& set : questions.sets)
+    queries.push_back({cells.emplace_back(encoder.encode(member.view, set.x)), set.rows});
+  // A formula would leave out the encoded row, which a row with hidden values no longer is.
+  return held_out::fold_scores(*member.classifier, trials,
+                               encoder.encode(member.view, trials.sample.unweighted()), queries,
+                               {true, true});
+}
+
+}  // namespace
+
+struct AutoClassifier::Stack {
+  explicit Stack(automatic::Encoder given) : encoder(std::move(given)) {}
+
+  void plan_scoring(Index cols, Index classes);
+  /// Adds a member's part to the log posteriors, and overwrites its scores.
+  static void add_member(const StackMember& member, const ClassTile& scores, double* sums, Index stride);
+  /// Weighs the members on their answers to the first set of questions, and returns the stack's to each set.
+  std::vector<EvidenceTable> weigh_members(std::vector<std::vector<EvidenceTable>> answers,
+                                           const held_out::Trials& trials, const Vector& frequencies);
+
+  automatic::Encoder encoder;
+  std::vector<StackMember> members;
+  Vector intercepts;  ///< the log frequencies, and the classes' biases
+  ScoringPlan plan;
+  Index widest = 0;
+};
+
+void AutoClassifier::Stack::plan_scoring(Index cols, Index classes) {
+  plan = {};
+  widest = 0;
+  for (const StackMember& member : members) {
+    if (!member.classifier) continue;
+    const ScoringPlan own = member.classifier->scoring_plan();
+    plan.scratch_size = std::max(plan.scratch_size, own.scratch_size);
+    plan.row_cost += own.row_cost + 50 * static_cast<double>(classes + cols);
+    widest = std::max(widest, encoder.width(member.view));
+  }
+  plan.scratch_size += (cols + widest + classes) * kTileRows;
+}
+
+void AutoClassifier::Stack::add_member(const StackMember& member, const ClassTile& scores, double* sums,
+                                       Index stride) {
+  member.map.apply(scores, member.offsets);
+  for (Index c = 0; c < scores.classes; ++c) {
+    for (Index r = 0; r < scores.rows; ++r)
+      sums[c * stride + r] += member.report.weight * scores.values[c * scores.stride + r];
+  }
+}
+
+std::vector<EvidenceTable> AutoClassifier::Stack::weigh_members(
+    std::vector<std::vector<EvidenceTable>> answers, const held_out::Trials& trials,
+    const Vector& frequencies) {
+  const Index classes = length(frequencies);
+  // A row counts where the first member could be fitted without it. Another that could not says nothing of
+  // it.
+  std::vector<Index> places;
+  std::vector<std::int32_t> truth;
+  Vector weights;
+  for (Index i = 0; i < length(trials.rows); ++i) {
+    if (std::isnan(answers[0][0].scores(0, i))) continue;
+    places.push_back(i);
+    truth.push_back(trials.sample.classes[trials.rows[i]]);
+    weights.push_back(trials.mean_weights[trials.rows[i]]);
+  }
+  const calibration::Truths truths(std::move(truth), std::move(weights), frequencies);
+  std::vector<Matrix> features(members.size());
+  parallel_for(length(members), 2e3 * static_cast<double>(length(members) * truths.size() * classes),
+               [&](Index m, int) {
+                 const EvidenceTable cases = answers[m][0].select_rows(places);
+                 members[m].map = ScoreMap::fit(cases, members[m].offsets, truths, false);
+                 features[m] = members[m].map.applied_to(cases, members[m].offsets);
+                 members[m].report.held_out_loss = calibration::mean_log_loss(features[m], truths);
+               });
+  std::vector<const Matrix*> pointers;
+  for (const Matrix& feature : features) pointers.push_back(&feature);
+  const calibration::LogLinear model = calibration::fit_log_linear(
+      pointers, truths, {Vector(members.size(), 1 / static_cast<double>(members.size())), kWeightPrecision});
+  intercepts = truths.log_frequencies;
+  for (Index c = 0; c < classes; ++c) intercepts[c] += model.biases[c];
+  // Members that all did no better than chance still break ties.
+  const double least = std::min(kLeastWeight, *std::max_element(model.weights.begin(), model.weights.end()));
+  for (Index m = 0; m < length(members); ++m) {
+    members[m].report.weight = model.weights[m] >= least ? model.weights[m] : 0;
+    if (m > 0 && members[m].report.weight == 0) members[m].classifier = nullptr;
+  }
+
+  std::vector<EvidenceTable> stacked;
+  for (Index q = 0; q < length(answers[0]); ++q) {
+    EvidenceTable& table = stacked.emplace_back(answers[0][q]);
+    table.closeness = table.scores;
+    for (Index c = 0; c < classes; ++c) {
+      for (Index r = 0; r < table.rows; ++r)
+        table.scores(c, r) = std::isnan(table.scores(c, r)) ? kNaN : intercepts[c];
+    }
+    for (Index m = 0; m < length(members); ++m) {
+      for (Index begin = 0; begin < table.rows; begin += kTileRows)
+        add_member(members[m], answers[m][q].tile(begin).scores, table.scores.data() + begin,
+                   table.scores.cols());
+    }
+  }
+  return stacked;
+}
+
+AutoClassifier::AutoClassifier(Options options, DecisionOptions decision)
+    : ModelKind(std::move(decision)), options_(options) {}
+
+void AutoClassifier::fit_rows(const DataView& x, const Labels& y, const FitContext& context) {
+  fit_groups_of_rows(x, y, {}, context);
+}
+
+void AutoClassifier::fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups,
+                                        const FitContext& context) {
+  const auto stack = std::make_shared<Stack>(automatic::Encoder(x, schema(), context));
+  stack_ = stack;
+  const Vector frequencies = normalised(class_weights());
+  Vector weights(x.is_weighted() ? x.rows() : 0);
+  for (Index r = 0; r < length(weights); ++r) weights[r] = x.weight(r);
+  const Span<const automatic::Recipe> recipes = automatic::recipes();
+  const Index steps = 2 * recipes.size();
+  Matrix cells;
+  std::optional<View> encoded;
+  for (const automatic::Recipe& recipe : recipes) {
+    report_progress("members", &recipe - recipes.data(), steps);
+    const Index width = stack->encoder.width(recipe.view);
+    if (width == 0 || !recipe.suits({static_cast<double>(x.rows()), static_cast<double>(width),
+                                     static_cast<double>(n_classes())}))
+      continue;
+    if (recipe.view != View::raw && std::exchange(encoded, recipe.view) != recipe.view)
+      cells = stack->encoder.encode(recipe.view, x);
+    const DataView rows = recipe.view == View::raw ? x
+                          : weights.empty()        ? DataView(cells)
+                                                   : DataView(cells).with_weights(weights);
+    try {
+      const QuietProgress quiet;
+      std::shared_ptr<const Classifier> classifier = recipe.fit(rows, y, schema());
+      const Vector offsets = calibration::likelihood_offsets(classifier->score_kind(), frequencies);
+      stack->members.push_back({{recipe.name}, recipe.view, std::move(classifier), {}, offsets});
+    } catch (const InvalidArgument& error) {
+      add_note(Note::Kind::adjusted, concat("the member '", recipe.name, "' was left out: ", error.what()));
+    }
+  }
+  require(!stack->members.empty(), "no member could be fitted to X", notes().empty() ? "" : "; ",
+          notes().empty() ? "" : notes()[0].text);
+  stack->plan_scoring(n_features(), n_classes());
+
+  const Index capacity = held_out::Sample::capacity_for(
+      x, std::min(kMostRowsTried, kMostScoresTried / n_classes() + 1), Index{1} << 22);
+  const held_out::Sample sample =
+      held_out::Sample(n_classes(), capacity).with_rows(x, y.codes, groups, options_.random_state);
+  const held_out::Trials trials(sample.rows(), sample.table_rows(), kStackFolds);
+  calibration::Claims claims(*this);
+  claims.maps_scores = true;
+  const calibration::Questions questions(*this, trials, claims.examiner.support(), kMostRowsWithGapsTried);
+  std::vector<std::vector<EvidenceTable>> answers;
+  for (const StackMember& member : stack->members) {
+    report_progress("members", recipes.size() + length(answers), steps);
+    const QuietProgress quiet;
+    answers.push_back(try_member(member, stack->encoder, trials, questions));
+  }
+  std::vector<EvidenceTable> stacked = stack->weigh_members(std::move(answers), trials, frequencies);
+  stack->plan_scoring(n_features(), n_classes());
+  if (decision_options().calibration != Calibration::automatic || is_trial()) return;
+  calibration::learn_claims(*this, trials, questions, std::move(stacked), Calibration::automatic, claims);
+  adopt_claims(std::move(claims));
+}
+
+std::vector<AutoMember> AutoClassifier::members() const {
+  require_fitted();
+  std::vector<AutoMember> reports;
+  for (const StackMember& member : stack_->members) reports.push_back(member.report);
+  return reports;
+}
+
+ScoringPlan AutoClassifier::scoring_plan() const {
+  require_fitted();
+  return stack_->plan;
+}
+
+void AutoClassifier::score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const {
+  const Index count = rows.rows();
+  double* raw = scratch;
+  double* cells = raw + n_features() * kTileRows;
+  double* scores = cells + stack_->widest * kTileRows;
+  pack_rows(rows, nullptr, raw, n_features(), Missing::allow);
+  for (Index c = 0; c < n_classes(); ++c)
+    std::fill_n(out.values + c * out.stride, count, stack_->intercepts[c]);
+  std::optional<View> encoded;
+  for (const StackMember& member : stack_->members) {
+    const bool tells_closeness = out.closeness != nullptr && &member == stack_->members.data();
+    if (member.report.weight == 0 && !tells_closeness) continue;
+    const Index width = stack_->encoder.width(member.view);
+    if (std::exchange(encoded, member.view) != member.view) {
+      for (Index r = 0; r < count; ++r)
+        stack_->encoder.encode(member.view, raw + r * n_features(), cells + r * width);
+    }
+    member.classifier->score_block(DataView(cells, count, width), {scores, kTileRows, true, true},
+                                   scores + n_classes() * kTileRows);
+    for (Index c = 0; tells_closeness && c < n_classes(); ++c)
+      std::copy_n(scores + c * kTileRows, count, out.closeness + c * out.stride);
+    Stack::add_member(member, {scores, kTileRows, n_classes(), count}, out.values, out.stride);
+  }
+}
+
+std::vector<ConstantColumn> AutoClassifier::constant_columns() const {
+  std::vector<ConstantColumn> constants;
+  for (Index col = 0; col < length(context().mean); ++col) {
+    if (context().minimum[col] == context().maximum[col]) constants.push_back({col, context().minimum[col]});
+  }
+  return constants;
+}
+
+State AutoClassifier::fitted_state() const {
+  State members = State::list();
+  for (const StackMember& member : stack_->members) {
+    State entry = State::map().set("name", member.report.name).set("weight", member.report.weight);
+    entry.set("held_out_loss", member.report.held_out_loss)
+        .set("view", automatic::kViewNames[static_cast<int>(member.view)]);
+    members.push(entry.set("map", member.map.state())
+                     .set("classifier", member.classifier ? member.classifier->state() : State()));
+  }
+  return State::map()
+      .set("encoder", stack_->encoder.state())
+      .set("members", std::move(members))
+      .set("intercepts", stack_->intercepts);
+}
+
+void AutoClassifier::restore_fitted(const State& fitted) {
+  using automatic::kViewNames;
+  const auto stack = std::make_shared<Stack>(automatic::Encoder(fitted["encoder"], n_features()));
+  stack->intercepts = fitted["intercepts"].vector(n_classes());
+  for (const State& entry : fitted["members"].items()) {
+    StackMember member{
+        {entry["name"].text(), entry["weight"].real(), entry["held_out_loss"].real()},
+        static_cast<View>(entry["view"].choice({kViewNames[0], kViewNames[1], kViewNames[2], kViewNames[3]})),
+        nullptr,
+        ScoreMap::from_state(entry["map"], n_classes()),
+        {}};
+    if (member.report.weight != 0 || stack->members.empty()) {
+      member.classifier = model_cast<Classifier>(restore(entry["classifier"]));
+      require(member.classifier->n_features() == stack->encoder.width(member.view) &&
+                  member.classifier->n_classes() == n_classes() && member.classifier->is_fitted(),
+              "a member must be fitted to the classes, on its view of the columns");
+      member.offsets =
+          calibration::likelihood_offsets(member.classifier->score_kind(), normalised(class_weights()));
+    }
+    stack->members.push_back(std::move(member));
+  }
+  require(!stack->members.empty(), "members must not be empty");
+  stack->plan_scoring(n_features(), n_classes());
+  stack_ = stack;
+}
+
+}  // namespace patrec

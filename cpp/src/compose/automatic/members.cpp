@@ -1,0 +1,93 @@
+#include "compose/automatic/members.hpp"
+
+#include <algorithm>
+
+#include "density/parzen/bandwidth.hpp"
+#include "patrec/gaussian_classifiers.hpp"
+#include "patrec/naive_bayes.hpp"
+#include "patrec/parzen.hpp"
+
+namespace patrec::automatic {
+namespace {
+
+using Member = std::unique_ptr<Classifier>;
+
+// Rough arithmetic operations that one member may take: some seconds.
+constexpr double kBudget = 2e11;
+
+Member fitted(Member member, const DataView& x, const Labels& y) {
+  member->set_decision_options({{}, {}, Calibration::none});
+  member->fit(x, y);
+  return member;
+}
+
+// By name, since these families are built on this layer.
+Member unfitted(const char* kind, State options) {
+  return model_cast<Classifier>(restore(State().set("kind", kind).set("options", std::move(options))));
+}
+
+bool affords_covariances(double count, double cols) { return 30 * count * cols * cols * cols < kBudget; }
+
+Member gaussians(const DataView& x, const Labels& y, const Schema& /*schema*/) {
+  const auto cols = static_cast<double>(x.cols());
+  GaussianClassifierOptions options;
+  options.shrinkage = Shrinkage::automatic();
+  options.shared = !affords_covariances(static_cast<double>(y.n_classes()), cols);
+  options.covariance_type = affords_covariances(1, cols) ? std::nullopt : std::optional(CovarianceType::diag);
+  GaussianClassifier chooser(options, {{}, {}, Calibration::none});
+  chooser.fit(x, y);
+  const CovarianceStructure structure = chooser.structure();
+  options = {structure.type, structure.shared, chooser.shrinkages()[0], ShrinkageTrace::pooled};
+  return fitted(std::make_unique<GaussianClassifier>(options), x, y);
+}
+
+Member linear_discriminant(const DataView& x, const Labels& y, const Schema& /*schema*/) {
+  return fitted(std::make_unique<LinearDiscriminantAnalysis>(), x, y);
+}
+
+Member naive_bayes(const DataView& x, const Labels& y, const Schema& schema) {
+  auto member = std::make_unique<NaiveBayes>();
+  member->set_columns({}, schema.categories);
+  return fitted(std::move(member), x, y);
+}
+
+Member windows(const DataView& x, const Labels& y, const Schema& /*schema*/) {
+  ParzenClassifierOptions options;
+  options.bandwidth = classifier_widths(options, x, y, FitContext::describe(x, Missing::reject)).widths;
+  return fitted(std::make_unique<ParzenClassifier>(options), x, y);
+}
+
+Member machines(const DataView& x, const Labels& y, const Schema& /*schema*/) {
+  return fitted(unfitted("svc", State().set("C", 3.0).set("tol", 1e-2)), x, y);
+}
+
+Member tree_network(const DataView& x, const Labels& y, const Schema& /*schema*/) {
+  return fitted(unfitted("network_classifier", State::map()), x, y);
+}
+
+bool always(const Size& /*size*/) { return true; }
+bool has_rows_for_one_covariance(const Size& size) {
+  return size.rows > size.classes + size.cols && affords_covariances(0.1, size.cols);
+}
+bool affords_pairs_of_rows(const Size& size) { return size.rows * size.rows * (size.cols + 30) < kBudget; }
+bool affords_machines(const Size& size) { return affords_pairs_of_rows(size) && size.classes <= 200; }
+bool affords_pairs_of_columns(const Size& size) {
+  return size.cols <= 300 && 100 * size.cols * size.cols * (size.rows + 50 * size.classes) < kBudget;
+}
+
+constexpr Recipe kRecipes[] = {
+    {"Gaussians", View::standard, always, gaussians},
+    {"linear discriminant", View::standard, has_rows_for_one_covariance, linear_discriminant},
+    {"naive Bayes", View::raw, always, naive_bayes},
+    {"Parzen windows", View::standard, affords_pairs_of_rows, windows},
+    {"SVM", View::standard, affords_machines, machines},
+    {"Gaussians on normal scores", View::ranks, always, gaussians},
+    {"SVM on normal scores", View::ranks, affords_machines, machines},
+    {"tree-augmented naive Bayes", View::bins, affords_pairs_of_columns, tree_network},
+};
+
+}  // namespace
+
+Span<const Recipe> recipes() { return {std::begin(kRecipes), Index{std::size(kRecipes)}}; }
+
+}  // namespace patrec::automatic

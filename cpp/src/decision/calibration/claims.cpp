@@ -1,0 +1,105 @@
+#include "decision/calibration/claims.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "decision/decider.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/fail.hpp"
+
+namespace patrec::calibration {
+namespace {
+
+State state_of_levels(const std::vector<Level>& levels) {
+  State list = State::list();
+  for (const Level& level : levels) {
+    State state = State::map().set("gap_share", level.gap_share).set("map", level.map.state());
+    list.push(state.set("true_posteriors", level.true_posteriors.state())
+                  .set("closeness", level.closeness.state()));
+  }
+  return list;
+}
+
+std::vector<Level> levels_from(const State& list, Index n_classes) {
+  std::vector<Level> levels;
+  for (const State& state : list.items()) {
+    const double gap_share = state["gap_share"].real();
+    require(length(levels) < Claims::kMostLevels && gap_share >= 0 && gap_share <= 1 &&
+                (levels.empty() || gap_share > levels.back().gap_share),
+            "the levels of a calibration must be few, with ascending shares of gaps");
+    levels.push_back({gap_share, ScoreMap::from_state(state["map"], n_classes),
+                      Ranks::from_state(state["true_posteriors"], n_classes),
+                      Ranks::from_state(state["closeness"], n_classes)});
+  }
+  return levels;
+}
+
+}  // namespace
+
+Blend Blend::of(const std::vector<Level>& levels, double gap_share) {
+  Index upper = 0;
+  while (upper + 1 < length(levels) && levels[upper].gap_share < gap_share) ++upper;
+  if (upper == 0 || gap_share >= levels[upper].gap_share) return {upper, upper, 0};
+  const double from = levels[upper - 1].gap_share;
+  return {upper - 1, upper, (gap_share - from) / (levels[upper].gap_share - from)};
+}
+
+Claims::Claims(const Classifier& classifier)
+    : examiner(classifier),
+      offsets(likelihood_offsets(classifier.score_kind(), normalised(classifier.class_weights()))),
+      centres(classifier.n_classes()),
+      spreads(classifier.n_classes(), 1.0) {}
+
+void Claims::recalibrate(const EvidenceTile& tile, const std::vector<Level>& levels) const {
+  const Index count = tile.scores.rows;
+  const auto is_complete = [&](double share) { return share <= levels[0].gap_share; };
+  if (tile.gap_shares == nullptr || std::all_of(tile.gap_shares, tile.gap_shares + count, is_complete))
+    return levels[0].map.apply(tile.scores, offsets);
+  double shares[kMostLevels][kTileRows] = {};
+  for (Index r = 0; r < count; ++r) {
+    const Blend blend = Blend::of(levels, tile.gap_shares[r]);
+    shares[blend.upper][r] = blend.upper_share;
+    shares[blend.lower][r] = 1 - blend.upper_share;
+  }
+  kernels::ScoreShape shapes[kMostLevels];
+  for (Index i = 0; i < length(levels); ++i) shapes[i] = levels[i].map.shape(shares[i]);
+  kernels::decision().reshape(tile.scores, offsets.data(), shapes, length(levels));
+}
+
+void Claims::standardise(const EvidenceTile& tile) const {
+  for (Index c = 0; c < tile.scores.classes; ++c) {
+    const double scale = 1 / spreads[c];
+    for (Index r = 0; r < tile.scores.rows; ++r)
+      tile.nearness(c, r) = (tile.nearness(c, r) - centres[c]) * scale;
+  }
+}
+
+double Claims::nearest(const EvidenceTile& tile, Index r) {
+  double best = -kInfinity;
+  for (Index c = 0; c < tile.scores.classes; ++c) best = std::max(best, tile.nearness(c, r));
+  return best;
+}
+
+State Claims::state() const {
+  State state = State::map().set("maps_scores", maps_scores).set("held_out_rows", held_out_rows);
+  state.set("rows", state_of_levels(rows)).set("groups", state_of_levels(groups));
+  return state.set("centres", centres)
+      .set("spreads", spreads)
+      .set("closed_columns", examiner.support().closed);
+}
+
+Claims Claims::from_state(const Classifier& classifier, const State& state) {
+  const Index classes = classifier.n_classes();
+  Claims claims(classifier);
+  claims.maps_scores = state["maps_scores"].boolean();
+  claims.held_out_rows = state["held_out_rows"].integer();
+  claims.rows = levels_from(state["rows"], classes);
+  claims.groups = levels_from(state["groups"], classes);
+  require(!claims.maps_scores || !claims.rows.empty(), "a calibration that maps scores needs a level");
+  claims.centres = state["centres"].vector(classes);
+  claims.spreads = state["spreads"].vector(classes);
+  claims.examiner.support().read_closed(state["closed_columns"]);
+  return claims;
+}
+
+}  // namespace patrec::calibration

@@ -1,0 +1,264 @@
+// From held-out scores to a classifier's claims.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "decision/calibration/claims.hpp"
+#include "decision/decider.hpp"
+#include "decision/groups.hpp"
+#include "decision/scoring.hpp"
+#include "model/pack.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/random.hpp"
+
+namespace patrec::calibration {
+namespace {
+
+using held_out::Queries;
+using held_out::Trials;
+
+constexpr double kHiddenShares[] = {0.4, 0.8};
+// Rows with the same gaps share their factorisations.
+constexpr Index kMasks = 12;
+constexpr Index kFewestHiddenRows = 192;
+constexpr double kHiddenRowsCost = 2e9;
+// New categories are novel in columns where, together, they arise in at most this share of the known rows.
+constexpr double kShareWithNewCategories = 0.005;
+constexpr Index kLeastRowsForCentre = 10;
+constexpr double kRowsOfPooledSpread = 30;
+
+Matrix with_values_hidden(const DataView& x, const std::vector<Index>& rows, Index hidden) {
+  Matrix cells = copy_rows(x.select_rows(rows), Missing::allow);
+  std::vector<Index> columns(x.cols());
+  std::iota(columns.begin(), columns.end(), 0);
+  Random random(hidden);
+  for (Index r = 0; r < cells.rows(); ++r) {
+    if (r % ceil_div(cells.rows(), kMasks) == 0) random.shuffle(columns);
+    for (Index j = 0; j < hidden; ++j) cells(r, columns[j]) = kNaN;
+  }
+  return cells;
+}
+
+double quantile_of(Vector& values, double share) {
+  const auto place = values.begin() + static_cast<Index>(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
+/// Each class's median closeness to its own rows, and the way from there down to its lowest tenth. Small
+/// classes borrow from all.
+void measure_classes(const EvidenceTable& cases, const Truths& truths, Claims& claims) {
+  std::vector<Vector> own(cases.classes());
+  Vector all;
+  for (Index r = 0; r < cases.rows; ++r) {
+    const double closeness = cases.closeness(truths.classes[r], r);
+    if (!std::isfinite(closeness)) continue;
+    own[truths.classes[r]].push_back(closeness);
+    all.push_back(closeness);
+  }
+  if (all.empty()) return;
+  const double centre = quantile_of(all, 0.5);
+  all.clear();
+  for (Index c = 0; c < cases.classes(); ++c) {
+    claims.centres[c] = length(own[c]) >= kLeastRowsForCentre ? quantile_of(own[c], 0.5) : centre;
+    for (double& closeness : own[c]) all.push_back(closeness -= claims.centres[c]);
+  }
+  const double pooled = -quantile_of(all, 0.1);
+  if (!std::isnormal(pooled) || pooled < 0) return;
+  for (Index c = 0; c < cases.classes(); ++c) {
+    const auto rows = static_cast<double>(own[c].size());
+    const double spread = rows >= kRowsOfPooledSpread ? -quantile_of(own[c], 0.1) : 0;
+    claims.spreads[c] =
+        spread > 0 ? pooled * std::pow(spread / pooled, rows / (rows + kRowsOfPooledSpread)) : pooled;
+  }
+}
+
+Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claims) {
+  Level level;
+  for (Index r = 0; r < cases.rows; ++r)
+    level.gap_share += cases.gap_shares[r] / static_cast<double>(cases.rows);
+  level.gap_share = std::min(level.gap_share, 1.0);
+  level.map =
+      claims.maps_scores ? ScoreMap::fit(cases, claims.offsets, truths) : ScoreMap::doubtful(cases.classes());
+  Vector offsets = truths.log_frequencies;
+  for (Index c = 0; !claims.maps_scores && c < cases.classes(); ++c)
+    offsets[c] += claims.offsets[c] / claims.temperature;
+  Vector posteriors(cases.rows);
+  Vector closeness(cases.rows);
+  for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
+    const EvidenceTile tile = cases.tile(begin);
+    if (claims.maps_scores) level.map.apply(tile.scores, claims.offsets);
+    double top[kTileRows];
+    kernels::decision().weigh(tile.scores, 1 / claims.temperature, offsets.data(), top);
+    for (Index r = 0; r < tile.scores.rows; ++r) {
+      const double own = tile.score(truths.classes[begin + r], r);
+      double total = 0;
+      for (Index c = 0; c < cases.classes(); ++c) total += std::exp(tile.score(c, r) - top[r]);
+      const double posterior = std::exp(own - top[r]) / total;
+      posteriors[begin + r] = own == top[r] ? 1 : std::isnan(posterior) ? 0 : posterior;
+      closeness[begin + r] = Claims::nearest(tile, r);
+    }
+  }
+  level.true_posteriors = Ranks(posteriors, truths);
+  level.closeness = Ranks(closeness, truths);
+  return level;
+}
+
+/// The answers that a model could give, with what is known of their rows.
+struct Answered {
+  EvidenceTable cases;
+  std::vector<Index> rows;  ///< of the sample
+};
+
+Answered answered(const EvidenceTable& answers, const Queries& queries, const Trials& trials,
+                  const Vector& frequencies) {
+  std::vector<Index> places;
+  std::vector<Index> rows;
+  for (Index i = 0; i < answers.rows; ++i) {
+    const std::int32_t truth = trials.sample.classes[queries.rows[i]];
+    if (std::isnan(answers.scores(truth, i)) || frequencies[truth] == 0) continue;
+    places.push_back(i);
+    rows.push_back(queries.rows[i]);
+  }
+  return {answers.select_rows(places), std::move(rows)};
+}
+
+Truths truths_of(const std::vector<Index>& rows, const Trials& trials, const Vector& frequencies) {
+  std::vector<std::int32_t> classes;
+  Vector weights;
+  for (const Index row : rows) {
+    classes.push_back(trials.sample.classes[row]);
+    weights.push_back(trials.mean_weights[row]);
+  }
+  return {std::move(classes), std::move(weights), frequencies};
+}
+
+// A row that chance repeats will come again, and then meets the model that has seen it.
+void restore_recurring_rows(const Classifier& classifier, const Trials& trials, const Queries& queries,
+                            const Claims& claims, EvidenceTable& answers) {
+  if (trials.units.share_by_chance == 0 || trials.are_new || queries.x.cols() != classifier.n_features())
+    return;
+  EvidenceTable seen = score_table(classifier, queries.x, request_for(classifier, claims.maps_scores));
+  claims.examiner.examine(classifier, queries.x, seen);
+  for (Index i = 0; i < answers.rows; ++i) {
+    if (!trials.units.recurs[queries.rows[i]]) continue;
+    for (Index c = 0; c < answers.classes(); ++c) answers.closeness(c, i) = seen.closeness(c, i);
+  }
+}
+
+/// Groups of one class are cases too. Rows must be standardised.
+std::vector<Level> learn_groups(const Classifier& classifier, const Trials& trials, Answered& rows,
+                                const Claims& claims) {
+  constexpr Index kMixed = -1;
+  const Vector frequencies = normalised(classifier.class_weights());
+  std::map<std::int32_t, Index> numbers;
+  std::vector<Index> first_rows;
+  for (const Index row : rows.rows) {
+    const auto [entry, is_new] = numbers.try_emplace(trials.sample.groups[row], length(first_rows));
+    if (is_new) first_rows.push_back(row);
+    Index& first = first_rows[entry->second];
+    if (first != kMixed && trials.sample.classes[first] != trials.sample.classes[row]) first = kMixed;
+  }
+  GroupEvidence pooled(classifier.score_kind(), frequencies, length(first_rows), true);
+  for (Index i = 0; i < rows.cases.rows; ++i)
+    pooled.add(numbers[trials.sample.groups[rows.rows[i]]], rows.cases.tile(i), 0);
+  std::vector<Index> pure;
+  for (Index group = 0; group < length(first_rows); ++group) {
+    if (first_rows[group] != kMixed) pure.push_back(group);
+  }
+  if (2 * pure.size() <= first_rows.size()) return {};
+  first_rows.erase(std::remove(first_rows.begin(), first_rows.end(), kMixed), first_rows.end());
+  const Truths truths = truths_of(first_rows, trials, frequencies);
+  return {learn_level(pooled.table(truths.log_frequencies).select_rows(pure), truths, claims)};
+}
+
+}  // namespace
+
+Questions::Questions(const Classifier& classifier, const Trials& trials, Support& support,
+                     Index most_hidden_rows) {
+  cells_.reserve(1 + std::size(kHiddenShares));
+  const bool takes_gaps = classifier.traits().missing == Missing::allow && !trials.sample.dense.empty();
+  const Matrix& marked =
+      cells_.emplace_back(takes_gaps ? support.close_columns(trials, kShareWithNewCategories) : Matrix());
+  sets.push_back(
+      {marked.empty() ? trials.sample.unweighted().select_rows(trials.rows) : DataView(marked), trials.rows});
+  if (!takes_gaps || trials.rows.empty()) return;
+
+  const auto affordable = static_cast<Index>(kHiddenRowsCost / classifier.scoring_plan().row_cost);
+  const Index count =
+      std::min(std::clamp(affordable, kFewestHiddenRows, most_hidden_rows), length(trials.rows));
+  // In the order of their units and then shuffled, so that no mask goes with a class or with the rows' order.
+  std::vector<Index> places(trials.rows.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::stable_sort(places.begin(), places.end(), [&](Index a, Index b) {
+    return trials.units.of_row[trials.rows[a]] < trials.units.of_row[trials.rows[b]];
+  });
+  Random(0).shuffle(places);
+  places.resize(count);
+  std::vector<Index> rows;
+  for (const Index place : places) rows.push_back(trials.rows[place]);
+  const Index cols = classifier.n_features();
+  Index last_hidden = 0;
+  for (const double share : kHiddenShares) {
+    const Index hidden = std::min<Index>(std::llround(share * static_cast<double>(cols)), cols - 1);
+    if (hidden <= std::exchange(last_hidden, hidden)) continue;
+    sets.push_back({cells_.emplace_back(with_values_hidden(sets[0].x, places, hidden)), rows});
+  }
+}
+
+ScoreRequest request_for(const Classifier& classifier, bool maps_scores) {
+  return {classifier.score_kind() == ScoreKind::log_likelihood, maps_scores, true};
+}
+
+void learn_claims(const Classifier& classifier, const Trials& trials, const Questions& questions,
+                  std::vector<EvidenceTable> answers, Calibration method, Claims& claims) {
+  const Vector frequencies = normalised(classifier.class_weights());
+  for (Index q = 0; q < length(answers); ++q) {
+    const Queries& queries = questions.sets[q];
+    claims.examiner.examine(classifier, queries.x, answers[q]);
+    if (q == 0) restore_recurring_rows(classifier, trials, queries, claims, answers[q]);
+    Answered rows = answered(answers[q], queries, trials, frequencies);
+    const Truths truths = truths_of(rows.rows, trials, frequencies);
+    if (q == 0) {
+      claims.held_out_rows = rows.cases.rows;
+      if (method == Calibration::temperature)
+        claims.temperature = fit_temperature(rows.cases, claims.offsets, truths);
+      measure_classes(rows.cases, truths, claims);
+    }
+    for (Index begin = 0; begin < rows.cases.rows; begin += kTileRows)
+      claims.standardise(rows.cases.tile(begin));
+    if (q == 0 && !trials.sample.groups.empty())
+      claims.groups = learn_groups(classifier, trials, rows, claims);
+    Level level = learn_level(std::move(rows.cases), truths, claims);
+    if (q == 0 || level.gap_share > claims.rows.back().gap_share) claims.rows.push_back(std::move(level));
+  }
+  // A row without any value leaves the priors as they are.
+  if (length(answers) == 0 || classifier.traits().missing == Missing::reject ||
+      claims.rows.back().gap_share >= 1)
+    return;
+  Level blank = claims.rows.back();
+  blank.gap_share = 1;
+  blank.map.biases.assign(classifier.n_classes(), 0);
+  if (classifier.score_kind() != ScoreKind::log_likelihood) blank.map.strength = 0;
+  claims.rows.push_back(std::move(blank));
+}
+
+Claims try_classifier(const Classifier& classifier, const Trials& trials, Calibration method) {
+  Claims claims(classifier);
+  claims.maps_scores = method == Calibration::automatic;
+  const Questions questions(classifier, trials, claims.examiner.support());
+  const ScoreRequest request = request_for(classifier, claims.maps_scores);
+  std::vector<EvidenceTable> answers;
+  if (trials.are_new) {
+    for (const Queries& queries : questions.sets)
+      answers.push_back(score_table(classifier, queries.x, request));
+  } else {
+    answers = held_out::class_scores(classifier, trials, questions.sets, request);
+  }
+  learn_claims(classifier, trials, questions, std::move(answers), method, claims);
+  return claims;
+}
+
+}  // namespace patrec::calibration

@@ -1,0 +1,221 @@
+#include "decision/calibration/log_linear.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/linalg.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec::calibration {
+namespace {
+
+constexpr double kPseudoCases = 2;
+constexpr Index kLeastCasesForBias = 8;
+constexpr Index kMostBiases = 256;
+constexpr double kBiasPrecision = 1;
+// Below this posterior a class hardly bends the loss along another's bias.
+constexpr double kSmallPosterior = 0.005;
+// In nats over all cases.
+constexpr double kNegligibleLoss = 1e-3;
+constexpr int kMostSteps = 50;
+
+struct Expansion {
+  double loss = 0;
+  Vector slope;
+  Matrix bend;  ///< its lower triangle
+
+  void add(const Expansion& other) {
+    loss += other.loss;
+    for (Index i = 0; i < length(slope); ++i) slope[i] += other.slope[i];
+    for (Index i = 0; i < bend.size(); ++i) bend[i] += other.bend[i];
+  }
+};
+
+/// The parameters are the weights, and then the biases of the classes that have one.
+class Objective {
+ public:
+  Objective(const std::vector<const Matrix*>& features, const Truths& truths, const LogLinearPrior& prior)
+      : features_(features),
+        truths_(truths),
+        prior_(prior),
+        place_of_bias_(truths.log_frequencies.size(), -1) {
+    std::vector<Index> cases(place_of_bias_.size());
+    for (const std::int32_t code : truths.classes) ++cases[code];
+    for (Index c = 0; c < length(cases); ++c) {
+      if (truths.log_frequencies[c] > -kInfinity) possible_.push_back(c);
+    }
+    size_ = n_weights();
+    const Index least = std::max(kLeastCasesForBias, truths.size() / kMostBiases);
+    for (const Index c : possible_) {
+      if (prior.has_biases && cases[c] >= least) place_of_bias_[c] = size_++;
+    }
+  }
+
+  Index size() const { return size_; }
+  Index n_weights() const { return length(features_); }
+  double bias(const Vector& point, Index c) const {
+    return place_of_bias_[c] < 0 ? 0 : point[place_of_bias_[c]];
+  }
+
+  Expansion at(const Vector& point) const {
+    const auto make = [&] { return Expansion{0, Vector(size_), Matrix(size_, size_)}; };
+    const auto cost = static_cast<double>(length(possible_) * (30 + n_weights() * (n_weights() + 6)));
+    Expansion total = parallel_reduce(
+        truths_.size(), kTileRows, cost, size_ * size_ * Index{sizeof(double)}, make,
+        [&](Expansion& sum, Index begin, Index count, int) { add_cases(point, begin, count, sum); },
+        [](Expansion& into, const Expansion& from) { into.add(from); });
+    for (Index i = 0; i < size_; ++i) {
+      const double precision = i < n_weights() ? prior_.precision : kBiasPrecision;
+      const double offset = point[i] - (i < n_weights() ? prior_.centres[i] : 0);
+      total.loss += precision * offset * offset / 2;
+      total.slope[i] += precision * offset;
+      total.bend(i, i) += precision;
+    }
+    return total;
+  }
+
+ private:
+  void add_cases(const Vector& point, Index begin, Index count, Expansion& sum) const {
+    const Index classes = length(possible_);
+    Matrix posteriors(classes, kTileRows);
+    for (Index i = 0; i < classes; ++i) {
+      double* logits = posteriors.row(i);
+      std::fill_n(logits, count, truths_.log_frequencies[possible_[i]] + bias(point, possible_[i]));
+      for (Index f = 0; f < n_weights(); ++f) {
+        const double* values = &(*features_[f])(possible_[i], begin);
+        for (Index r = 0; r < count; ++r) logits[r] += point[f] * values[r];
+      }
+    }
+    const Matrix logits = posteriors;
+    const ClassTile tile{posteriors.data(), kTileRows, classes, count};
+    const Vector no_offsets(classes);
+    double totals[kTileRows];
+    kernels::decision().log_sum_exp(tile, no_offsets.data(), totals);
+    kernels::decision().normalise(tile, totals, false);
+
+    const double doubt = kPseudoCases / (truths_.effective_size + kPseudoCases);
+    Vector means(n_weights());
+    Vector offsets(n_weights());
+    std::vector<std::pair<Index, double>> rivals;
+    for (Index r = 0; r < count; ++r) {
+      const double weight = truths_.weights[begin + r];
+      for (Index f = 0; f < n_weights(); ++f) {
+        means[f] = 0;
+        for (Index i = 0; i < classes; ++i)
+          means[f] += posteriors(i, r) * (*features_[f])(possible_[i], begin + r);
+      }
+      rivals.clear();
+      for (Index i = 0; i < classes; ++i) {
+        const Index c = possible_[i];
+        const double posterior = posteriors(i, r);
+        const double target =
+            doubt / static_cast<double>(classes) + (c == truths_.classes[begin + r] ? 1 - doubt : 0);
+        sum.loss += weight * target * (totals[r] - logits(i, r));
+        const Index place = place_of_bias_[c];
+        for (Index f = 0; f < n_weights(); ++f) {
+          offsets[f] = (*features_[f])(c, begin + r) - means[f];
+          sum.slope[f] -= weight * target * offsets[f];
+          for (Index g = 0; g <= f; ++g) sum.bend(f, g) += weight * posterior * offsets[f] * offsets[g];
+          if (place >= 0) sum.bend(place, f) += weight * posterior * offsets[f];
+        }
+        if (place < 0) continue;
+        sum.slope[place] += weight * (posterior - target);
+        sum.bend(place, place) += weight * posterior;
+        if (posterior < kSmallPosterior) continue;
+        rivals.emplace_back(place, posterior);
+        for (const auto& [other, share] : rivals) sum.bend(place, other) -= weight * posterior * share;
+      }
+    }
+  }
+
+  const std::vector<const Matrix*>& features_;
+  const Truths& truths_;
+  const LogLinearPrior& prior_;
+  std::vector<Index> possible_;
+  std::vector<Index> place_of_bias_;
+  Index size_ = 0;
+};
+
+/// Newton's step, in which a weight that its bound holds takes no part.
+Vector descent(Expansion here, const Vector& point, Index n_weights) {
+  const Index size = length(point);
+  for (Index f = 0; f < n_weights; ++f) {
+    if (point[f] > 0 || here.slope[f] <= 0) continue;
+    here.slope[f] = 0;
+    for (Index i = 0; i < size; ++i) here.bend(f, i) = here.bend(i, f) = i == f ? 1 : 0;
+  }
+  // The terms that were left out may leave the matrix short of positive definite.
+  Matrix root;
+  for (double damping = 1e-9;; damping *= 10) {
+    root = here.bend;
+    for (Index i = 0; i < size; ++i) root(i, i) *= 1 + damping;
+    if (linalg::cholesky(root.data(), size)) break;
+    if (damping > 1e3) return Vector(size);
+  }
+  Matrix inverse(size, size);
+  linalg::invert_lower(root.data(), size, inverse.data());
+  const Matrix slope = Matrix::from_values({size, 1}, std::move(here.slope));
+  return linalg::multiply(inverse, linalg::multiply(inverse, slope), linalg::Transpose::first).values();
+}
+
+}  // namespace
+
+Truths::Truths(std::vector<std::int32_t> given_classes, Vector given_weights, const Vector& frequencies)
+    : classes(std::move(given_classes)), weights(std::move(given_weights)) {
+  Vector totals(frequencies.size());
+  for (Index r = 0; r < size(); ++r) totals[classes[r]] += weights[r];
+  double sum = 0;
+  double squares = 0;
+  for (Index r = 0; r < size(); ++r) {
+    weights[r] = frequencies[classes[r]] * (weights[r] / totals[classes[r]]);
+    sum += weights[r];
+    squares += weights[r] * weights[r];
+  }
+  if (squares > 0) effective_size = sum * sum / squares;
+  for (double& weight : weights) weight *= effective_size / sum;
+  for (const double frequency : frequencies) log_frequencies.push_back(std::log(frequency));
+}
+
+LogLinear fit_log_linear(const std::vector<const Matrix*>& features, const Truths& truths,
+                         const LogLinearPrior& prior) {
+  const Objective objective(features, truths, prior);
+  Vector point(objective.size());
+  Expansion here = objective.at(point);
+  for (int step = 0; step < kMostSteps; ++step) {
+    const Vector direction = descent(here, point, objective.n_weights());
+    const double before = here.loss;
+    for (int halvings = 0; halvings < 20 && here.loss == before; ++halvings) {
+      Vector next = point;
+      for (Index i = 0; i < length(next); ++i) next[i] -= std::ldexp(direction[i], -halvings);
+      for (Index f = 0; f < objective.n_weights(); ++f) next[f] = std::max(next[f], 0.0);
+      Expansion there = objective.at(next);
+      if (there.loss > before + kNegligibleLoss || std::isnan(there.loss)) continue;
+      here = std::move(there);
+      point = std::move(next);
+      break;
+    }
+    if (before - here.loss < kNegligibleLoss) break;
+  }
+  LogLinear model{Vector(point.begin(), point.begin() + objective.n_weights()), {}, here.loss};
+  for (Index c = 0; c < length(truths.log_frequencies); ++c) model.biases.push_back(objective.bias(point, c));
+  return model;
+}
+
+double mean_log_loss(const Matrix& log_likelihoods, const Truths& truths) {
+  Matrix values = log_likelihoods;
+  double sum = 0;
+  for (Index begin = 0; begin < truths.size(); begin += kTileRows) {
+    const ClassTile tile{values.data() + begin, values.cols(), values.rows(),
+                         std::min(kTileRows, truths.size() - begin)};
+    double totals[kTileRows];
+    kernels::decision().log_sum_exp(tile, truths.log_frequencies.data(), totals);
+    for (Index r = 0; r < tile.rows; ++r) {
+      const Index c = truths.classes[begin + r];
+      sum += truths.weights[begin + r] * (totals[r] - values(c, begin + r) - truths.log_frequencies[c]);
+    }
+  }
+  return truths.size() > 0 ? sum / truths.effective_size : kNaN;
+}
+
+}  // namespace patrec::calibration

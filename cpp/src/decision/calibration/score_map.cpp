@@ -1,0 +1,86 @@
+#include "decision/calibration/score_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/constants.hpp"
+#include "runtime/fail.hpp"
+
+namespace patrec::calibration {
+namespace {
+
+// From nearly logarithmic to nearly linear.
+constexpr double kKnees[] = {0.3, 3, 30, 1000};
+// Holds a weight that no case speaks of.
+constexpr double kFaintPrecision = 1e-6;
+// A model that did no better than chance still breaks ties.
+constexpr double kLeastStrength = 1e-6;
+
+}  // namespace
+
+Vector likelihood_offsets(ScoreKind kind, const Vector& frequencies) {
+  Vector offsets;
+  for (const double frequency : frequencies)
+    offsets.push_back(frequency == 0                      ? -kInfinity
+                      : kind == ScoreKind::log_likelihood ? 0
+                                                          : -std::log(frequency));
+  return offsets;
+}
+
+ScoreMap ScoreMap::doubtful(Index n_classes) { return {0.02, 1e-12, 0.7, Vector(n_classes)}; }
+
+void ScoreMap::apply(const ClassTile& tile, const Vector& offsets) const {
+  const kernels::ScoreShape whole = shape(nullptr);
+  kernels::decision().reshape(tile, offsets.data(), &whole, 1);
+}
+
+Matrix ScoreMap::applied_to(const EvidenceTable& cases, const Vector& offsets) const {
+  Matrix values = cases.scores;
+  for (Index begin = 0; begin < cases.rows; begin += kTileRows)
+    apply({values.data() + begin, values.cols(), values.rows(), std::min(kTileRows, cases.rows - begin)},
+          offsets);
+  return values;
+}
+
+ScoreMap ScoreMap::fit(const EvidenceTable& cases, const Vector& offsets, const Truths& truths,
+                       bool with_biases) {
+  const Vector none(cases.classes());
+  if (cases.rows == 0) return doubtful(cases.classes());
+  const Matrix vetoes = ScoreMap{0, 1, 1, none}.applied_to(cases, offsets);
+  bool has_vetoes = false;
+  for (Index c = 0; c < cases.classes(); ++c) {
+    const auto is_veto = [](double value) { return value != 0; };
+    has_vetoes |= offsets[c] > -kInfinity && std::any_of(vetoes.row(c), vetoes.row(c) + cases.rows, is_veto);
+  }
+  ScoreMap best = doubtful(cases.classes());
+  double least = kInfinity;
+  for (const double knee : kKnees) {
+    const Matrix shortfalls = ScoreMap{1, knee, 0, none}.applied_to(cases, offsets);
+    std::vector<const Matrix*> features{&shortfalls};
+    if (has_vetoes) features.push_back(&vetoes);
+    LogLinear model = fit_log_linear(features, truths, {{0, 0}, kFaintPrecision, with_biases});
+    if (!(model.loss < least)) continue;
+    least = model.loss;
+    const double veto = has_vetoes ? model.weights[1] : std::log(truths.effective_size + 1);
+    best = {std::max(model.weights[0], kLeastStrength), knee, std::max(veto, kLeastStrength),
+            std::move(model.biases)};
+  }
+  return best;
+}
+
+State ScoreMap::state() const {
+  return State::map().set("strength", strength).set("knee", knee).set("veto", veto).set("biases", biases);
+}
+
+ScoreMap ScoreMap::from_state(const State& state, Index n_classes) {
+  ScoreMap map{state["strength"].real(), state["knee"].real(), state["veto"].real(),
+               state["biases"].vector(n_classes)};
+  constexpr double kLargest = 1e100;
+  const auto is_modest = [](double value) { return std::abs(value) < kLargest; };
+  require(is_modest(map.strength) && is_modest(map.veto) && map.knee > 1 / kLargest &&
+              std::all_of(map.biases.begin(), map.biases.end(), is_modest),
+          "a calibration's numbers must be finite, and its knee positive");
+  return map;
+}
+
+}  // namespace patrec::calibration

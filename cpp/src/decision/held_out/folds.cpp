@@ -1,0 +1,173 @@
+#include "decision/held_out/folds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "model/sparse_rows.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec::held_out {
+namespace {
+
+// Copies link groups only while that leaves enough to hold out: an idle row may be in every group.
+constexpr Index kFewestLinkedGroups = 10;
+
+/// The cells of dense or sparse rows, with gaps as the least value.
+class Cells {
+ public:
+  explicit Cells(const DataView& x)
+      : x_(x), sparse_(x.is_sparse() ? SparseRows::of(x, Missing::allow) : SparseRows{}) {}
+
+  using Cell = std::pair<Index, double>;
+
+  Index count(Index row) const {
+    return x_.is_sparse() ? sparse_.offsets[row + 1] - sparse_.offsets[row] : x_.cols();
+  }
+  Cell at(Index row, Index i) const {
+    const Index place = x_.is_sparse() ? sparse_.offsets[row] + i : 0;
+    const double value = x_.is_sparse() ? sparse_.values[place] : x_.at(row, i);
+    return {x_.is_sparse() ? sparse_.indices[place] : i, std::isnan(value) ? -kInfinity : value};
+  }
+
+  bool precedes(Index a, Index b) const {
+    for (Index i = 0; i < std::min(count(a), count(b)); ++i) {
+      const Cell first = at(a, i);
+      const Cell second = at(b, i);
+      if (first != second) return first < second;
+    }
+    return count(a) < count(b);
+  }
+
+ private:
+  const DataView& x_;
+  SparseRows sparse_;
+};
+
+/// Whether a table of `table_rows` with independent columns would hold each of these rows.
+std::vector<bool> are_common(const Cells& cells, Index rows, const std::vector<Index>& wanted,
+                             double table_rows) {
+  std::map<Cells::Cell, Index> counts;
+  for (const Index row : wanted) {
+    check_interrupt();
+    for (Index i = 0; i < cells.count(row); ++i) counts[cells.at(row, i)] = 0;
+  }
+  for (Index row = 0; row < rows && !counts.empty(); ++row) {
+    if (row % kTileRows == 0) check_interrupt();
+    for (Index i = 0; i < cells.count(row); ++i) {
+      if (const auto found = counts.find(cells.at(row, i)); found != counts.end()) ++found->second;
+    }
+  }
+  std::vector<bool> answers;
+  for (const Index row : wanted) {
+    double expected = table_rows;
+    for (Index i = 0; i < cells.count(row) && expected >= 1; ++i)
+      expected *= static_cast<double>(counts[cells.at(row, i)]) / static_cast<double>(rows);
+    answers.push_back(expected >= 1);
+  }
+  return answers;
+}
+
+/// A key for each row, shared by the rows of a group and of the groups that copies link it to.
+std::vector<Index> linked_groups(Codes groups, const std::vector<Index>& first_copy) {
+  std::vector<Index> parent(*std::max_element(groups.begin(), groups.end()) + 1);
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root = [&](Index group) {
+    while (parent[group] != group) group = parent[group] = parent[parent[group]];
+    return group;
+  };
+  Index left = length(parent);
+  for (Index row = 0; row < groups.size(); ++row) {
+    const Index own = root(groups[row]);
+    const Index other = root(groups[first_copy[row]]);
+    if (own != other) --left;
+    parent[own] = other;
+  }
+  std::vector<Index> keys(groups.begin(), groups.end());
+  if (left >= std::min(kFewestLinkedGroups, length(parent) / 2 + 1))
+    std::transform(keys.begin(), keys.end(), keys.begin(), root);
+  return keys;
+}
+
+}  // namespace
+
+Units::Units(const DataView& x, Codes groups, double table_rows)
+    : of_row(x.rows()), first_copy(x.rows()), is_repeated(x.rows()), recurs(x.rows()) {
+  const Cells cells(x);
+  std::iota(first_copy.begin(), first_copy.end(), 0);
+  std::vector<Index> order = first_copy;
+  Index comparisons = 0;
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
+    if (++comparisons % 65536 == 0) check_interrupt();
+    return cells.precedes(a, b);
+  });
+  std::vector<Index> repeated;
+  for (Index i = 1; i < x.rows(); ++i) {
+    const Index earlier = order[i - 1];
+    if (cells.precedes(earlier, order[i])) continue;
+    if (!is_repeated[earlier]) repeated.push_back(earlier);
+    is_repeated[earlier] = is_repeated[order[i]] = true;
+    first_copy[order[i]] = first_copy[earlier];
+  }
+  const std::vector<bool> answers = are_common(cells, x.rows(), repeated, table_rows);
+  std::vector<bool> is_common(x.rows());
+  for (Index i = 0; i < length(repeated); ++i) is_common[repeated[i]] = answers[i];
+  for (Index row = 0; row < x.rows(); ++row) {
+    if (!is_repeated[row]) continue;
+    recurs[row] = is_common[first_copy[row]];
+    (recurs[row] ? share_by_chance : share_of_copies) += 1 / static_cast<double>(x.rows());
+    if (recurs[row]) first_copy[row] = row;
+  }
+
+  const std::vector<Index> keys = groups.empty() ? first_copy : linked_groups(groups, first_copy);
+  std::vector<Index> unit_of_key(*std::max_element(keys.begin(), keys.end()) + 1, -1);
+  for (const Index row : order) {
+    Index& unit = unit_of_key[keys[row]];
+    if (unit < 0) unit = count++;
+    of_row[row] = unit;
+  }
+}
+
+std::vector<Fold> deal_folds(const Units& units, Codes classes, Index n_folds) {
+  const Index rows = length(units.of_row);
+  const auto class_of = [&](Index row) { return classes.empty() ? Index{0} : classes[row]; };
+  // Units of several classes are dealt as one more class.
+  const Index mixed = classes.empty() ? 1 : *std::max_element(classes.begin(), classes.end()) + 1;
+  constexpr Index kNone = -1;
+  constexpr Index kSeveral = -2;
+  std::vector<Index> stratum(units.count, kNone);
+  std::vector<Index> only_unit(mixed, kNone);
+  for (Index row = 0; row < rows; ++row) {
+    Index& own = stratum[units.of_row[row]];
+    own = own == kNone || own == class_of(row) ? class_of(row) : mixed;
+    Index& only = only_unit[class_of(row)];
+    only = only == kNone || only == units.of_row[row] ? units.of_row[row] : kSeveral;
+  }
+  for (const Index unit : only_unit) {
+    if (unit >= 0) stratum[unit] = kNone;
+  }
+  std::vector<Index> sizes(mixed + 1);
+  for (const Index own : stratum) {
+    if (own != kNone) ++sizes[own];
+  }
+  std::vector<Index> next(mixed + 1, kNone);
+  std::vector<Index> fold_of_unit(units.count, kNone);
+  Index dealt = 0;
+  for (Index unit = 0; unit < units.count; ++unit) {
+    if (stratum[unit] == kNone) continue;
+    Index& place = next[stratum[unit]];
+    if (place == kNone) place = std::exchange(dealt, dealt + sizes[stratum[unit]]);
+    fold_of_unit[unit] = place++ % n_folds;
+  }
+  std::vector<Fold> folds(std::min(n_folds, dealt));
+  for (Index f = 0; f < length(folds); ++f) {
+    folds[f].units = std::count(fold_of_unit.begin(), fold_of_unit.end(), f);
+    for (Index row = 0; row < rows; ++row)
+      (fold_of_unit[units.of_row[row]] == f ? folds[f].held_out : folds[f].training).push_back(row);
+  }
+  return folds;
+}
+
+}  // namespace patrec::held_out

@@ -1,0 +1,160 @@
+#include "decision/held_out/trials.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "decision/scoring.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec::held_out {
+namespace {
+
+// A smaller share of the rows than this changes no claim.
+constexpr double kFewRows = 0.05;
+
+/// Calls `score(fold, places)` with the places in each set of queries that the fold holds out, from many
+/// threads.
+template <class Score>
+void for_each_fold(const Model& model, const Trials& trials, const std::vector<Queries>& queries,
+                   const Score& score) {
+  // Small fits gain more from running side by side than from threads of their own.
+  constexpr Index kMostCellsSideBySide = 500'000;
+  const Index cells = trials.sample.size() * model.n_features();
+  const bool side_by_side =
+      model.traits().fits_on_any_thread && cells < kMostCellsSideBySide && model.n_features() <= 512;
+  parallel_for(length(trials.folds), side_by_side ? 1e3 * static_cast<double>(cells) : 0, [&](Index f, int) {
+    report_progress("held-out rows", f, length(trials.folds));
+    const Fold& fold = trials.folds[f];
+    std::vector<std::vector<Index>> places(queries.size());
+    for (Index q = 0; q < length(queries); ++q) {
+      for (Index i = 0; i < length(queries[q].rows); ++i) {
+        if (std::binary_search(fold.held_out.begin(), fold.held_out.end(), queries[q].rows[i]))
+          places[q].push_back(i);
+      }
+    }
+    try {
+      const QuietProgress quiet;
+      score(fold, places);
+    } catch (const InvalidArgument&) {  // NOLINT(bugprone-empty-catch)
+      // Too few rows are left for the model, so this fold shows nothing.
+    }
+  });
+}
+
+Vector left_out_weights(const Trials& trials, const Queries& queries) {
+  Vector weights;
+  for (const Index row : queries.rows) weights.push_back(trials.table_weights[row]);
+  return weights;
+}
+
+EvidenceTable left_out_by_formula(const Classifier& fitted, const Trials& trials, const Queries& queries,
+                                  const ScoreRequest& request) {
+  EvidenceTable table(queries.x.rows(), fitted.n_classes(), request.closeness);
+  std::vector<std::int32_t> classes;
+  for (const Index row : queries.rows) classes.push_back(trials.sample.classes[row]);
+  if (!queries.rows.empty())
+    fitted.score_left_out(queries.x, classes, left_out_weights(trials, queries), table.block(request));
+  return table;
+}
+
+}  // namespace
+
+Trials::Trials(LabelledRows given, double table_size, Index n_folds)
+    : sample(std::move(given)),
+      table_rows(table_size),
+      are_new(n_folds == 0),
+      units(sample.unweighted(), sample.groups, table_size),
+      mean_weights(sample.size()),
+      table_weights(sample.size()) {
+  if (n_folds > 0) folds = deal_folds(units, sample.classes, n_folds);
+  std::vector<bool> is_tried(sample.size(), n_folds == 0);
+  for (const Fold& fold : folds) {
+    for (const Index row : fold.held_out) is_tried[row] = true;
+  }
+  std::map<std::pair<Index, std::int32_t>, std::vector<Index>> copies;
+  for (Index row = 0; row < sample.size(); ++row)
+    copies[{units.first_copy[row], sample.classes[row]}].push_back(row);
+  const double thinning = table_rows / static_cast<double>(sample.size());
+  for (const auto& [key, own] : copies) {
+    double weight = 0;
+    for (const Index row : own) weight += sample.weights[row] / static_cast<double>(own.size());
+    for (const Index row : own) {
+      mean_weights[row] = weight;
+      table_weights[row] = sample.own_weights[row] * (1 + static_cast<double>(own.size() - 1) * thinning);
+      // A group is judged on all its rows.
+      if (is_tried[row] && (row == own[0] || !sample.groups.empty())) rows.push_back(row);
+    }
+  }
+  std::sort(rows.begin(), rows.end());
+}
+
+bool Trials::suits(LeaveOut formula) const {
+  if (!sample.groups.empty()) return false;
+  switch (formula) {
+    case LeaveOut::never: return false;
+    case LeaveOut::approximately: return !is_whole_table();
+    case LeaveOut::with_equal_rows: return units.share_by_chance < kFewRows;
+    default: return true;
+  }
+}
+
+std::vector<EvidenceTable> class_scores(const Classifier& fitted, const Trials& trials,
+                                        const std::vector<Queries>& queries, const ScoreRequest& request) {
+  if (!trials.suits(fitted.leaves_out()))
+    return fold_scores(fitted, trials, trials.sample.unweighted(), queries, request);
+  std::vector<EvidenceTable> tables;
+  for (const Queries& set : queries) tables.push_back(left_out_by_formula(fitted, trials, set, request));
+  return tables;
+}
+
+std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& trials,
+                                       const DataView& training, const std::vector<Queries>& queries,
+                                       const ScoreRequest& request) {
+  std::vector<EvidenceTable> tables;
+  for (const Queries& set : queries) tables.emplace_back(set.x.rows(), fitted.n_classes(), request.closeness);
+  Labels y;
+  y.classes = fitted.labels();
+  y.codes = trials.sample.classes;
+  // Copies outside the sample would stay in a model from which the sample's rows are taken away.
+  const bool may_subtract =
+      fitted.traits().subtracts_rows && !trials.is_whole_table() && trials.units.share_of_copies < kFewRows;
+  for_each_fold(
+      fitted, trials, queries, [&](const Fold& fold, const std::vector<std::vector<Index>>& places) {
+        std::unique_ptr<Classifier> model;
+        if (may_subtract) {
+          model =
+              fitted.without_rows(training.with_weights(trials.sample.own_weights).select_rows(fold.held_out),
+                                  y.select_rows(fold.held_out));
+        } else {
+          model = fitted.fitted_on(trials.sample.weighted(training).select_rows(fold.training),
+                                   y.select_rows(fold.training));
+        }
+        for (Index q = 0; q < length(queries); ++q) {
+          if (places[q].empty()) continue;
+          const EvidenceTable scores = score_table(*model, queries[q].x.select_rows(places[q]), request);
+          for (Index i = 0; i < length(places[q]); ++i) {
+            if (model->class_weights()[y.codes[queries[q].rows[places[q][i]]]] > 0)
+              tables[q].copy_row(places[q][i], scores, i);
+          }
+        }
+      });
+  return tables;
+}
+
+Vector log_densities(const Density& fitted, const Trials& trials, const Queries& queries) {
+  if (trials.suits(fitted.leaves_out()))
+    return fitted.score_left_out(queries.x, left_out_weights(trials, queries));
+  Vector scores(queries.x.rows(), kNaN);
+  for_each_fold(fitted, trials, {queries},
+                [&](const Fold& fold, const std::vector<std::vector<Index>>& places) {
+                  const std::unique_ptr<Density> model =
+                      fitted.fitted_on(trials.sample.view().select_rows(fold.training));
+                  const Vector own = model->score_samples(queries.x.select_rows(places[0]));
+                  for (Index i = 0; i < length(own); ++i) scores[places[0][i]] = own[i];
+                });
+  return scores;
+}
+
+}  // namespace patrec::held_out

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "decision/held_out/trials.hpp"
+#include "runtime/function_ref.hpp"
+
+// What a log density cannot tell about a row: that it has a value which the training rows rule out, and
+// how it ranks among rows with other gaps.
+namespace patrec {
+
+/// The values that a model's training rows allow, beyond what its scores say.
+struct Support {
+  struct Findings {
+    double gap_share = 0;
+    bool has_moved = false;         ///< in a column that was constant
+    bool has_new_category = false;  ///< in a closed column
+  };
+
+  /// Turns each category that the model has not seen into a gap.
+  Findings inspect(Span<double> row) const;
+  /// The columns that count in a row's density.
+  Index observed_columns(Span<const double> row) const;
+
+  /// Closes the columns in which new categories are rarest, while they arise in no more than this share of
+  /// the rows. Returns the tried rows with every category that only they hold marked as unseen, or nothing
+  /// if there is none.
+  Matrix close_columns(const held_out::Trials& trials, double share);
+  void read_closed(const State& entry);
+
+  std::vector<ConstantColumn> constants;
+  std::vector<Index> category_counts;  ///< by column; empty if none has categories
+  std::vector<Index> closed;           ///< ascending
+};
+
+/// Turns the log density of a row with gaps into that of an equally typical complete row, by how the density
+/// scores its own rows under the same gaps. So units and the number of gaps change no rank.
+class GapScale {
+ public:
+  using Scorer = FunctionRef<Vector(const DataView& rows)>;
+
+  /// The mean and the deviation of the density's own log densities.
+  struct Spread {
+    double mean = 0;
+    double deviation = 0;
+  };
+
+  /// `typical_rows` are as `Density::typical_rows` gives them.
+  GapScale(Matrix typical_rows, const Support& support, Scorer score);
+
+  bool is_known() const { return !rows_.empty(); }
+  Spread spread_under(Span<const double> gapped_row, const Support& support, Scorer score) const;
+  double as_if_complete(double log_density, const Spread& gapped) const;
+
+ private:
+  Matrix rows_;
+  Spread complete_;
+};
+
+/// Which columns of a row are gaps, as a key.
+std::vector<bool> gaps_of(Span<const double> row);
+
+}  // namespace patrec

@@ -1,0 +1,46 @@
+"""Normal scores."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._base.options import with_options
+from .._base.transformer import InvertibleTransformer
+
+
+@with_options
+class RankTransformer(InvertibleTransformer[_core.RankTransformer]):
+    """Replaces each value by its normal score: the normal quantile of its mid-rank among the training rows.
+
+    Values beyond those get the score of the nearest, and gaps stay gaps.
+
+    Parameters
+    ----------
+    n_quantiles : int
+        The most values of a column that are kept. Scores between them are interpolated.
+    n_jobs : int, optional
+
+    Examples
+    --------
+    >>> from patrec import RankTransformer
+    >>> RankTransformer().fit_transform([[1], [10], [1000]]).ravel().round(2)
+    array([-0.97,  0.  ,  0.97])
+    """
+
+    _kind = "rank_transformer"
+    _accepts: ClassVar[dict[str, bool]] = {"allow_nan": True}
+
+    n_quantiles: int = 256
+
+    def _n_outputs(self) -> int:
+        return self.n_features_in_
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """Each column keeps its name: that of the fit, or of `input_features`, or else x0, x1, ..."""
+        count = len(super().get_feature_names_out(input_features))
+        own = getattr(self, "feature_names_in_", [f"x{j}" for j in range(count)])
+        return np.array(own if input_features is None else input_features, dtype=object)
