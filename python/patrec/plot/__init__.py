@@ -5,12 +5,13 @@ from importlib.util import find_spec
 if find_spec("matplotlib") is None:
     raise ModuleNotFoundError("patrec.plot needs matplotlib; install patrec[plot]", name="matplotlib")
 
-from ._curves import bic, convergence, error_reject_curve
+from ._curves import bic, convergence
 from ._density import density
 from ._gaussians import ellipses, responsibilities
 from ._line import class_densities, posteriors
 from ._network import network
 from ._plane import decision_regions, margins
+from ._quality import error_reject_curve, reliability
 
 __all__ = [
     "bic",
@@ -23,5 +24,6 @@ __all__ = [
     "margins",
     "network",
     "posteriors",
+    "reliability",
     "responsibilities",
 ]

@@ -1,24 +1,18 @@
-"""How a fit went, and how a classifier fares."""
+"""How a fit went."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from ..analysis import ErrorRejectCurve
 from . import _space, _style
+from ._legend import add_legend
 
-_MOST_MARKED_POINTS = 40
 # In nats. A narrower axis would draw rounding as if it were progress.
 _LEAST_RISE = 0.01
-
-
-def _marker(points: Sized) -> str:
-    return "o" if len(points) <= _MOST_MARKED_POINTS else ""
 
 
 @_space.of_one_fit
@@ -38,7 +32,7 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     if len(history) == 0:
         raise ValueError(f"this {type(model).__name__} was not fitted by EM, so it has no steps to draw")
     ax = _style.axes_or_new(ax)
-    ax.plot(history, marker=_marker(history), markersize=3.5, gid="history")
+    ax.plot(history, marker=_style.marker(history), markersize=3.5, gid="history")
     if np.ptp(ax.get_ylim()) < _LEAST_RISE:
         ax.set_ylim(history[-1] - _LEAST_RISE, history[-1] + _LEAST_RISE)
     ax.yaxis.set_major_formatter(ScalarFormatter(useOffset=False))
@@ -79,39 +73,5 @@ def bic(mixture: Any, *, ax: Axes | None = None) -> Axes:
     ring = ax.scatter(count, least, s=130, facecolors="none", edgecolors=_style.ink(), zorder=3, gid="chosen")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="components", ylabel="BIC (lower is better)")
-    _style.add_legend(ax, [*entries, (ring, f"chosen: {count}, {structure}")])
-    return ax
-
-
-def error_reject_curve(
-    curves: ErrorRejectCurve | Mapping[Any, ErrorRejectCurve], *, ax: Axes | None = None
-) -> Axes:
-    """Draws the error among accepted cases against the share that is rejected.
-
-    Parameters
-    ----------
-    curves : result of `patrec.analysis.error_reject_curve`, or a dict of them by name
-    ax : matplotlib axes, optional
-    """
-    named = curves if isinstance(curves, Mapping) else {"": curves}
-    if not named or not all(isinstance(curve, ErrorRejectCurve) for curve in named.values()):
-        raise ValueError("curves must be what patrec.analysis.error_reject_curve returns, or a dict of those")
-    ax = _style.axes_or_new(ax)
-    entries: list[_style.Entry] = []
-    for name, curve in named.items():
-        (line,) = ax.plot(
-            curve.reject_rate,
-            curve.error_rate,
-            marker=_marker(curve.threshold),
-            markersize=3.5,
-            clip_on=len(curve.threshold) > 1,
-            gid="curve",
-        )
-        line.sticky_edges.x[:] = [0]
-        entries.append((line, name))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlabel="rejected", ylabel="error among the accepted")
-    if isinstance(curves, Mapping):
-        _style.add_legend(ax, entries)
+    add_legend(ax, [*entries, (ring, f"chosen: {count}, {structure}")])
     return ax

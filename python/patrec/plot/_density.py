@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from .._data.inputs import Rows
 from . import _space, _style
+from ._legend import add_legend
+from ._palette import colours
 
 
 @_space.of_one_fit
@@ -56,9 +58,9 @@ def density(
         if label is not None:
             # matplotlib names an unlabelled line "_child" and a number.
             named = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
-            _style.add_legend(ax, [(line, line.get_label()) for line in named])
+            add_legend(ax, [(line, line.get_label()) for line in named])
     else:
-        colour = _style.colours(1)[0]
+        colour = colours(1)[0]
         shades = LinearSegmentedColormap.from_list("density", [to_rgba(colour, 0), to_rgba(colour, 0.9)])
         levels = np.linspace(0.02, 1, 10) * (heights.max() or 1)
         ax.contourf(grid[..., 0], grid[..., 1], heights, levels, cmap=shades, vmin=0).set_gid("density")

@@ -17,6 +17,8 @@ from .._gaussian.density import Columns, Gaussian, column_numbers
 from .._mixture.base import Mixture
 from .._mixture.bayesian import BayesianGaussianMixture
 from . import _space, _style
+from ._legend import add_legend
+from ._palette import colours
 
 #: A mean and a covariance on the two columns that are drawn.
 Bell = tuple[FloatArray, FloatArray]
@@ -61,7 +63,7 @@ def ellipses(
 
     ax = _style.axes_or_new(ax)
     _style.scatter(ax, points[:, pair], dots)
-    _draw(ax, groups, labels, distances)
+    _draw(ax, groups, labels, distances, hasattr(model, "classes_") and len(labels) > _style.MOST_UNNAMED)
     _style.name_axes(ax, model, pair)
     return ax
 
@@ -86,7 +88,7 @@ def responsibilities(
     points = _space.points_of(mixture, X)
     bells = _bells(mixture, pair)
     palette = np.tile(to_rgba("gray"), (mixture.n_components_, 1))
-    palette[list(bells)] = _style.colours(len(bells))
+    palette[list(bells)] = colours(len(bells))
     blends = np.clip(mixture.predict_proba(points) @ palette, 0, 1)
 
     ax = _style.axes_or_new(ax)
@@ -146,9 +148,15 @@ def _root(covariance: FloatArray) -> FloatArray:
     return np.array([[np.sqrt(xx), lean], [0, np.sqrt(max(yy - lean**2, 0))]])
 
 
-def _draw(ax: Axes, groups: list[list[Bell]], labels: Sequence[object], distances: FloatArray) -> None:
-    palette = _style.colours(len(groups))
-    for bells, colour in zip(groups, palette, strict=True):
+def _draw(
+    ax: Axes,
+    groups: list[list[Bell]],
+    labels: Sequence[object],
+    distances: FloatArray,
+    is_named: bool = False,
+) -> None:
+    palette = colours(len(groups))
+    for bells, label, colour in zip(groups, labels, palette, strict=True):
         for mean, covariance in bells:
             for distance in distances:
                 outline = mean + distance * _CIRCLE @ _root(covariance)
@@ -156,6 +164,8 @@ def _draw(ax: Axes, groups: list[list[Bell]], labels: Sequence[object], distance
                     Polygon(outline, facecolor=to_rgba(colour, 0.1), edgecolor=colour, gid="ellipse")
                 )
             ax.plot(*mean, marker="+", markersize=8, color=_style.ink(), zorder=3, gid="mean")
+            if is_named:
+                _style.name_in_place(ax, mean, label, colour)
     ax.autoscale_view()
     if len(groups) > 1:
-        _style.add_legend(ax, _style.dots_for(labels, palette))
+        add_legend(ax, _style.dots_for(labels, palette))

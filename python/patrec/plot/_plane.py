@@ -12,7 +12,10 @@ from numpy.typing import ArrayLike
 
 from .._data.inputs import FloatArray, Rows
 from . import _space, _style
-from ._space import REJECT, Codes, Regions
+from ._legend import MOST_ENTRIES, add_legend
+from ._palette import colours
+from ._rejection import kinds_in
+from ._space import Codes, Regions
 
 _TINT = 0.2
 
@@ -28,12 +31,14 @@ def decision_regions(
     reject_threshold: float | None = None,
     reject_cost: float | None = None,
     reject_log_density: float | None = None,
+    reject_novelty: float | None = None,
     limits: ArrayLike | None = None,
     resolution: int = 300,
     ax: Axes | None = None,
 ) -> Axes:
-    """Tints the plane by the class that is decided, and hatches where a row would be rejected.
+    """Tints the plane by the class that is decided, and marks where a row would be rejected.
 
+    Hatching is for ambiguous rows, and grey with dots for those of none of the classes.
     For the nearest-neighbour rule it also draws the Voronoi cell of each training row.
 
     Parameters
@@ -41,8 +46,8 @@ def decision_regions(
     classifier : fitted classifier of two columns
     X, y : rows and their labels, optional
         Drawn as dots.
-    priors, loss, reject_threshold, reject_cost, reject_log_density : optional
-        As in ``decide``.
+    priors, loss, reject_threshold, reject_cost, reject_log_density, reject_novelty : optional
+        As in ``decide``. Without any, the regions are those of ``predict``.
     limits : ((low, high), (low, high)), optional
         By default around X, or else around the class densities.
     resolution : int
@@ -50,13 +55,14 @@ def decision_regions(
     ax : matplotlib axes, optional
     """
     _space.require_width(classifier, "decision_regions", 2)
-    regions = _space.decided_regions(
+    regions = _space.regions_under(
         classifier,
         priors=priors,
         loss=loss,
         reject_threshold=reject_threshold,
         reject_cost=reject_cost,
         reject_log_density=reject_log_density,
+        reject_novelty=reject_novelty,
     )
     points = _space.points_of(classifier, X)
     dots = _space.row_colours(classifier, points, y)
@@ -65,12 +71,16 @@ def decision_regions(
 
     ax = _style.axes_or_new(ax)
     entries = _tint(ax, classifier, grid, codes)
-    if np.any(codes == REJECT):
-        hatched = ax.contourf(
-            grid[..., 0], grid[..., 1], codes == REJECT, [0.5, 1.5], colors="none", hatches=["////"]
+    if len(entries) > _style.MOST_UNNAMED:
+        _name_regions(ax, classifier.classes_, grid, codes)
+    if len(entries) > MOST_ENTRIES - 2:
+        entries = []
+    for kind, is_inside in kinds_in(codes):
+        marked = ax.contourf(
+            grid[..., 0], grid[..., 1], is_inside, [0.5, 1.5], colors=[kind.fill], hatches=[kind.hatch]
         )
-        hatched.set(gid="rejected", zorder=0.5, **_style.REJECTED)
-        entries.append(_style.rejected_entry())
+        marked.set(gid=kind.gid, zorder=0.5, **kind.style())
+        entries.append(kind.entry())
     if getattr(classifier, "n_neighbors", None) == 1:
 
         def cells(rows: FloatArray) -> Codes:
@@ -132,19 +142,34 @@ def margins(
 def _tint(
     ax: Axes, classifier: Any, grid: FloatArray, codes: Codes, depth: ArrayLike = 1
 ) -> list[_style.Entry]:
-    palette = _style.colours(len(classifier.classes_))
+    palette = colours(len(classifier.classes_))
     image = palette[codes]
-    image[..., 3] = np.where(codes == REJECT, 0, np.multiply(_TINT, depth))
+    image[..., 3] = np.where(codes < 0, 0, np.multiply(_TINT, depth))
     half_step = (grid[1, 1] - grid[0, 0]) / 2
     (left, bottom), (right, top) = grid[0, 0] - half_step, grid[-1, -1] + half_step
     ax.imshow(image, extent=(left, right, bottom, top), origin="lower", aspect=ax.get_aspect(), gid="regions")
     return _style.dots_for(classifier.classes_, palette)
 
 
+def _name_regions(ax: Axes, labels: Any, grid: FloatArray, codes: Codes) -> None:
+    """Each at its point that lies deepest inside it."""
+    depth = np.zeros(codes.shape, dtype=np.intp)
+    middle = codes[1:-1, 1:-1]
+    sides = np.s_[:-2, 1:-1], np.s_[2:, 1:-1], np.s_[1:-1, :-2], np.s_[1:-1, 2:]
+    is_deeper = np.pad(np.all([codes[side] == middle for side in sides], axis=0) & (middle >= 0), 1)
+    while is_deeper.any():
+        depth += is_deeper
+        is_deeper &= np.pad(np.all([is_deeper[side] for side in sides], axis=0), 1)
+    palette = colours(len(labels))
+    for k in np.unique(codes[codes >= 0]):
+        deepest = grid[(codes == k) & (depth == depth[codes == k].max())]
+        _style.name_in_place(ax, deepest[len(deepest) // 2], labels[k], palette[k])
+
+
 def _frame(ax: Axes, classifier: Any, grid: FloatArray, entries: list[_style.Entry]) -> None:
     ax.set(xlim=grid[0, [0, -1], 0], ylim=grid[[0, -1], 0, 1])
     _style.name_axes(ax, classifier, (0, 1))
-    _style.add_legend(ax, entries)
+    add_legend(ax, entries)
 
 
 def _outline(ax: Axes, regions: Regions, grid: FloatArray, codes: Codes, **style: Any) -> None:

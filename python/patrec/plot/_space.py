@@ -18,13 +18,15 @@ from .._data.labels import as_column, read_labels
 from .._data.names import column_order
 from .._data.reader import in_fitted_order
 from .._data.table import has_named_columns, read_numeric
-from ._style import colours, ink
+from ._palette import colours
+from ._style import ink
 
 Codes = NDArray[np.intp]
 #: Gives each row of an array the number of the region that it lies in.
 Regions = Callable[[FloatArray], Codes]
 
-REJECT = -1
+#: The regions of the two kinds of rejection.
+AMBIGUOUS, NOVEL = -1, -2
 _MARGIN = 0.08
 _MOST_STEPS = 2000
 
@@ -152,21 +154,34 @@ def on_grid(function: Callable[[FloatArray], Any], grid: FloatArray) -> Any:
     return np.reshape(function(grid.reshape(-1, grid.shape[-1])), grid.shape[:-1])
 
 
-def decided_regions(classifier: Any, **rule: Any) -> Regions:
-    """The number of the class that is decided under the arguments of `decide`, or REJECT."""
+def given_terms(classifier: Any, **rule: Any) -> dict[str, Any]:
     given = {name: value for name, value in rule.items() if value is not None}
     if given and not hasattr(classifier, "decide"):
         raise ValueError(
             f"{next(iter(given))} needs a classifier with decide; got {type(classifier).__name__}"
         )
+    return given
+
+
+def predicted_regions(classifier: Any) -> Regions:
+    return lambda points: class_numbers(classifier, classifier.predict(points))
+
+
+def decided_regions(classifier: Any, terms: dict[str, Any]) -> Regions:
+    """The number of the class that is decided under the arguments of `decide`, or AMBIGUOUS or NOVEL."""
 
     def regions(points: FloatArray) -> Codes:
-        if not given:
-            return class_numbers(classifier, classifier.predict(points))
-        decision = classifier.decide(points, **given)
-        return np.where(decision.rejected, REJECT, class_numbers(classifier, decision.label))
+        decision = classifier.decide(points, **terms)
+        accepted = class_numbers(classifier, decision.label)
+        return np.select([decision.novel, decision.rejected], [NOVEL, AMBIGUOUS], accepted)
 
     return regions
+
+
+def regions_under(classifier: Any, **rule: Any) -> Regions:
+    """Those of `decide` if any of its terms is given, and otherwise those of `predict`."""
+    terms = given_terms(classifier, **rule)
+    return decided_regions(classifier, terms) if terms else predicted_regions(classifier)
 
 
 def crossings(regions: Regions, inside: FloatArray, outside: FloatArray, halvings: int) -> FloatArray:

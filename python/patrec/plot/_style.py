@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from .._data.inputs import FloatArray
-from .._network.picture import printable
+from .._network.picture import printable as printable
 
 #: Text properties under which dollars and backslashes stay as they are.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-REJECTED: dict[str, Any] = {"facecolor": "none", "edgecolor": "#8c8c8c66", "hatch": "////", "linewidth": 0}
-_MOST_ENTRIES_INSIDE, _MOST_ENTRIES_IN_COLUMN, _MOST_ENTRIES = 8, 16, 48
-_LEGEND_LETTERS = 26
+#: With more classes than this, each is also named in the picture.
+MOST_UNNAMED = 8
+_NAME_LETTERS = 12
+_MOST_MARKED_POINTS = 40
 
 Entry = tuple[Artist, object]
 
@@ -40,16 +38,30 @@ def ink() -> Any:
     return mpl.rcParams["text.color"]
 
 
-def colours(count: int) -> FloatArray:
-    """RGBA rows: the style's own cycle if it is long enough."""
-    cycle = mpl.rcParams["axes.prop_cycle"].by_key().get("color", [])
-    if count <= len(cycle):
-        return np.asarray(to_rgba_array(cycle[:count]))
-    pairs, fours = mpl.colormaps["tab20"](range(20)), mpl.colormaps["tab20b"](range(20))
-    distinct = np.vstack([pairs[::2], fours[::4], fours[2::4], pairs[1::2]])
-    if count <= len(distinct):
-        return distinct[:count]
-    return np.asarray(mpl.colormaps["turbo"](np.linspace(0.05, 0.95, count)))
+def marker(points: Sized) -> str:
+    return "o" if len(points) <= _MOST_MARKED_POINTS else ""
+
+
+def name_in_place(
+    ax: Axes, place: Any, label: object, colour: Any, va: str = "center", rotation: float = 0
+) -> None:
+    """Writes a class's label where the class is, so that nobody has to match one of many colours."""
+    text = printable(label)
+    half = _NAME_LETTERS // 2
+    ax.text(
+        place[0],
+        place[1],
+        text if len(text) <= _NAME_LETTERS + 1 else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}",
+        fontsize="x-small",
+        ha="center",
+        bbox={"boxstyle": "round,pad=0.15", "fc": ax.get_facecolor(), "ec": colour, "alpha": 0.85},
+        clip_on=True,
+        zorder=4,
+        gid="name",
+        va=va,
+        rotation=rotation,
+        **LITERAL,
+    )
 
 
 def name_axes(ax: Axes, model: Any, columns: Sequence[int]) -> None:
@@ -87,21 +99,3 @@ def dots_for(labels: Iterable[object], palette: FloatArray) -> list[Entry]:
         (Line2D([], [], marker="o", linestyle="", color=colour), label)
         for label, colour in zip(labels, palette, strict=True)
     ]
-
-
-def rejected_entry() -> Entry:
-    return Patch(**REJECTED), "rejected"
-
-
-def add_legend(ax: Axes, entries: Sequence[Entry]) -> None:
-    if not 0 < len(entries) <= _MOST_ENTRIES:
-        return
-    place: dict[str, Any] = {"ncols": 1 + (len(entries) - 1) // _MOST_ENTRIES_IN_COLUMN}
-    # A long legend would hide the picture, but only a layout engine makes room for it outside.
-    if len(entries) > _MOST_ENTRIES_INSIDE and ax.figure.figure.get_layout_engine() is not None:
-        place |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "columnspacing": 0.8}
-    # The labels go in afterwards, because `legend` may drop one that starts with an underscore.
-    handles = [handle for handle, _ in entries]
-    legend = ax.legend(handles, ["?"] * len(entries), fontsize="small", **place)
-    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=textwrap.fill(printable(label), _LEGEND_LETTERS), **LITERAL)

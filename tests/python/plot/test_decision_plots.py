@@ -6,6 +6,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
 import patrec
@@ -60,7 +61,7 @@ def test_priors_and_the_reject_rule_place_the_hatched_band(ax):
     assert_allclose(np.unique(border(ax, "boundary")[:, 0].round(3)), edges, atol=1e-3)
     hatched = drawn(ax, "rejected")[0].get_paths()[0].vertices[:, 0]
     assert_allclose([hatched.min(), hatched.max()], edges, atol=0.02)
-    assert legend_of(ax) == ["0", "1", "rejected"]
+    assert legend_of(ax) == ["0", "1", "ambiguous"]
 
 
 def test_the_cells_of_one_neighbour_are_voronoi_cells(ax):
@@ -213,6 +214,98 @@ def test_what_cannot_be_drawn_is_named_and_leaves_no_figure(draw, message):
     with pytest.raises(ValueError, match=message):
         draw(*blobs())
     assert pyplot.get_fignums() == figures
+
+
+def test_the_two_kinds_of_rejection_are_drawn_apart(ax):
+    classifier = classifier_of(([0, 0], 1), ([3, 0], 1))
+    plot.decision_regions(
+        classifier, reject_threshold=0.2, reject_novelty=0.1, limits=[(-4, 7), (-4, 4)], ax=ax
+    )
+    (band,), (outside,) = drawn(ax, "rejected"), drawn(ax, "novel")
+    x, y = band.get_paths()[0].vertices.T
+    assert_allclose([x.min(), x.max()], 1.5 + np.array([-1, 1]) * np.log(4) / 3, atol=0.04)
+    assert np.abs(y).max() < 2.2
+    rim = outside.get_paths()[0].vertices
+    rim = rim[(np.abs(rim - [1.5, 0]) < [5.4, 3.9]).all(axis=1)]
+    draws = np.random.default_rng(0).normal(size=(100_000, 2))
+    radii, distances = (cdist(points, [[0, 0], [3, 0]]).min(axis=1) for points in (rim, draws))
+    assert_allclose(radii, np.quantile(distances, 0.9), atol=0.1)
+    assert band.hatches != outside.hatches
+    assert legend_of(ax) == ["0", "1", "ambiguous", "none of the classes"]
+
+
+def test_a_low_density_is_drawn_as_none_of_the_classes(ax):
+    level = np.log(0.5) + norm.logpdf(2)
+    plot.posteriors(classifier_of((0, 1), (20, 1)), reject_log_density=level, limits=(-5, 25), ax=ax)
+    assert_allclose([line.get_xdata()[0] for line in drawn(ax, "threshold")], [-2, 2, 18, 22], atol=1e-6)
+    assert_allclose(area(drawn(ax, "novel")[0]), 22, atol=1e-5)
+    assert not drawn(ax, "rejected")
+
+
+@pytest.mark.parametrize("model", [patrec.GaussianNB(), patrec.SVC(kernel="linear")], ids=repr)
+def test_thresholds_lie_where_the_drawn_posteriors_reach_them(ax, model):
+    y = np.arange(60) % 2
+    X = np.random.default_rng(0).normal(2.5 * y)[:, None]
+    plot.posteriors(model.fit(X, y), X, reject_threshold=0.25, ax=ax)
+    places = [line.get_xdata()[0] for line in drawn(ax, "threshold")]
+    assert_allclose(np.interp(places, *drawn(ax, "class")[1].get_data()), [0.25, 0.75], atol=1e-6)
+
+
+def test_a_machine_without_predict_proba_has_posteriors_to_draw(ax):
+    X, y = blobs()
+    model = patrec.SVC().fit(X[:, :1], y)
+    plot.posteriors(model, X[:, :1], ax=ax)
+    x, height = drawn(ax, "class")[0].get_data()
+    assert_allclose(height, model.decide(x[:, None]).posterior[:, 0])
+
+
+def twenty_classes(width):
+    k = np.arange(400) % 20
+    centres = 3 * np.column_stack([k % 5, k // 5]) if width == 2 else 3 * k[:, None]
+    X = np.random.default_rng(0).normal(centres, 0.5)
+    y = np.array([*AWKWARD_NAMES, *(f"class {number}" for number in range(16))])[k]
+    return patrec.GaussianNB().fit(X, y), X, y
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+@pytest.mark.parametrize(
+    ("draw", "width"),
+    [(plot.decision_regions, 2), (plot.ellipses, 2), (plot.posteriors, 1), (plot.class_densities, 1)],
+)
+def test_twenty_classes_are_named_in_place_and_their_legend_covers_nothing(draw, width, layout):
+    figure = Figure(figsize=(9, 3.5), layout=layout)
+    ax, neighbour = figure.subplots(1, 2)
+    model, X, y = twenty_classes(width)
+    draw(model, X, y, ax=ax)
+    texts = rendered_texts(ax)
+    figure.draw_without_rendering()
+    legend = ax.get_legend().get_window_extent()
+    assert ax.bbox.x1 <= legend.x0 < legend.x1 <= neighbour.bbox.x0
+    assert 0 <= legend.y0 < legend.y1 <= figure.bbox.y1
+    assert ax.bbox.width > legend.width
+    assert all(texts.count(label) == 2 for label in model.classes_)
+    places = np.array([name.get_position()[:width] for name in drawn(ax, "name")])
+    assert [name.get_text() for name in drawn(ax, "name")] == model.predict(places).tolist()
+
+
+def test_drawing_again_takes_no_more_room_from_the_axes(ax):
+    model, X, y = twenty_classes(2)
+    first = plot.decision_regions(model, X, y, resolution=20, ax=ax).bbox.width
+    assert_allclose(plot.ellipses(model, ax=ax).bbox.width, first, atol=1)
+
+
+def test_twenty_colours_are_about_as_far_apart_as_matplotlibs_ten(ax):
+    def least_distance(rgb):
+        """By the "redmean" approximation of what the eye sees."""
+        first, second = (rgb[rows, :3] for rows in np.triu_indices(len(rgb), 1))
+        red = (first[:, 0] + second[:, 0]) / 2
+        weights = np.column_stack([2 + red, np.full(len(red), 4), 3 - red])
+        return np.sqrt(np.sum(weights * (first - second) ** 2, axis=1)).min()
+
+    plot.ellipses(*twenty_classes(2), ax=ax)
+    used = np.unique(drawn(ax, "rows")[0].get_facecolors(), axis=0)
+    assert len(used) == 20
+    assert least_distance(used) > 0.75 * least_distance(np.array([to_rgba(f"C{k}") for k in range(10)]))
 
 
 def test_a_map_of_the_whole_sphere_stops_at_the_poles():
