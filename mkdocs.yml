@@ -28,8 +28,13 @@ plugins:
 nav:
   - Which model: index.md
   - Moving from scikit-learn: scikit-learn.md
-  - Decisions: decisions.md
+  - Decisions:
+      - decisions.md
+      - calibration.md
+      - novelty.md
+      - quality.md
   - Models:
+      - automatic.md
       - gaussian.md
       - bayesian-estimation.md
       - mixtures.md

@@ -30,8 +30,7 @@ for count in [most, *(count for count in (20, 5, 1) if count < most)]:
     errors = " ".join(f"{1 - model.fit(X[kept], y[kept]).score(X_test, y_test):10.1%}" for model in models)
     print(f"{count:12} {errors}  {'shared ' * chosen.shared_}{chosen.covariance_type_}")
 
-# Raw posteriors are too sure of themselves for priors, costs or rejection to act on them.
-model = patrec.MinimumDistanceClassifier(calibration="temperature").fit(X[trains], y[trains])
+model = patrec.MinimumDistanceClassifier().fit(X[trains], y[trains])
 classes = model.classes_
 truth = np.searchsorted(classes, y_test)
 

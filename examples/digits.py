@@ -1,4 +1,4 @@
-"""Classifies handwritten digits several ways, with and without rejection.
+"""Classifies handwritten digits several ways: the error that each claims, that it makes, and after rejection.
 
     python examples/digits.py [table.csv]
 
@@ -26,17 +26,17 @@ classifiers = {
     ),
     "Parzen windows": patrec.ParzenClassifier(),
     "5 nearest neighbours": patrec.KNeighborsClassifier(5),
+    "automatic": patrec.AutoClassifier(),
 }
 
 print(f"{len(y_train)} rows train and {len(y_test)} test; a row is rejected if no class reaches 90%.\n")
-print(f"{'':28} {'error':>7} {'rejected':>9} {'error on the rest':>18}")
+print(f"{'':28} {'claimed':>8} {'error':>7} {'rejected':>9} {'error on the rest':>18}")
 for name, classifier in classifiers.items():
     try:
-        classifier.set_params(calibration="temperature").fit(X_train, y_train)
-        decision = classifier.decide(X_test, reject_threshold=0.1)
+        decision = classifier.fit(X_train, y_train).decide(X_test, reject_threshold=0.1)
     except ValueError as error:
         print(f"{name:28} cannot be fitted: {error}")
         continue
-    wrong = decision.label != y_test
+    claimed, wrong = decision.risk.mean(), decision.label != y_test
     on_the_rest = "-" if decision.rejected.all() else f"{wrong[~decision.rejected].mean():.1%}"
-    print(f"{name:28} {wrong.mean():7.1%} {decision.rejected.mean():9.1%} {on_the_rest:>18}")
+    print(f"{name:28} {claimed:8.1%} {wrong.mean():7.1%} {decision.rejected.mean():9.1%} {on_the_rest:>18}")

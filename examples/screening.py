@@ -36,7 +36,7 @@ gaps = X.isna().to_numpy()
 is_ill = (y[~trains] == ill).to_numpy()
 
 # Gaps need no filling in: the fit and the decisions use what was measured and integrate out the rest.
-model = patrec.GaussianClassifier(shrinkage=0.1, calibration="temperature").fit(X[trains], y[trains])
+model = patrec.GaussianClassifier(shrinkage=0.1).fit(X[trains], y[trains])
 
 print(f"{gaps.mean():.0%} of the cells are gaps, in {gaps.any(axis=1).sum()} of {len(X)} rows.")
 print(f"{len(is_ill)} patients test, {is_ill.sum()} of them {ill}.\n")

@@ -4,7 +4,7 @@
 
 By default it generates frames that stand in for cepstral features. A table of your own has a row for
 each frame: its `speaker`, its `utterance`, and numeric columns. Each speaker's utterances are dealt
-into five parts: three enrol, one sets the threshold and one tests. Every part tests once, and every
+into five parts: three enrol, one calibrates and one tests. Every part tests once, and every
 speaker plays the stranger in turn.
 """
 
@@ -16,6 +16,7 @@ import patrec
 
 KEYS = ["speaker", "utterance"]
 PARTS = 5
+FALSE_REFUSALS = 0.05
 
 
 def generate_frames(speakers: int = 6, utterances: int = 40, frames: int = 15) -> pd.DataFrame:
@@ -37,18 +38,6 @@ rank = utterance.groupby(speaker).rank(method="dense")
 if speaker.nunique() < 2 or rank.groupby(speaker).max().min() < PARTS:
     raise SystemExit(f"the table needs two speakers or more, each with at least {PARTS} utterances")
 
-
-def familiarity(known: patrec.BayesClassifier, rows: pd.Series) -> pd.DataFrame:
-    """Two measures for each utterance. Posteriors cannot serve, since they only compare the known voices.
-
-    The first is what `reject_log_density` tests, and lets each frame find a voice that suits it. The
-    second asks one voice to explain all the frames, which is harder for a stranger.
-    """
-    by_voice = pd.DataFrame(known.predict_joint_log_proba(X[rows])).groupby(utterance[rows].to_numpy()).mean()
-    log_density = known.decide(X[rows], groups=utterance[rows]).log_density
-    return pd.DataFrame({"all voices": log_density, "the best voice": by_voice.max(axis="columns")})
-
-
 frame_errors, utterance_errors, trials = [], [], []
 for turn in range(PARTS):
     part = (rank + turn) % PARTS
@@ -65,10 +54,20 @@ for turn in range(PARTS):
 
     for stranger in voices:
         known = patrec.BayesClassifier.from_densities({n: voices[n] for n in voices if n != stranger})
-        # The threshold needs utterances that did not enrol, since those that did score higher than new ones.
-        threshold = familiarity(known, tunes & (speaker != stranger)).quantile(0.05)
-        is_refused = familiarity(known, tests) < threshold
-        trials.append(is_refused.assign(stranger=truth.where(truth == stranger)))
+        others = tunes & (speaker != stranger)
+        known.calibrate(X[others], speaker[others], groups=utterance[others])
+        # n utterances cannot vouch for a rate below 1 / (n + 1).
+        rate = max(FALSE_REFUSALS, 1 / (utterance[others].nunique() + 1))
+        decision = known.decide(X[tests], groups=utterance[tests], reject_novelty=rate)
+        usual = known.decide(X[others], groups=utterance[others]).log_density
+        rules = {
+            # A posterior only compares the known voices, so a stranger often gets a high one.
+            "a posterior below 90%": decision.posterior.max(axis=1) < 0.9,
+            # One level for all voices, taken by hand; nothing keeps it to the rate.
+            "a low density": decision.log_density < np.quantile(usual, FALSE_REFUSALS),
+            "novelty": decision.novel,
+        }
+        trials.append(pd.DataFrame(rules, truth.index).assign(stranger=truth.where(truth == stranger)))
 
 refused = pd.concat(trials)
 of_known = refused[refused["stranger"].isna()].drop(columns="stranger").mean()
@@ -76,6 +75,6 @@ by_stranger = refused.groupby("stranger").mean()
 print(f"{len(voices)} speakers; {len(utterance_errors)} utterances test.")
 print(f"error on single frames     {np.mean(frame_errors):6.1%}")
 print(f"error on whole utterances  {np.mean(utterance_errors):6.1%}")
-print(f"\n{'refused by the fit of':22} {'known':>7} {'strangers':>10} {'the hardest one':>16}")
+print(f"\n{'refused for':22} {'known':>7} {'strangers':>10} {'the hardest one':>16}")
 for rule, shares in by_stranger.items():
     print(f"{rule:22} {of_known[rule]:7.1%} {shares.mean():10.1%} {shares.min():16.1%}")

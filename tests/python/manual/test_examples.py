@@ -3,6 +3,7 @@
 import re
 import runpy
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -45,10 +46,13 @@ def save_wine(labels=("first", "second", "third")):
 
 def test_rejection_lowers_the_error_on_digits(run):
     lines = run("digits")
-    assert lines["mixture of 3 a class"][0] < 3
-    error, _, on_the_rest = lines["linear discriminant"]
+    assert lines["mixture of 3 a class"][1] < 3
+    for claimed, error, *_ in filter(None, lines.values()):
+        # Three standard errors of the difference of two shares, each from about 900 rows.
+        assert abs(claimed - error) < 3 * np.sqrt(2 * claimed * (100 - claimed) / 900)
+    _, error, _, on_the_rest = lines["linear discriminant"]
     assert on_the_rest < error / 2 < 4
-    assert run("digits", save_wine())["linear discriminant"][0] < 5
+    assert run("digits", save_wine())["linear discriminant"][1] < 5
 
 
 def test_digits_takes_alternating_classes_in_any_units(run):
@@ -56,7 +60,7 @@ def test_digits_takes_alternating_classes_in_any_units(run):
     X = 1e-3 * (np.random.default_rng(0).normal(size=(200, 2)) + 5 * y[:, None])
     pd.DataFrame(X, columns=["a", "b"]).assign(label=y).to_csv("own.csv", index=False)
     results = [numbers for numbers in run("digits", "own.csv").values() if numbers]
-    assert len(results) == 7
+    assert len(results) == 8
     assert np.max(results) < 5
 
 
@@ -74,7 +78,7 @@ def test_a_prior_helps_with_few_digits_and_each_term_lowers_the_cost(run):
 def test_whole_utterances_identify_speakers_and_the_stranger_is_refused(run):
     lines = run("speakers")
     assert lines["error on whole utterances"][0] < 2 < lines["error on single frames"][0]
-    known, strangers, _ = lines["the best voice"]
+    known, strangers, _ = lines["novelty"]
     assert known < 10 < 80 < strangers
 
 
@@ -83,9 +87,13 @@ def test_most_strangers_are_refused_among_real_speakers(run):
     parts[1]["utterance"] += len(parts[0])
     pd.concat(parts).drop(columns="frame").rename(columns={"label": "speaker"}).to_csv("own.csv", index=False)
     lines = run("speakers", "own.csv")
-    known, strangers, _ = lines["the best voice"]
+    known, strangers, _ = lines["a low density"]
     assert known < 7
-    assert strangers > max(85, lines["all voices"][1])
+    assert strangers > 85
+    known, strangers, hardest = lines["novelty"]
+    assert known < 5 + 2 * np.sqrt(5 * 95 / 640)
+    assert strangers > max(50, lines["a posterior below 90%"][1])
+    assert hardest > lines["a posterior below 90%"][2]
 
 
 def test_speakers_of_ones_own_may_share_utterance_names(run):
@@ -98,7 +106,7 @@ def test_speakers_of_ones_own_may_share_utterance_names(run):
     )
     lines = run("speakers", "own.csv")
     assert "3 speakers; 18 utterances test." in lines
-    assert (lines["error on whole utterances"], lines["the best voice"][-1:]) == ([0], [100])
+    assert (lines["error on whole utterances"], lines["novelty"][-1:]) == ([0], [100])
 
 
 def test_costs_and_referral_miss_fewer_patients_in_a_table_with_gaps(run):
@@ -183,8 +191,15 @@ def test_those_who_run_the_first_example_install_what_it_imports():
     packages = {
         name.replace("sklearn", "scikit-learn") for name in modules - {"own_table", "patrec", "numpy"}
     }
-    for name, lead in ("README.md", "pip install . "), ("pyproject.toml", "test-requires"):
-        (line,) = (
-            line for line in (EXAMPLES.parent / name).read_text("utf-8").splitlines() if line.startswith(lead)
-        )
-        assert packages <= set(re.findall(r"[\w-]+", line))
+    project = tomllib.loads((EXAMPLES.parent / "pyproject.toml").read_text("utf-8"))
+    for wanted in (
+        project["project"]["optional-dependencies"]["test"],
+        project["tool"]["cibuildwheel"]["test-requires"],
+    ):
+        assert packages <= {re.match(r"[\w-]+", requirement)[0] for requirement in wanted}
+    readme = (EXAMPLES.parent / "README.md").read_text("utf-8")
+    commands = re.search(r"```sh\n(.*?)```", readme, re.DOTALL)[1].splitlines()
+    assert [command.split("#")[0].strip() for command in commands] == [
+        'pip install ".[test]" && python examples/digits.py',
+        "python -m pytest",
+    ]
