@@ -1,0 +1,184 @@
+"""The risk that `decide` claims is the one that fresh rows from the same source bear."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits, load_wine
+
+import patrec
+from decision.sources import CLASSIFIERS, ON_NUMBERS, TAKE_GAPS, Source, each, overclaim, rng, with_gaps
+from support.data import labelled
+
+FEW_FOR_THEIR_WIDTH = {"columns": 20, "spread": 0.3}
+
+
+@each()
+@pytest.mark.parametrize(
+    ("rows", "shape"),
+    [
+        (300, {}),
+        (150, {"spread": 0, "columns": 12}),
+        (400, {"shares": (0.9, 0.09, 0.01)}),
+        (240, {"classes": 12}),
+    ],
+    ids=["plain", "noise", "rare-class", "many-classes"],
+)
+def test_the_claim_is_the_real_error(name, rows, shape):
+    source = Source(name, **shape)
+    new, truth = source.draw(1200, seed=1)
+    decision = CLASSIFIERS[name]().fit(*source.draw(rows)).decide(new)
+    assert abs(overclaim(decision, truth)) < 0.1
+    assert decision.posterior.min() > 0
+
+
+@each("qda", "gaussian-nb")
+def test_the_claim_holds_where_the_model_is_wrong_about_the_data(name):
+    X, y = load_digits(return_X_y=True)
+    decision = CLASSIFIERS[name]().fit(X[::2], y[::2]).decide(X[1::2])
+    assert 0.5 < decision.risk.mean() / np.mean(decision.label != y[1::2]) < 2
+
+
+@each("knn", "parzen", "qda", "naive", "svc", "categorical")
+def test_a_costly_rare_class_costs_less_than_always_raising_the_alarm(name):
+    source, loss = Source(name, 2, 3, 1.0, (0.98, 0.02)), np.array([[0, 1], [200, 0]])
+    new, truth = source.draw(15_000, seed=1)
+    decision = CLASSIFIERS[name]().fit(*source.draw(3000)).decide(new, loss=loss)
+    assert loss[truth, decision.label].mean() < 0.98 * 1.05
+
+
+@pytest.mark.parametrize("table", ["wine", "glass"])
+def test_a_temperature_costs_no_accuracy(table):
+    X, y = load_wine(return_X_y=True) if table == "wine" else labelled(table)
+    folds = [np.arange(len(y)) % 3 == fold for fold in range(3)]
+
+    def accuracy(calibration):
+        model = patrec.QuadraticDiscriminantAnalysis(calibration=calibration)
+        return np.mean([model.fit(X[~out], y[~out]).score(X[out], y[out]) for out in folds])
+
+    assert accuracy("temperature") > accuracy(None) - 0.03
+
+
+COPIES = {
+    "tiled": lambda X, y: (np.tile(X, (3, 1)), np.tile(y, 3)),
+    "weighted": lambda X, y: (X, y, np.full(len(y), 4.0)),
+    "rounded": lambda X, y: (np.r_[X, X.astype(np.float32), X.round(6)], np.tile(y, 3)),
+}
+
+
+@each("qda", "knn", "parzen", "svc", "categorical")
+@pytest.mark.parametrize("copies", COPIES)
+def test_copies_of_a_row_do_not_vouch_for_it(name, copies):
+    source = Source(name, **FEW_FOR_THEIR_WIDTH)
+    new, truth = source.draw(1200, seed=1)
+    decision = CLASSIFIERS[name]().fit(*COPIES[copies](*source.draw(150))).decide(new, reject_novelty=0.1)
+    assert overclaim(decision, truth) < 0.12
+    assert decision.novel.mean() < 0.2
+
+
+def test_copies_do_not_sharpen_a_temperature():
+    source = Source(classes=2, columns=30, spread=0.15)
+    model = patrec.QuadraticDiscriminantAnalysis(calibration="temperature")
+    new, truth = source.draw(3000, seed=1)
+    model.fit(*COPIES["tiled"](*source.draw(120)))
+    assert model.predict_proba(new).max(axis=1).mean() < model.score(new, truth) + 0.1
+
+
+@each(but=["network", "own"])
+def test_one_row_a_class_leans_to_doubt(name):
+    source = Source(name, classes=10, columns=60, spread=0.3)
+    new, truth = source.draw(500, seed=1)
+    assert overclaim(CLASSIFIERS[name]().fit(*source.draw(10)).decide(new), truth) < 0.2
+
+
+@each()
+def test_no_held_out_error_is_no_certainty(name):
+    source = Source(name, spread=8)
+    decision = CLASSIFIERS[name]().fit(*source.draw(45)).decide(source.draw(300, seed=1)[0])
+    assert decision.risk.mean() > 0.1 / 45
+
+
+@pytest.mark.parametrize(
+    "model", [patrec.SVC(probability=True), patrec.SVC(), patrec.ParzenClassifier()], ids=str
+)
+def test_many_small_classes_are_not_all_rejected(model):
+    source = Source(classes=40, columns=60, spread=0.8)
+    new, truth = source.draw(200, seed=1)
+    assert model.fit(*source.draw(200)).score(new, truth) > 0.9
+    assert model.decide(new, reject_threshold=0.5).rejected.mean() < 0.2
+
+
+@each(*TAKE_GAPS)
+@pytest.mark.parametrize(("in_training", "in_new"), [(0, 0.5), (0.3, 0.3), (0.5, 0)])
+def test_the_claim_holds_with_gaps(name, in_training, in_new):
+    source = Source(name)
+    (X, y), (new, truth) = source.draw(300), source.draw(1200, seed=1)
+    decision = CLASSIFIERS[name]().fit(with_gaps(X, in_training), y).decide(with_gaps(new, in_new, seed=1))
+    assert overclaim(decision, truth) < 0.12
+
+
+@each("lda", "qda", "naive", "auto")
+def test_the_claim_holds_without_the_one_column_that_tells(name):
+    source = Source(name, spread=0.1)
+    (X, y), (new, truth) = source.draw(600), source.draw(900, seed=1)
+    X[:, 0], new[:, 0] = X[:, 0] + 6 * y, np.nan
+    assert overclaim(CLASSIFIERS[name]().fit(X, y).decide(new), truth) < 0.12
+
+
+@each(*ON_NUMBERS, but=["mixture", "chosen"])
+@pytest.mark.parametrize("told_at", ["fit", "calibrate"])
+def test_the_claim_holds_for_groups_of_similar_rows(name, told_at):
+    source = Source(name, spread=0.4)
+
+    def recordings(n, seed):
+        X, y = source.draw(n, seed)
+        frames = X.repeat(5, axis=0) + 0.3 * rng(seed).normal(size=(5 * n, X.shape[1]))
+        return {"X": frames, "y": y.repeat(5), "groups": np.arange(n).repeat(5)}
+
+    model, old, new = CLASSIFIERS[name](), recordings(120, 0), recordings(450, 1)
+    if told_at == "fit":
+        model.fit(**old)
+    else:
+        model.fit(old["X"], old["y"]).calibrate(**recordings(150, 2))
+    assert abs(overclaim(model.decide(new["X"], groups=new["groups"]), new["y"][::5])) < 0.12
+
+
+@each("qda", "knn", "svc", "bernoulli")
+def test_calibrate_follows_the_rows_it_is_given(name):
+    source = Source(name, spread=2)
+    model, (X, y), (new, truth) = CLASSIFIERS[name](), source.draw(600, 1), source.draw(1200, 2)
+    before = model.fit(*source.draw(300)).predict(new)
+    model.calibrate(X, np.where(rng(0).random(600) < 0.6, rng(1).permutation(y), y))
+    noisy = np.where(rng(2).random(1200) < 0.6, rng(3).permutation(truth), truth)
+    assert abs(overclaim(model.decide(new), noisy)) < 0.08
+    np.testing.assert_array_equal(model.predict(new), before)
+
+
+@each("lda", "knn")
+def test_calibrating_on_one_class_does_not_ruin_the_others(name):
+    source = Source(name)
+    model, (X, y), (new, truth) = CLASSIFIERS[name](), source.draw(300, 1), source.draw(900, 2)
+    model.fit(*source.draw(300))
+    refusal = "class"
+    try:
+        model.calibrate(X[y == 0], y[y == 0])
+    except ValueError as error:
+        refusal = str(error)
+    assert "class" in refusal
+    assert overclaim(model.decide(new), truth) < 0.12
+
+
+@each("lda", "linear-svc", "multinomial")
+def test_tiny_scores_decide_as_well_as_they_predict(name):
+    source = Source(name)
+    (X, y), (new, truth) = source.draw(300), source.draw(900, seed=1)
+    model = CLASSIFIERS[name]().fit(1e-9 * X, y)
+    assert np.mean(model.decide(1e-9 * new).label == truth) > model.score(1e-9 * new, truth) - 0.05
+
+
+@each("qda", "knn", "multinomial")
+def test_predict_proba_is_the_models_own_unless_it_has_a_loss(name):
+    (X, y), make, loss = Source(name).draw(90), CLASSIFIERS[name], [[0, 1, 1], [9, 0, 9], [1, 1, 0]]
+    plain, default, costly = make(calibration=None).fit(X, y), make().fit(X, y), make(loss=loss).fit(X, y)
+    np.testing.assert_array_equal(default.predict_proba(X), plain.predict_proba(X))
+    np.testing.assert_allclose(plain.decide(X).posterior, plain.predict_proba(X))
+    np.testing.assert_allclose(costly.predict_proba(X), default.decide(X).posterior)
+    np.testing.assert_array_equal(costly.predict(X), (default.decide(X).posterior @ loss).argmin(axis=1))
