@@ -6,10 +6,17 @@ endfunction()
 
 file(GLOB patrec_test_sources CONFIGURE_DEPENDS *_test.cpp)
 if(BUILD_SHARED_LIBS)
-  # It tests internal functions, which a shared library hides.
-  list(FILTER patrec_test_sources EXCLUDE REGEX "runtime_test")
+  # They test internal functions, which a shared library hides.
+  list(FILTER patrec_test_sources EXCLUDE REGEX "/(cores|fork|pool|runtime)_test.cpp$")
+endif()
+if(WIN32 OR CMAKE_CROSSCOMPILING_EMULATOR)
+  list(FILTER patrec_test_sources EXCLUDE REGEX "/fork_test.cpp$")
 endif()
 patrec_test_program(patrec_tests main.cpp ${patrec_test_sources})
+target_link_libraries(patrec_tests PRIVATE Threads::Threads)
+# As one unit, so names in anonymous namespaces must differ between the files.
+set_target_properties(patrec_tests PROPERTIES UNITY_BUILD ${PATREC_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(patrec_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 set_source_files_properties(eigen_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PATREC_EIGEN_INCLUDE_DIR})
 if(NOT MSVC)
   target_compile_options(patrec_tests PRIVATE -O0)
@@ -26,6 +33,9 @@ endforeach()
 # Programs that the Python tests and the benchmarks run.
 patrec_test_program(patrec_round_trip ../native/round_trip.cpp)
 patrec_test_program(patrec_one_row ../native/one_row.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(patrec_one_row PRIVATE LINKER:--wrap=malloc,--wrap=calloc)
+endif()
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   patrec_test_program(patrec_fuzz_load ../native/fuzz_load.cpp)

@@ -1,16 +1,8 @@
-#include <limits>
-
 #include "patrec/discrete_naive_bayes.hpp"
 #include "patrec/naive_bayes.hpp"
 #include "testing.hpp"
 
 using namespace patrec;
-
-namespace {
-
-constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
-
-}  // namespace
 
 TEST(categorical_naive_bayes_integrates_out_an_unseen_code) {
   CategoricalNB model;

@@ -6,13 +6,14 @@ using namespace patrec;
 namespace {
 
 // Two squares of four points, each with unit covariance, about (0, 0) and (4, 0).
-const Matrix kRows{{-1, -1}, {-1, 1}, {1, -1}, {1, 1}, {3, -1}, {3, 1}, {5, -1}, {5, 1}};
+const Matrix kSquares{{-1, -1}, {-1, 1}, {1, -1}, {1, 1}, {3, -1}, {3, 1}, {5, -1}, {5, 1}};
 const std::vector<int> kClasses{0, 0, 0, 0, 1, 1, 1, 1};
 
 template <class Preset>
 void check_posterior_of_one_row() {
   Preset model;
-  model.fit(kRows, kClasses);
+  model.set_decision_options({{}, {}, Calibration::none});
+  model.fit(kSquares, kClasses);
   Workspace workspace(model);
   const RowDecision decision = model.decide_row(Vector{1.5, 7}, workspace);
   CHECK(decision.class_number == 0);
@@ -21,7 +22,7 @@ void check_posterior_of_one_row() {
   other.set_decision_options({{0.9, 0.1}, {}});
   CHECK_THROWS(InvalidArgument, "another classifier", other.decide_row(Vector{1.5, 7}, workspace));
   const auto restored = model_cast<Preset>(restore(model.state()));
-  CHECK(restored->predict_proba(kRows).values() == model.predict_proba(kRows).values());
+  CHECK(restored->predict_proba(kSquares).values() == model.predict_proba(kSquares).values());
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ TEST(every_preset_decides_one_row_and_is_restored) {
 }
 
 TEST(summaries_of_parts_give_the_fit_of_the_whole) {
-  const DataView rows(kRows);
+  const DataView rows(kSquares);
   const Labels labels(kClasses);
   LinearDiscriminantAnalysis model;
   const State first = model.summarise(rows.slice(0, 3), labels.select_rows({0, 1, 2}));
@@ -56,7 +57,7 @@ TEST(summaries_of_parts_give_the_fit_of_the_whole) {
 
 TEST(a_whitener_scales_the_widest_axis_first) {
   Whitener whitener;
-  whitener.fit(kRows);
+  whitener.fit(kSquares);
   const Matrix white = whitener.transform(Matrix{{7, 1}});
   CHECK_NEAR(white(0, 0), std::sqrt(5.0), 1e-12);
   CHECK_NEAR(white(0, 1), 1, 1e-12);

@@ -53,5 +53,5 @@ TEST(training_scores_of_the_density_leave_each_row_out) {
   KNeighborsDensity density(options);
   density.fit(kLine);
   CHECK_NEAR(std::exp(density.score_samples(kLine)[0]), 2.0 / (6 * 2), 1e-15);
-  CHECK_NEAR(std::exp(density.score_training_rows(kLine)[0]), 2.0 / (5 * 4), 1e-15);
+  CHECK_NEAR(std::exp(density.score_left_out(kLine, Vector(6, 1))[0]), 2.0 / (5 * 4), 1e-15);
 }

@@ -2,7 +2,6 @@
 
 #include <cfenv>
 #include <chrono>
-#include <limits>
 #include <thread>
 
 #ifdef __SSE2__
@@ -16,8 +15,6 @@
 using namespace patrec;
 
 namespace {
-
-constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 
 BayesianNetwork flu_network() {
   BayesianNetwork net;

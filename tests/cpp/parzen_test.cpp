@@ -19,7 +19,7 @@ TEST(training_rows_are_scored_without_their_copies) {
   KernelDensity density;
   const Matrix rows{{0}, {0}, {100}};
   density.fit(rows);
-  for (const double score : density.score_training_rows(rows)) {
+  for (const double score : density.score_left_out(rows, {2, 2, 1})) {
     CHECK_NEAR(score, -5000 - 0.5 * std::log(2 * std::acos(-1.0)), 1e-10);
   }
 }

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <stdexcept>
 #include <string>
+
+inline constexpr double kGap = std::numeric_limits<double>::quiet_NaN();
 
 namespace testing {
 
