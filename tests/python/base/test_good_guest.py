@@ -1,10 +1,6 @@
 """Threads, signals, forks and memory. What could hang or kill the interpreter runs in a child."""
 
-import os
 import pickle
-import subprocess
-import sys
-import textwrap
 import tracemalloc
 
 import pytest
@@ -12,9 +8,8 @@ from threadpoolctl import threadpool_limits
 
 import patrec
 from support.data import blobs
+from support.hosts import on_linux, run_python
 from support.promises import each_entry, fitted, rows_for
-
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")
 
 ENDLESS_FIT = """
 import numpy as np, patrec
@@ -23,19 +18,6 @@ model = patrec.GaussianMixture(2, max_iter=2, tol=1e9, random_state=0).fit(X)
 before = model.means_.copy()
 model.set_params(n_components=40, max_iter=10**9, tol=0, n_init=10**6)
 """
-
-
-def run_python(*parts, **environment):
-    program = "\n".join(map(textwrap.dedent, parts))
-    done = subprocess.run(
-        [sys.executable, "-c", program],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
 
 
 def test_importing_and_fitting_needs_numpy_alone():
@@ -134,11 +116,13 @@ def test_a_fit_with_no_room_for_threads_runs_without_them():
 
 @on_linux
 def test_keeping_the_results_of_many_calls_does_not_fragment_the_heap():
+    # Only writable pages count: glibc reserves 64 MB of addresses for a worker when it first allocates.
     growth = run_python("""
         import numpy as np, patrec
-        pages = lambda: int(open("/proc/self/statm").read().split()[0])
+        pages = lambda: int(open("/proc/self/statm").read().split()[5])
         X = np.random.default_rng(0).normal(size=(500, 32))
-        model = patrec.QuadraticDiscriminantAnalysis().fit(X, np.arange(500) % 10)
+        model = patrec.QuadraticDiscriminantAnalysis(n_jobs=2).fit(X, np.arange(500) % 10)
+        model.decide(X)
         before = pages()
         kept = [model.decide(X[i % 400 : i % 400 + 1 + i % 3]) for i in range(5000)]
         print((pages() - before) // 256)
