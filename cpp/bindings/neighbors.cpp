@@ -81,11 +81,11 @@ void bind_neighbors(py::module_& parent) {
       .def_property_readonly("leave_one_out_errors", &KNeighborsClassifier::leave_one_out_errors)
       .def(
           "predict_training_rows",
-          [](const KNeighborsClassifier& self) { return self.decide_training_rows().class_number; },
+          [](const KNeighborsClassifier& self) { return self.predict_training_rows().class_number; },
           WithoutGil())
       .def(
           "predict_proba_training_rows",
-          [](const KNeighborsClassifier& self) { return self.decide_training_rows().posterior; },
+          [](const KNeighborsClassifier& self) { return self.predict_training_rows().posterior; },
           WithoutGil())
       .def("search", &KNeighborsClassifier::search);
 

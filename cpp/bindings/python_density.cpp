@@ -18,7 +18,11 @@ class PythonDensity : public Density {
 
   const char* kind() const override { return name_.c_str(); }
   std::unique_ptr<Model> clone_model() const override { return std::make_unique<PythonDensity>(*this); }
-  Traits traits() const override { return {missing_, false, false, false}; }
+  Traits traits() const override {
+    Traits traits{missing_, false, false, false};
+    traits.may_refuse_gaps = missing_ == Missing::allow;
+    return traits;
+  }
   State options_state() const override { return State::map(); }
   State state() const override { return {std::shared_ptr<const Model>(clone_model())}; }
 

@@ -19,6 +19,7 @@ from ._base.progress import running
 from ._data.inputs import FloatArray, Rows, Seed, read_weights, seed_from
 from ._data.labels import is_keyed, read_labels
 from ._decision.classifier import Classifier
+from ._decision.scorer import at_last_step
 from ._decision.terms import read_groups, read_loss, read_terms
 
 __all__ = [
@@ -307,7 +308,8 @@ def error_reject_curve(
     Parameters
     ----------
     classifier : fitted classifier with posteriors
-        Or, without `groups`, anything with `classes_`, `predict` and `predict_proba`, such as a pipeline.
+        Or a pipeline that ends in one; or, without `groups`, anything with `classes_`, `predict` and
+        `predict_proba`.
     X, y : rows and their labels
         Held-out ones, for a curve that new cases will follow.
     groups : array of shape (n_rows,), optional
@@ -326,6 +328,7 @@ def error_reject_curve(
     >>> curve.reject_rate[:2], curve.error_rate[:2]
     (array([0.  , 0.25]), array([0.25, 0.  ]))
     """
+    classifier, X = at_last_step(classifier, X)
     if groups is None and not isinstance(classifier, Classifier) and hasattr(classifier, "predict_proba"):
         return _curve_from_predictions(classifier, X, y, sample_weight, loss)
     fitted = _fit_of(classifier)

@@ -38,8 +38,6 @@ class PATREC_API AutoClassifier : public ModelKind<AutoClassifier, Classifier> {
 
  protected:
   void fit_rows(const DataView& x, const Labels& y, const FitContext& context) override;
-  void fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups,
-                          const FitContext& context) override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 

@@ -122,7 +122,8 @@ class PATREC_API Classifier : public Model {
   virtual void score_left_out(const DataView& x, Span<const std::int32_t> classes, const Vector& weights,
                               const ScoreBlock& out) const;
   /// Copies without a calibration: fitted to some of the training rows, or to all but some.
-  std::unique_ptr<Classifier> fitted_on(const DataView& x, const Labels& y) const;
+  std::unique_ptr<Classifier> fitted_on(const DataView& x, const Labels& y,
+                                        Span<const std::int32_t> groups) const;
   std::unique_ptr<Classifier> without_rows(const DataView& x, const Labels& y) const;
   /// As for a Density.
   virtual std::vector<ConstantColumn> constant_columns() const { return {}; }
@@ -132,11 +133,8 @@ class PATREC_API Classifier : public Model {
   /// Runs on a copy, so it may change members freely. Every row has a positive weight; labels(),
   /// class_weights() and priors() are set, and a class may have no rows.
   virtual void fit_rows(const DataView& x, const Labels& y, const FitContext& context) = 0;
-  /// `fit_rows` with the rows' groups, for a model that holds rows out itself.
-  virtual void fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> /*groups*/,
-                                  const FitContext& context) {
-    fit_rows(x, y, context);
-  }
+  /// During `fit_rows`, the group of each row, for a model that holds rows out itself; or empty.
+  Span<const std::int32_t> training_groups() const { return training_groups_; }
   /// For `without_rows`, if the traits promise it.
   virtual void subtract_rows(const DataView& x, const Labels& y);
   /// Used when the options give no priors. By default the class frequencies.
@@ -166,20 +164,22 @@ class PATREC_API Classifier : public Model {
   void adopt_claims(calibration::Claims claims);
   /// Null without a calibration.
   const calibration::Claims* claims() const;
+  /// The claims that `predict` and the posteriors follow, if any.
+  const calibration::Claims* claims_of_predictions() const;
 
  private:
   friend class Workspace;
 
   void resolve_priors();
+  void fit_grouped_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups);
   FitContext class_context_of(const DataView& x, const Labels& y) const;
-  /// The claims that `predict` and the posteriors follow, if any.
-  const calibration::Claims* claims_of_predictions() const;
 
   DecisionOptions decision_;
   FitContext context_;
   Vector class_weights_;
   Vector priors_;
   std::shared_ptr<const Calibrator> calibrator_;
+  Span<const std::int32_t> training_groups_;
   bool is_trial_ = false;
 };
 

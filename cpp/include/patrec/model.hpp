@@ -43,6 +43,8 @@ struct Traits {
   bool columns_are_rows = false;
   /// Whether a classifier's context must tell how far a class reaches in each column.
   bool needs_class_ranges = false;
+  /// For a user's own code, which is handed gaps without a promise to take them.
+  bool may_refuse_gaps = false;
 
   /// Becomes the traits of a model that also has this part.
   void include(const Traits& part) {
@@ -50,6 +52,7 @@ struct Traits {
     sparse = sparse && part.sparse;
     needs_context = needs_context || part.needs_context;
     fits_on_any_thread = fits_on_any_thread && part.fits_on_any_thread;
+    may_refuse_gaps = may_refuse_gaps || part.may_refuse_gaps;
     is_normal = is_normal && part.is_normal;
     needs_class_ranges = needs_class_ranges || part.needs_class_ranges;
   }
@@ -138,8 +141,6 @@ class PATREC_API Model {
   DataView query_rows(const DataView& x) const;
   /// The context that the traits ask for.
   FitContext context_of(const DataView& x) const;
-  /// The context in which some training rows are fitted again: that of all, if it was measured.
-  FitContext context_within(const FitContext& whole, const DataView& x) const;
   void require_fitted() const;
   /// Sets the column count, which marks the model as fitted, and forgets earlier notes.
   void begin_fit(Index n_features);

@@ -201,6 +201,8 @@ class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, C
   const Vector& leave_one_out_errors() const { return leave_one_out_errors_; }
   /// Decides each training row of positive weight, without the votes of the rows identical to it.
   Decisions decide_training_rows(const DecisionRule& rule = {}) const;
+  /// The same on the posteriors that `predict` follows.
+  Decisions predict_training_rows() const;
   NeighborSearch search() const;
 
   const Options& options() const { return options_; }
@@ -218,6 +220,7 @@ class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, C
   void restore_fitted(const State& fitted) override;
 
  private:
+  Decisions decide_left_out(const DecisionRule& rule, const calibration::Claims* claims) const;
   void choose_n_neighbors(const DataView& x);
 
   Options options_;

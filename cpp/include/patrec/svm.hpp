@@ -87,8 +87,6 @@ class PATREC_API MarginClassifier : public Classifier {
   /// The class frequencies times their factors, so that those move posteriors as they move outputs.
   Vector default_priors() const override;
   void fit_rows(const DataView& x, const Labels& y, const FitContext& context) override;
-  void fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups,
-                          const FitContext& context) override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 

@@ -53,17 +53,28 @@ void RankTransformer::fit(const DataView& x) {
     for (const auto& cell : cells) total += cell.second;
     const double steps = static_cast<double>(options_.n_quantiles - 1) / total;
     Knots& knots = (*columns)[col];
+    const auto keep = [&](double value, double share) {
+      knots.values.push_back(value);
+      knots.scores.push_back(share < 0.5 ? -upper_normal_quantile(share) : upper_normal_quantile(1 - share));
+    };
+    double last_middle = 0;
+    bool was_large = false;
     double below = 0;
     for (Index first = 0, end = 0; first < length(cells); first = end) {
       double own = 0;
       for (; end < length(cells) && cells[end].first == cells[first].first; ++end) own += cells[end].second;
       const double middle = std::clamp((below + own / 2) / total, kEpsilon, 1 - kEpsilon);
       const double before = std::exchange(below, below + own);
-      if (first > 0 && end < length(cells) && std::floor(before * steps) == std::floor(below * steps))
+      // Scores leap at a large tie, so its neighbours are kept too.
+      const bool is_large = own * steps > 2;
+      if (is_large && first > 0 && knots.values.back() != cells[first - 1].first)
+        keep(cells[first - 1].first, last_middle);
+      const bool follows_large = std::exchange(was_large, is_large);
+      last_middle = middle;
+      if (first > 0 && end < length(cells) && !follows_large &&
+          std::floor(before * steps) == std::floor(below * steps))
         continue;
-      knots.values.push_back(cells[first].first);
-      knots.scores.push_back(middle < 0.5 ? -upper_normal_quantile(middle)
-                                          : upper_normal_quantile(1 - middle));
+      keep(cells[first].first, middle);
     }
   });
   atomically(*this, [&](RankTransformer& draft) {

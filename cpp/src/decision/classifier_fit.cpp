@@ -137,7 +137,7 @@ void Classifier::fit(const DataView& x, const Labels& y, Span<const std::int32_t
   atomically(*this, [&](Classifier& draft) {
     draft.begin_classes(rows.cols(), y.classes, weigh_classes(rows, labels));
     draft.context_ = class_context_of(rows, labels);
-    draft.fit_groups_of_rows(rows, labels, kept_groups, draft.context_);
+    draft.fit_grouped_rows(rows, labels, kept_groups);
     if (decision_.calibration == Calibration::none || draft.calibrator_) return;
     const held_out::Sample sample =
         traits().columns_are_rows
@@ -150,13 +150,20 @@ void Classifier::fit(const DataView& x, const Labels& y, Span<const std::int32_t
   });
 }
 
-std::unique_ptr<Classifier> Classifier::fitted_on(const DataView& x, const Labels& y) const {
+void Classifier::fit_grouped_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups) {
+  training_groups_ = groups;
+  fit_rows(x, y, context_);
+  training_groups_ = {};
+}
+
+std::unique_ptr<Classifier> Classifier::fitted_on(const DataView& x, const Labels& y,
+                                                  Span<const std::int32_t> groups) const {
   std::unique_ptr<Classifier> copy = clone();
   copy->is_trial_ = true;
   if (traits().columns_are_rows) copy->set_columns({});
   copy->begin_classes(x.cols(), y.classes, weigh_classes(x, y));
-  copy->context_ = context_within(context_, x);
-  copy->fit_rows(x, y, copy->context_);
+  copy->context_ = class_context_of(x, y);
+  copy->fit_grouped_rows(x, y, groups);
   return copy;
 }
 
@@ -257,7 +264,7 @@ void Classifier::partial_fit(const DataView& x, const Labels& y) {
     draft.update_rows(rows, weighted.get(), context, is_fitted());
     if (decision_.calibration == Calibration::none) return;
     const Calibrator first(decision_.calibration, std::nullopt);
-    draft.calibrator_ = (calibrator_ ? *calibrator_ : first).with_rows(draft, rows, weighted.get());
+    draft.calibrator_ = (calibrator_ ? *calibrator_ : first).with_rows(*this, draft, rows, weighted.get());
   });
 }
 

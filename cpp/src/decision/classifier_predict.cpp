@@ -204,6 +204,8 @@ struct Workspace::Buffers {
 Workspace::Workspace(const Classifier& classifier, const DecisionRule& rule) {
   classifier.require_fitted();
   buffers_ = std::make_unique<Buffers>(classifier, rule);
+  // A model may build its tables for novelty at the first row, and that must not be the caller's.
+  if (buffers_->decider.request().closeness) classifier.decide_row(Vector(classifier.n_features()), *this);
 }
 Workspace::Workspace(Workspace&& other) noexcept = default;
 Workspace& Workspace::operator=(Workspace&& other) noexcept = default;

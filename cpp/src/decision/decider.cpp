@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "decision/calibration/doubt.hpp"
 #include "decision/groups.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -11,6 +12,8 @@
 
 namespace patrec {
 namespace {
+
+constexpr double kLeastPosterior = 1e-250;
 
 DecisionRule with_defaults(DecisionRule rule, const Classifier& classifier) {
   if (!classifier.is_fitted())
@@ -134,6 +137,7 @@ Decider::Decider(ScoreMeaning meaning, DecisionRule rule)
   offsets_.resize(classes);
   for (Index c = 0; c < classes; ++c) {
     offsets_[c] = log_priors_[c] = meaning_.frequencies[c] == 0 ? -kInfinity : std::log(rule_.priors[c]);
+    if (maps_scores()) offsets_[c] = std::log(meaning_.frequencies[c]);
     if (meaning_.frequencies[c] == 0 || is_generative() || maps_scores()) continue;
     // Exactly 0 under the training frequencies, so that tied votes stay tied.
     offsets_[c] =
@@ -141,6 +145,8 @@ Decider::Decider(ScoreMeaning meaning, DecisionRule rule)
   }
   require(*std::max_element(log_priors_.begin(), log_priors_.end()) > -kInfinity,
           "priors must be above 0 for a class that has rows");
+  for (Index c = 0; maps_scores() && rule_.priors != meaning_.frequencies && c < classes; ++c)
+    prior_factors_.push_back(meaning_.frequencies[c] > 0 ? rule_.priors[c] / meaning_.frequencies[c] : 0);
   prepare_promises();
 }
 
@@ -151,14 +157,15 @@ void Decider::prepare_promises() {
   require(was_tried, rule_.coverage ? "coverage" : "reject_novelty",
           " rests on held-out rows, and this classifier was tried on none; fit it with calibration='auto', "
           "or call calibrate");
-  const calibration::Level& complete = levels()[0];
+  const calibration::Level& fullest = *std::min_element(
+      levels().begin(), levels().end(),
+      [](const auto& a, const auto& b) { return a.closeness.least_rate() < b.closeness.least_rate(); });
   const bool has_groups = &levels() == &meaning_.claims->groups;
   if (rule_.reject_novelty)
-    require_enough_cases("reject_novelty", *rule_.reject_novelty, *rule_.reject_novelty, complete.closeness,
+    require_enough_cases("reject_novelty", *rule_.reject_novelty, *rule_.reject_novelty, fullest.closeness,
                          has_groups);
   if (!rule_.coverage) return;
-  require_enough_cases("coverage", *rule_.coverage, 1 - *rule_.coverage, complete.true_posteriors,
-                       has_groups);
+  require_enough_cases("coverage", *rule_.coverage, 1 - *rule_.coverage, fullest.true_posteriors, has_groups);
   Vector factors(n_classes());
   to_training_priors_.resize(n_classes());
   for (Index c = 0; c < n_classes(); ++c) {
@@ -166,8 +173,14 @@ void Decider::prepare_promises() {
     factors[c] = rule_.priors[c] / meaning_.frequencies[c];
     to_training_priors_[c] = 1 / factors[c];
   }
+  // Nothing rules out a class that was never tried. Unless such classes are rare, they are always candidates.
+  double untried = 0;
+  for (Index c = 0; c < n_classes(); ++c)
+    untried += factors[c] > 0 && meaning_.claims->held_out_rows[c] == 0 ? rule_.priors[c] : 0;
+  keeps_untried_classes_ = untried > (1 - *rule_.coverage) / 4;
+  const double rate = 1 - *rule_.coverage - (keeps_untried_classes_ ? 0 : untried);
   for (const calibration::Level& level : levels())
-    least_candidates_.push_back(std::max(level.true_posteriors.threshold(1 - *rule_.coverage, factors), 0.0));
+    least_candidates_.push_back(std::max(level.true_posteriors.threshold(rate, factors), 0.0));
 }
 
 void Decider::require_posteriors() const {
@@ -178,7 +191,6 @@ void Decider::require_posteriors() const {
 
 void Decider::weigh(const EvidenceTile& evidence, double* top) const {
   const ClassTile& tile = evidence.scores;
-  if (maps_scores()) meaning_.claims->recalibrate(evidence, levels());
   kernels::decision().weigh(tile, 1 / meaning_.temperature, offsets_.data(), top);
   for (Index r = 0; r < tile.rows; ++r) {
     if (std::isfinite(top[r])) continue;
@@ -193,6 +205,40 @@ void Decider::weigh(const EvidenceTile& evidence, double* top) const {
   }
 }
 
+void Decider::calibrate(const EvidenceTile& evidence, double* top) const {
+  const auto [values, stride, classes, rows] = evidence.scores;
+  meaning_.claims->recalibrate(evidence, levels());
+  weigh(evidence, top);
+  kernels::decision().normalise(evidence.scores, top, false);
+  double per_row[kTileRows] = {};
+  for (Index r = 0; r < rows; ++r) {
+    const auto blend =
+        calibration::Blend::of(levels(), evidence.gap_shares != nullptr ? evidence.gap_shares[r] : 0);
+    per_row[r] = (1 - blend.upper_share) * levels()[blend.lower].least_doubt +
+                 blend.upper_share * levels()[blend.upper].least_doubt;
+  }
+  calibration::keep_doubt(evidence.scores, meaning_.frequencies, per_row);
+
+  std::fill_n(per_row, rows, prior_factors_.empty() ? 1.0 : 0.0);
+  for (Index c = 0; c < length(prior_factors_); ++c) {
+    for (Index r = 0; r < rows; ++r) {
+      double& value = values[c * stride + r];
+      value = std::max(value, kLeastPosterior) * prior_factors_[c];
+      per_row[r] += value;
+    }
+  }
+  for (Index r = 0; r < rows; ++r) per_row[r] = 1 / per_row[r];
+  std::fill_n(top, rows, 0.0);
+  for (Index c = 0; c < classes; ++c) {
+    const double least = log_priors_[c] > -kInfinity ? kLeastPosterior : 0;
+    for (Index r = 0; r < rows; ++r) {
+      const double value = std::max(values[c * stride + r] * per_row[r], least);
+      values[c * stride + r] = value;
+      top[r] = std::max(top[r], value);
+    }
+  }
+}
+
 void Decider::discriminants(const ClassTile& tile) const {
   double top[kTileRows];
   kernels::decision().weigh(tile, 1 / meaning_.temperature, offsets_.data(), top);
@@ -200,14 +246,20 @@ void Decider::discriminants(const ClassTile& tile) const {
 
 void Decider::posteriors(const EvidenceTile& tile, bool logarithms) const {
   double top[kTileRows];
-  weigh(tile, top);
-  kernels::decision().normalise(tile.scores, top, logarithms);
+  if (!maps_scores()) {
+    weigh(tile, top);
+    return kernels::decision().normalise(tile.scores, top, logarithms);
+  }
+  calibrate(tile, top);
+  for (Index c = 0; logarithms && c < n_classes(); ++c) {
+    for (Index r = 0; r < tile.scores.rows; ++r) tile.score(c, r) = std::log(tile.score(c, r));
+  }
 }
 
 void Decider::labels(const EvidenceTile& tile, std::int32_t* label) const {
   double per_row[kTileRows];
   if (rule_.loss.empty()) {
-    weigh(tile, per_row);
+    maps_scores() ? calibrate(tile, per_row) : weigh(tile, per_row);
     kernels::decision().best_class(tile.scores, per_row, label);
   } else {
     posteriors(tile, false);
@@ -241,9 +293,10 @@ void Decider::find_candidates(const EvidenceTile& tile, const DecisionTile& out)
   const Index classes = n_classes();
   for (Index r = 0; r < tile.scores.rows; ++r) {
     const auto blend = calibration::Blend::of(levels(), tile.gap_shares != nullptr ? tile.gap_shares[r] : 0);
-    const double least =
-        least_candidates_[blend.lower] +
-        blend.upper_share * (least_candidates_[blend.upper] - least_candidates_[blend.lower]);
+    const double fall = least_candidates_[blend.upper] - least_candidates_[blend.lower];
+    // A bar that is a little too high may lose every class but one.
+    const double least = least_candidates_[blend.lower] +
+                         fall * (fall < 0 ? std::min(2 * blend.upper_share, 1.0) : blend.upper_share);
     double total = 0;
     double highest = 0;
     for (Index c = 0; c < classes; ++c) {
@@ -254,7 +307,8 @@ void Decider::find_candidates(const EvidenceTile& tile, const DecisionTile& out)
     const double bar = std::min(least * total * (1 - 1e-9), highest);
     for (Index c = 0; c < classes; ++c) {
       const bool is_candidate =
-          log_priors_[c] > -kInfinity && tile.score(c, r) * to_training_priors_[c] >= bar;
+          log_priors_[c] > -kInfinity && (tile.score(c, r) * to_training_priors_[c] >= bar ||
+                                          (keeps_untried_classes_ && meaning_.claims->held_out_rows[c] == 0));
       out.candidates[r * classes + c] = is_candidate || c == out.class_number[r] ? 1 : 0;
     }
   }
@@ -276,9 +330,9 @@ void Decider::decide(const EvidenceTile& evidence, const DecisionTile& out) cons
   const ClassTile& tile = evidence.scores;
   if (out.typicality != nullptr) find_typicality(evidence, out.typicality);
   double top[kTileRows];
-  weigh(evidence, top);
+  maps_scores() ? calibrate(evidence, top) : weigh(evidence, top);
   kernel.best_class(tile, top, out.class_number);
-  kernel.normalise(tile, top, false);
+  if (!maps_scores()) kernel.normalise(tile, top, false);
   kernel.copy_to_rows(tile, out.posterior);
   if (out.candidates != nullptr) find_candidates(evidence, out);
 

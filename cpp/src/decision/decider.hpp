@@ -76,6 +76,8 @@ class Decider {
   }
   void prepare_promises();
   void weigh(const EvidenceTile& tile, double* top) const;
+  /// Turns scores into posteriors, and gives each row's highest.
+  void calibrate(const EvidenceTile& tile, double* top) const;
   void find_typicality(const EvidenceTile& tile, double* typicality) const;
   void find_candidates(const EvidenceTile& tile, const DecisionTile& out) const;
 
@@ -83,6 +85,8 @@ class Decider {
   DecisionRule rule_;
   Vector log_priors_;
   Vector offsets_;
+  Vector prior_factors_;  ///< on calibrated posteriors; empty under the training frequencies
+  bool keeps_untried_classes_ = false;
   bool ranks_novelty_ = false;
   Vector to_training_priors_;  ///< a factor on each posterior
   Vector least_candidates_;    ///< a posterior for each level

@@ -1,7 +1,6 @@
 #include "decision/examiner.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "decision/scoring.hpp"
 #include "model/pack.hpp"
@@ -10,43 +9,42 @@
 
 namespace patrec {
 
-/// Rescales the rows of one tile, among which a pattern of gaps often recurs.
-class Examiner::GapSpreads {
- public:
-  GapSpreads(const Examiner& examiner, const Classifier& classifier)
-      : examiner_(examiner), classifier_(classifier) {}
+struct Examiner::ClassScale {
+  ClassScale(const Classifier& classifier, Index class_number, const Support& support)
+      : typical(classifier.typical_rows(class_number)),
+        // One row takes no longer in all classes, and a class's own density may be large.
+        density(typical.rows() > 1 ? classifier.class_density(class_number) : nullptr),
+        scale(typical, support,
+              [&](const DataView& rows) { return scores(classifier, class_number, rows); }) {}
 
-  // Only the likeliest class is asked, since each costs a scoring of its typical rows.
-  void rescale(Span<const double> row, const EvidenceTile& tile, Index r) {
-    Index best = 0;
-    for (Index c = 1; c < tile.scores.classes; ++c) best = tile.score(c, r) > tile.score(best, r) ? c : best;
-    for (Index c = 0; c < tile.scores.classes; ++c) tile.nearness(c, r) = -kInfinity;
-    if (!(tile.score(best, r) > -kInfinity)) return;
-    const auto score = [&](const DataView& rows) {
-      const EvidenceTable table = score_table(classifier_, rows, {true});
-      return Vector(table.scores.row(best), table.scores.row(best) + rows.rows());
-    };
-    const Support& support = examiner_.support_;
-    const GapScale& scale = (*examiner_.scales_)[best].get(
-        [&] { return GapScale(classifier_.typical_rows(best), support, score); });
-    // Without a scale nothing shows that the row is novel.
-    tile.nearness(best, r) = kInfinity;
-    if (!scale.is_known()) return;
-    const auto [entry, is_new] = known_.try_emplace({best, gaps_of(row)});
-    if (is_new) entry->second = scale.spread_under(row, support, score);
-    tile.nearness(best, r) = scale.as_if_complete(tile.score(best, r), entry->second);
+  Vector scores(const Classifier& classifier, Index class_number, const DataView& rows) const {
+    if (density) return density->score_samples(rows);
+    return {score_table(classifier, rows, {true}).scores(class_number, 0)};
   }
 
- private:
-  const Examiner& examiner_;
-  const Classifier& classifier_;
-  std::map<std::pair<Index, std::vector<bool>>, GapScale::Spread> known_;
+  Matrix typical;
+  std::shared_ptr<const Density> density;
+  GapScale scale;
 };
+
+// Only the likeliest class is asked, since each costs a scoring of its typical rows.
+void Examiner::rescale_for_gaps(const Classifier& classifier, Span<const double> row,
+                                const EvidenceTile& tile, Index r) const {
+  Index best = 0;
+  for (Index c = 1; c < tile.scores.classes; ++c) best = tile.score(c, r) > tile.score(best, r) ? c : best;
+  for (Index c = 0; c < tile.scores.classes; ++c) tile.nearness(c, r) = -kInfinity;
+  if (!(tile.score(best, r) > -kInfinity)) return;
+  const ClassScale& own = (*scales_)[best].get([&] { return ClassScale(classifier, best, support_); });
+  const auto score = [&](const DataView& rows) { return own.scores(classifier, best, rows); };
+  // Without a scale nothing shows that the row is novel.
+  tile.nearness(best, r) =
+      own.scale.is_known() ? own.scale.as_if_complete(tile.score(best, r), row, support_, score) : kInfinity;
+}
 
 Examiner::Examiner(const Classifier& classifier)
     : support_{classifier.constant_columns(), classifier.category_counts(), {}},
       takes_gaps_(classifier.traits().missing == Missing::allow),
-      scales_(std::make_shared<std::vector<Lazy<GapScale>>>(classifier.n_classes())) {}
+      scales_(std::make_shared<std::vector<Lazy<ClassScale>>>(classifier.n_classes())) {}
 
 Index Examiner::scratch_size(Index cols) { return cols; }
 
@@ -60,7 +58,6 @@ void Examiner::examine(const Classifier& classifier, const DataView& rows, Evide
   tile.has_moved = findings.has_moved;
   const Span<double> row(scratch, rows.cols());
   const bool has_rules = !support_.constants.empty() || !support_.category_counts.empty();
-  GapSpreads spreads(*this, classifier);
   for (Index r = 0; r < rows.rows(); ++r) {
     const bool has_gaps = pack_rows(rows.slice(r, 1), nullptr, scratch, rows.cols(), Missing::allow);
     const Support::Findings found = has_gaps || has_rules ? support_.inspect(row) : Support::Findings();
@@ -70,7 +67,7 @@ void Examiner::examine(const Classifier& classifier, const DataView& rows, Evide
     if (found.has_moved || found.has_new_category) {
       for (Index c = 0; c < tile.scores.classes; ++c) tile.nearness(c, r) = -kInfinity;
     } else if (from_scores && found.gap_share > 0) {
-      spreads.rescale(row, tile, r);
+      rescale_for_gaps(classifier, row, tile, r);
     }
   }
 }

@@ -28,11 +28,14 @@ class Examiner {
   void examine(const Classifier& classifier, const DataView& rows, EvidenceTable& table) const;
 
  private:
-  class GapSpreads;
+  struct ClassScale;
+
+  void rescale_for_gaps(const Classifier& classifier, Span<const double> row, const EvidenceTile& tile,
+                        Index r) const;
 
   Support support_;
   bool takes_gaps_;
-  std::shared_ptr<const std::vector<Lazy<GapScale>>> scales_;  ///< by class
+  std::shared_ptr<const std::vector<Lazy<ClassScale>>> scales_;  ///< by class
 };
 
 }  // namespace patrec

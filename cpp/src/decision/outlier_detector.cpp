@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <numeric>
 
 #include "decision/calibration/log_linear.hpp"
@@ -25,19 +24,46 @@ constexpr Index kCellsForThreshold = Index{1} << 22;
 constexpr double kOutliersToSee = 50;
 constexpr double kLowest = std::numeric_limits<double>::lowest();
 
-/// The highest score that no more than a share of new rows lie below, which count as one more: the lowest.
-double threshold_of(const Vector& scores, Vector weights, double share) {
-  const calibration::Truths truths(std::vector<std::int32_t>(scores.size()), std::move(weights), {1.0});
+/// The highest score that no more than a share of new rows lie below. The scores are worth so many `cases`,
+/// and a new row counts as one more: the lowest.
+double threshold_of(const Vector& scores, const Vector& weights, double cases, double share) {
   std::vector<Index> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return scores[a] < scores[b]; });
-  double room = share * (truths.effective_size + 1) * (1 + 1e-12);
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  double room = share * (cases + 1) * (1 + 1e-12);
   double threshold = -kInfinity;
   for (const Index row : order) {
-    if ((room -= truths.weights[row]) < 0) break;
+    if ((room -= cases * (weights[row] / total)) < 0) break;
     threshold = scores[row];
   }
   return threshold;
+}
+
+DataView with_fills(const DataView& x, const Vector& fills, Matrix& cells) {
+  if (fills.empty() || !FitContext::describe(x, Missing::allow).has_missing) return x;
+  cells = copy_rows(x, Missing::allow);
+  for (Index at = 0; at < cells.size(); ++at) {
+    if (std::isnan(cells[at]) && !std::isnan(fills[at % x.cols()])) cells[at] = fills[at % x.cols()];
+  }
+  return cells;
+}
+
+/// A few rows with whole weights are a table of counts. Gives each row's number about as often as it
+/// occurred, and what each of those weighs; otherwise nothing.
+std::vector<Index> repeats_of_counts(const DataView& x, Vector& weights) {
+  constexpr Index kMostCountedRows = 512;
+  if (x.rows() > kMostCountedRows || !x.is_weighted() || x.is_sparse()) return {};
+  const double scale = std::min(static_cast<double>(kRowsForThreshold - x.rows()) / x.total_weight(), 1.0);
+  std::vector<Index> repeats;
+  weights.resize(x.rows());
+  for (Index r = 0; r < x.rows(); ++r) {
+    if (x.weight(r) != std::round(x.weight(r))) return {};
+    const double count = std::ceil(scale * x.weight(r));
+    repeats.resize(repeats.size() + static_cast<std::size_t>(count), r);
+    weights[r] = x.weight(r) / count;
+  }
+  return repeats;
 }
 
 std::vector<std::int32_t> flags_of(const Vector& scores, double offset) {
@@ -52,26 +78,34 @@ struct OutlierDetector::Fitted {
   explicit Fitted(std::shared_ptr<const Density> fitted)
       : density(std::move(fitted)), support{density->constant_columns(), density->category_counts(), {}} {}
 
+  /// The rows as the density reads them. `cells` holds them, if they have changed.
+  DataView filled(const DataView& x, Matrix& cells) const { return with_fills(x, fills, cells); }
+  Vector log_densities(const DataView& x) const {
+    Matrix cells;
+    return density->score_samples(filled(x, cells));
+  }
+  bool takes_gaps() const { return !fills.empty() || density->traits().missing == Missing::allow; }
   /// Puts the log densities of some rows on the one scale that the threshold is for.
   void rank_alike(const DataView& x, Vector& scores) const;
 
   std::shared_ptr<const Density> density;
   Support support;
+  /// What stands in each column's gaps under the default windows, which take none; otherwise empty.
+  Vector fills;
   /// Training rows in the place of typical ones, for a density that takes gaps and cannot be sampled.
   Matrix stand_ins;
   Lazy<GapScale> gap_scale;
 };
 
 void OutlierDetector::Fitted::rank_alike(const DataView& x, Vector& scores) const {
-  if (x.is_sparse() || (density->traits().missing == Missing::reject && support.constants.empty())) return;
-  const auto score = [&](const DataView& rows) { return density->score_samples(rows); };
+  if (x.is_sparse() || (!takes_gaps() && support.constants.empty())) return;
+  const auto score = [&](const DataView& rows) { return log_densities(rows); };
   const ScoringPlan plan = density->scoring_plan();
   WorkerScratch<> scratch(x.cols());
-  // Long blocks meet a pattern of gaps many times. A density that takes whole batches stays on this thread.
+  // A density that takes whole batches stays on this thread.
   const double cost = plan.block_rows > kTileRows ? 0 : plan.row_cost;
-  parallel_blocks(x.rows(), 32 * kTileRows, cost, [&](Index begin, Index count, int worker) {
+  parallel_blocks(x.rows(), kTileRows, cost, [&](Index begin, Index count, int worker) {
     const Span<double> row(scratch[worker], x.cols());
-    std::map<std::vector<bool>, GapScale::Spread> spreads;
     for (Index r = begin; r < begin + count; ++r) {
       pack_rows(x.slice(r, 1), nullptr, row.data(), x.cols(), Missing::allow);
       const Support::Findings found = support.inspect(row);
@@ -79,11 +113,7 @@ void OutlierDetector::Fitted::rank_alike(const DataView& x, Vector& scores) cons
       if (found.gap_share == 0 || !std::isfinite(scores[r])) continue;
       const GapScale& scale = gap_scale.get(
           [&] { return GapScale(stand_ins.empty() ? density->typical_rows() : stand_ins, support, score); });
-      if (!scale.is_known()) continue;
-      const auto [entry, is_new] = spreads.try_emplace(gaps_of(row));
-      if (is_new) entry->second = scale.spread_under(row, support, score);
-      scores[r] = scale.as_if_complete(scores[r], entry->second);
-      if (is_new) check_interrupt();
+      if (scale.is_known()) scores[r] = scale.as_if_complete(scores[r], row, support, score);
     }
   });
 }
@@ -126,53 +156,80 @@ void OutlierDetector::fit_rows(const DataView& rows, Vector* own_scores) {
   std::unique_ptr<Density> density = prototype(rows.cols());
   if (!schema().columns.empty() || !schema().categories.empty())
     density->set_columns(schema().columns, schema().categories);
-  density->fit(rows);
+  Vector fills;
+  if (!options_.density) {
+    const FitContext context = FitContext::describe(rows, Missing::allow);
+    for (Index col = 0; col < rows.cols(); ++col) {
+      const bool has_categories = col < length(schema().categories) && !schema().categories[col].empty();
+      fills.push_back(has_categories ? kNaN : context.observed_weight[col] > 0 ? context.mean[col] : 0);
+    }
+  }
+  Matrix cells;
+  Vector all_weights(rows.rows());
+  for (Index r = 0; r < rows.rows(); ++r) all_weights[r] = rows.weight(r);
+  DataView read = with_fills(rows, fills, cells);
+  if (!cells.empty() && rows.is_weighted()) read = read.with_weights(all_weights);
+  density->fit(read);
   for (const Note& note : density->notes()) add_note(note.kind, note.text);
   const auto fitted = std::make_shared<Fitted>(std::move(density));
+  fitted->fills = std::move(fills);
   fitted_ = fitted;
 
   const double rate = options_.contamination;
   const auto needed = static_cast<Index>(std::min(kOutliersToSee / rate, static_cast<double>(rows.rows())));
   const held_out::Sample empty(
       1, std::max(held_out::Sample::capacity_for(rows, kRowsForThreshold, kCellsForThreshold), needed));
-  const held_out::Sample sample = empty.with_rows(rows, {});
+  Vector shares_of_counts;
+  const std::vector<Index> repeats = repeats_of_counts(rows, shares_of_counts);
+  const Matrix counted = repeats.empty() ? Matrix() : copy_rows(rows, Missing::allow);
+  const DataView table =
+      repeats.empty() ? rows : DataView(counted).with_weights(shares_of_counts).select_rows(repeats);
+  const held_out::Sample sample = empty.with_rows(table, {});
   const Trials trials(sample.rows(), sample.table_rows(), Trials::usual_folds(sample.size()));
-  const bool takes_gaps = fitted->density->traits().missing == Missing::allow;
-  if (takes_gaps && !rows.is_sparse() && sample.size() > 1 && fitted->density->typical_rows().empty())
+  const bool takes_gaps = trials.may_hide_values_from(*this);
+  if (takes_gaps && sample.size() > 1 && fitted->density->typical_rows().empty())
     fitted->stand_ins = held_out::Sample(1, 2 * kTileRows).with_rows(rows, {}).rows().dense;
   const Matrix marked = takes_gaps ? fitted->support.close_columns(trials, rate / 2) : Matrix();
   const held_out::Queries queries{
       marked.empty() ? trials.sample.unweighted().select_rows(trials.rows) : DataView(marked), trials.rows};
-  Vector unseen =
-      queries.rows.empty() ? Vector() : held_out::log_densities(*fitted->density, trials, queries);
+  Vector unseen;
+  if (!queries.rows.empty()) {
+    Matrix training_cells;
+    Matrix query_cells;
+    unseen = held_out::log_densities(*fitted->density, trials,
+                                     fitted->filled(trials.sample.unweighted(), training_cells),
+                                     {fitted->filled(queries.x, query_cells), queries.rows});
+  }
   fitted->rank_alike(queries.x, unseen);
 
-  // Equal rows may be an accident, and then count once; or they may come again, and then meet a density that
-  // has seen them. The rate must hold either way.
+  // Equal rows may be an accident, and then count little; or they may come again, and then meet a density
+  // that has seen them. The rate must hold either way.
+  std::vector<Index> repeated;
+  std::copy_if(trials.rows.begin(), trials.rows.end(), std::back_inserter(repeated),
+               [&](Index row) { return trials.units.is_repeated[row] || trials.table_weights[row] >= 2; });
+  const Vector seen = score_samples(trials.sample.unweighted().select_rows(repeated));
   Vector by_row(sample.size(), kNaN);
+  for (Index i = 0; i < length(repeated); ++i) by_row[repeated[i]] = seen[i];
   Vector scores[2];
   Vector weights[2];
   for (Index i = 0; i < length(unseen); ++i) {
     if (std::isnan(unseen[i])) continue;
-    scores[0].push_back(by_row[trials.rows[i]] = unseen[i]);
-    weights[0].push_back(trials.mean_weights[trials.rows[i]]);
-  }
-  std::vector<Index> repeated;
-  for (Index row = 0; row < sample.size(); ++row) {
-    if (trials.units.is_repeated[row]) repeated.push_back(row);
-  }
-  const Vector seen = score_samples(trials.sample.unweighted().select_rows(repeated));
-  for (Index i = 0; i < length(repeated); ++i) by_row[repeated[i]] = seen[i];
-  for (Index row = 0; row < sample.size(); ++row) {
-    if (std::isnan(by_row[row])) continue;
+    const Index row = trials.rows[i];
+    if (std::isnan(by_row[row])) by_row[row] = unseen[i];
+    scores[0].push_back(unseen[i]);
     scores[1].push_back(by_row[row]);
-    weights[1].push_back(trials.sample.weights[row]);
+    weights[0].push_back(trials.trial_weights[row]);
+    weights[1].push_back(trials.total_weights[row]);
   }
-  offset_ = std::min(threshold_of(scores[0], weights[0], rate), threshold_of(scores[1], weights[1], rate));
-  if (static_cast<double>(scores[0].size() + 1) * rate * (1 + 1e-12) < 1) {
+  for (Index row = 0; row < sample.size(); ++row) by_row[row] = by_row[trials.units.first_copy[row]];
+  const double cases =
+      calibration::Truths(std::vector<std::int32_t>(weights[0].size()), weights[0], {1.0}).effective_size;
+  offset_ = std::min(threshold_of(scores[0], weights[0], cases, rate),
+                     threshold_of(scores[1], weights[1], cases, rate));
+  if ((cases + 1) * rate * (1 + 1e-12) < 1) {
     add_note(Note::Kind::suspect_data,
              concat("contamination=", rate, " needs ", std::ceil(1 / rate - 1),
-                    " distinct held-out rows to vouch for it, and there are ", scores[0].size(),
+                    " distinct held-out rows to vouch for it, and these are worth ", std::floor(cases + 1e-9),
                     ", so only rows of density zero are flagged"));
     offset_ = kLowest;
   } else if (offset_ == -kInfinity) {
@@ -183,14 +240,13 @@ void OutlierDetector::fit_rows(const DataView& rows, Vector* own_scores) {
 
   if (own_scores == nullptr) return;
   const bool has_formula = !trials.is_whole_table() && trials.suits(fitted->density->leaves_out());
-  Vector all_weights(has_formula ? rows.rows() : 0);
-  for (Index r = 0; r < length(all_weights); ++r) all_weights[r] = rows.weight(r);
   *own_scores =
-      has_formula ? fitted->density->score_left_out(rows, all_weights) : fitted->density->score_samples(rows);
+      has_formula ? fitted->density->score_left_out(read, all_weights) : fitted->density->score_samples(read);
   fitted->rank_alike(rows, *own_scores);
-  const std::vector<Index> sampled = empty.chosen_rows(rows, {}, {});
+  const std::vector<Index> sampled = empty.chosen_rows(table, {}, {});
   for (Index row = 0; row < sample.size(); ++row) {
-    if (!std::isnan(by_row[row])) (*own_scores)[sampled[row]] = by_row[row];
+    if (!std::isnan(by_row[row]))
+      (*own_scores)[repeats.empty() ? sampled[row] : repeats[sampled[row]]] = by_row[row];
   }
 }
 
@@ -221,7 +277,7 @@ const std::shared_ptr<const Density>& OutlierDetector::density() const {
 
 Vector OutlierDetector::score_samples(const DataView& x) const {
   const DataView rows = query_rows(x);
-  Vector scores = fitted_->density->score_samples(rows);
+  Vector scores = fitted_->log_densities(rows);
   fitted_->rank_alike(rows, scores);
   return scores;
 }
@@ -235,6 +291,7 @@ State OutlierDetector::fitted_state() const {
       .set("density", density()->state())
       .set("offset", offset_)
       .set("closed_columns", fitted_->support.closed)
+      .set("fills", fitted_->fills)
       .set("stand_ins", fitted_->stand_ins);
 }
 
@@ -245,6 +302,7 @@ void OutlierDetector::restore_fitted(const State& fitted) {
   const auto restored = std::make_shared<Fitted>(std::move(density));
   if (fitted.has("closed_columns")) restored->support.read_closed(fitted["closed_columns"]);
   if (fitted.has("stand_ins")) restored->stand_ins = fitted["stand_ins"].array({kAnySize, n_features()});
+  if (!options_.density) restored->fills = fitted["fills"].vector(n_features());
   fitted_ = restored;
   offset_ = fitted["offset"].real();
 }

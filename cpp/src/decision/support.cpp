@@ -8,6 +8,7 @@
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 constexpr double kSameValue = 1e-6;
 // Deviations of a log density below this are rounding.
 constexpr double kLeastDeviation = 1e-9;
+constexpr std::size_t kMostPatterns = 512;
 
 // A normal's log density falls short of its highest by a gamma variate whose shape is its variance, and
 // whose cube root is nearly normal (Wilson and Hilferty, 1931). Other densities are taken to be alike.
@@ -49,8 +51,10 @@ Support::Findings Support::inspect(Span<double> row) const {
   }
   for (const auto& [col, value] : constants)
     findings.has_moved |= std::abs(row[col] - value) > kSameValue * std::abs(value);
-  const auto gaps = std::count_if(row.begin(), row.end(), [](double value) { return std::isnan(value); });
-  findings.gap_share = static_cast<double>(gaps) / static_cast<double>(row.size());
+  const double equal = 1 / static_cast<double>(row.size());
+  for (Index col = 0; col < row.size(); ++col) {
+    if (std::isnan(row[col])) findings.gap_share += column_shares.empty() ? equal : column_shares[col];
+  }
   return findings;
 }
 
@@ -101,6 +105,14 @@ void Support::read_closed(const State& entry) {
   }
 }
 
+void Support::read_column_shares(const State& entry, Index cols) {
+  column_shares = entry.vector();
+  const auto is_share = [](double share) { return share > 0 && share <= 1; };
+  if (!column_shares.empty() &&
+      (length(column_shares) != cols || !std::all_of(column_shares.begin(), column_shares.end(), is_share)))
+    entry.reject("a share for each column");
+}
+
 GapScale::GapScale(Matrix typical_rows, const Support& support, Scorer score)
     : rows_(std::move(typical_rows)) {
   if (is_known()) complete_ = spread_under(Vector(rows_.cols()), support, score);
@@ -128,15 +140,23 @@ GapScale::Spread GapScale::spread_under(Span<const double> gapped_row, const Sup
   return spread;
 }
 
-double GapScale::as_if_complete(double log_density, const Spread& gapped) const {
+double GapScale::as_if_complete(double log_density, Span<const double> gapped_row, const Support& support,
+                                Scorer score) const {
   if (!std::isfinite(log_density)) return log_density;
-  return Shortfall(complete_).log_density(Shortfall(gapped).normal_score(log_density));
-}
-
-std::vector<bool> gaps_of(Span<const double> row) {
-  std::vector<bool> gaps(row.size());
-  for (Index col = 0; col < row.size(); ++col) gaps[col] = std::isnan(row[col]);
-  return gaps;
+  std::vector<bool> gaps(gapped_row.size());
+  for (Index col = 0; col < gapped_row.size(); ++col) gaps[col] = std::isnan(gapped_row[col]);
+  std::optional<Spread> gapped;
+  if (const std::unique_lock lock(memory_->mutex, std::try_to_lock); lock) {
+    if (const auto found = memory_->spreads.find(gaps); found != memory_->spreads.end())
+      gapped = found->second;
+  }
+  if (!gapped) {
+    gapped = spread_under(gapped_row, support, score);
+    check_interrupt();
+    const std::unique_lock lock(memory_->mutex, std::try_to_lock);
+    if (lock && memory_->spreads.size() < kMostPatterns) memory_->spreads.emplace(std::move(gaps), *gapped);
+  }
+  return Shortfall(complete_).log_density(Shortfall(*gapped).normal_score(log_density));
 }
 
 }  // namespace patrec

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "decision/held_out/trials.hpp"
 #include "runtime/function_ref.hpp"
 
@@ -25,10 +28,12 @@ struct Support {
   /// if there is none.
   Matrix close_columns(const held_out::Trials& trials, double share);
   void read_closed(const State& entry);
+  void read_column_shares(const State& entry, Index cols);
 
   std::vector<ConstantColumn> constants;
   std::vector<Index> category_counts;  ///< by column; empty if none has categories
   std::vector<Index> closed;           ///< ascending
+  Vector column_shares = {};           ///< in a row's share of gaps; empty if they are equal
 };
 
 /// Turns the log density of a row with gaps into that of an equally typical complete row, by how the density
@@ -47,15 +52,21 @@ class GapScale {
   GapScale(Matrix typical_rows, const Support& support, Scorer score);
 
   bool is_known() const { return !rows_.empty(); }
-  Spread spread_under(Span<const double> gapped_row, const Support& support, Scorer score) const;
-  double as_if_complete(double log_density, const Spread& gapped) const;
+  double as_if_complete(double log_density, Span<const double> gapped_row, const Support& support,
+                        Scorer score) const;
 
  private:
+  /// Patterns of gaps recur. Nobody waits for the lock, so a forked child that finds it held goes on.
+  struct Memory {
+    std::mutex mutex;
+    std::map<std::vector<bool>, Spread> spreads;
+  };
+
+  Spread spread_under(Span<const double> gapped_row, const Support& support, Scorer score) const;
+
   Matrix rows_;
   Spread complete_;
+  std::unique_ptr<Memory> memory_ = std::make_unique<Memory>();
 };
-
-/// Which columns of a row are gaps, as a key.
-std::vector<bool> gaps_of(Span<const double> row);
 
 }  // namespace patrec

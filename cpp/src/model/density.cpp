@@ -45,7 +45,7 @@ void Density::fit(const DataView& x, const FitContext& context) {
 std::unique_ptr<Density> Density::fitted_on(const DataView& x) const {
   std::unique_ptr<Density> copy = clone();
   copy->forget_rows();
-  copy->fit(x, context_within(context_, x));
+  copy->fit(x, context_of(x));
   return copy;
 }
 

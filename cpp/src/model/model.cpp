@@ -71,12 +71,6 @@ FitContext Model::context_of(const DataView& x) const {
   return context;
 }
 
-FitContext Model::context_within(const FitContext& whole, const DataView& x) const {
-  FitContext context = whole.is_measured() ? whole : context_of(x);
-  context.total_weight = x.total_weight();
-  return context;
-}
-
 std::vector<Index> Model::category_counts() const {
   std::vector<Index> counts;
   for (const Categories& column : schema_.categories) counts.push_back(length(column));

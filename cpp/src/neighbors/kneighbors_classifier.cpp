@@ -1,4 +1,5 @@
 #include "decision/decider.hpp"
+#include "decision/held_out/trials.hpp"
 #include "model/pack.hpp"
 #include "neighbors/votes.hpp"
 #include "runtime/fail.hpp"
@@ -66,26 +67,42 @@ void KNeighborsClassifier::fit_rows(const DataView& x, const Labels& y, const Fi
 void KNeighborsClassifier::choose_n_neighbors(const DataView& x) {
   const auto most = static_cast<Index>(
       std::clamp(index_->total_weight() - 1, 1.0, static_cast<double>(options_.max_neighbors)));
-  const Goal goal = index_->leave_out_goal(most);
   const std::vector<std::int32_t>& codes = *codes_;
   // A bit for each row and k. They are summed afterwards, in an order that no thread sets.
   Array<std::uint8_t> is_wrong(x.rows(), ceil_div(most, 8));
   const auto bit_of = [](Index i) { return 1U << static_cast<unsigned>(i % 8); };
   WorkerScratch<> tallies(n_classes());
-  index_->search_distinct(goal, [&](Span<const Index> rows, const Gatherer& answer, int worker) {
+  const auto poll = [&](Span<const Index> rows, Ballot ballot, Span<const Index> voters, int worker) {
     double* tally = tallies[worker];
     std::fill_n(tally, n_classes(), 0.0);
     std::int32_t leader = 0;
-    Ballot ballot(answer.others(), *index_, options_.weights);
     for (Index i = 0; i < most; ++i) {
       ballot.advance_to(i + 1, [&](Index voter, double vote) {
-        const std::int32_t code = codes[voter];
+        const std::int32_t code = codes[voters.empty() ? voter : voters[voter]];
         tally[code] += vote;
         if (tally[code] > tally[leader] || (tally[code] == tally[leader] && code < leader)) leader = code;
       });
       for (const Index row : rows) is_wrong(row, i / 8) |= codes[row] != leader ? bit_of(i) : 0U;
     }
-  });
+  };
+  if (training_groups().empty() || index_->space().is_precomputed()) {
+    index_->search_distinct(index_->leave_out_goal(most),
+                            [&](Span<const Index> rows, const Gatherer& answer, int worker) {
+                              poll(rows, {answer.others(), *index_, options_.weights}, {}, worker);
+                            });
+  } else {
+    const held_out::Units units(x, training_groups(), static_cast<double>(x.rows()));
+    for (const held_out::Fold& fold :
+         held_out::deal_folds(units, codes, held_out::Trials::usual_folds(x.rows()))) {
+      const NeighborIndex others(options_.search, x.select_rows(fold.training), most);
+      const auto k = static_cast<Index>(std::clamp(others.total_weight(), 1.0, static_cast<double>(most)));
+      others.search_with_ties(x.select_rows(fold.held_out), k,
+                              [&](Index query, const Gatherer& answer, int worker) {
+                                poll({&fold.held_out[query], 1},
+                                     {answer.neighbors(), others, options_.weights}, fold.training, worker);
+                              });
+    }
+  }
 
   Vector& errors = leave_one_out_errors_;
   errors.assign(most, 0);
@@ -132,9 +149,18 @@ void KNeighborsClassifier::score_left_out(const DataView& x, Span<const std::int
 }
 
 Decisions KNeighborsClassifier::decide_training_rows(const DecisionRule& rule) const {
+  return decide_left_out(rule, claims());
+}
+
+Decisions KNeighborsClassifier::predict_training_rows() const {
+  return decide_left_out({}, claims_of_predictions());
+}
+
+Decisions KNeighborsClassifier::decide_left_out(const DecisionRule& rule,
+                                                const calibration::Claims* claims) const {
   require_fitted();
   index_->require_weight(n_neighbors_);
-  const Decider decider(*this, rule, claims());
+  const Decider decider(*this, rule, claims);
   const Index classes = n_classes();
   const Goal goal = index_->leave_out_goal(n_neighbors_);
   Matrix scores(index_->size(), classes);

@@ -3,6 +3,7 @@
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/variates.hpp"
 
 namespace patrec {
 namespace {
@@ -94,7 +95,7 @@ double checked_product(double value, double scale, const DataView& rows, Index r
 
 double log_ball_volume(double p, Index dimensions) {
   const auto d = static_cast<double>(dimensions);
-  return d * (std::log(2.0) + std::lgamma(1 + 1 / p)) - std::lgamma(1 + d / p);
+  return d * (std::log(2.0) + log_gamma(1 + 1 / p)) - log_gamma(1 + d / p);
 }
 
 void write_dense(const SparseRows& rows, Index row, double* out) {

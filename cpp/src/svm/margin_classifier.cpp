@@ -132,18 +132,13 @@ void MarginClassifier::set_solutions(Vector intercepts, std::vector<Index> itera
 }
 
 void MarginClassifier::fit_rows(const DataView& x, const Labels& y, const FitContext& context) {
-  fit_groups_of_rows(x, y, {}, context);
-}
-
-void MarginClassifier::fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups,
-                                          const FitContext& context) {
   class_factors_ = factors_of(margin_options(), class_weights());
   prepare(x, context);
   fit_machines(x, y);
   slopes_.clear();
   offsets_.clear();
   const bool needs_only_margins = is_trial() && decision_options().calibration != Calibration::temperature;
-  if (margin_options().probability && !needs_only_margins) fit_sigmoids(x, y, groups);
+  if (margin_options().probability && !needs_only_margins) fit_sigmoids(x, y, training_groups());
 }
 
 void MarginClassifier::fit_sigmoids(const DataView& x, const Labels& y, Span<const std::int32_t> groups) {

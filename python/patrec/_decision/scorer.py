@@ -16,12 +16,19 @@ from .decision import decide
 from .terms import read_actions, read_loss
 
 
+def at_last_step(estimator: Any, X: Rows) -> tuple[Any, Rows]:
+    """The patrec classifier that a pipeline ends in, and the rows as it sees them; otherwise the arguments."""
+    steps = getattr(estimator, "steps", None)
+    if not steps or not isinstance(steps[-1][1], PosteriorClassifier):
+        return estimator, X
+    return steps[-1][1], estimator[:-1].transform(X) if len(steps) > 1 else X
+
+
 def posteriors_to_act_on(estimator: Any, X: Rows) -> FloatArray | None:
     """Those of `decide`, also at the end of a pipeline, or else of `predict_proba`; None without either."""
-    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
-    if isinstance(last, PosteriorClassifier) and last._can_decide():
-        has_transformers = last is not estimator and len(estimator.steps) > 1
-        return last.decide(estimator[:-1].transform(X) if has_transformers else X).posterior
+    estimator, X = at_last_step(estimator, X)
+    if isinstance(estimator, PosteriorClassifier) and estimator._can_decide():
+        return estimator.decide(X).posterior
     return estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else None
 
 

@@ -94,7 +94,7 @@ def test_a_fork_may_come_while_other_threads_score_rows_with_gaps():
             except ValueError:
                 return False
 
-        cases = {entry.name: (fitted_with(entry, 2), rows_for(entry, 1000)[0]) for entry in every_entry()}
+        cases = {entry.name: (fitted_with(entry, 2), rows_for(entry, 1000)[0]) for entry in entries()}
         # Twelve columns have too many patterns of gaps for all to be known before the fork.
         wide = Entry("wide", patrec.QuadraticDiscriminantAnalysis, columns=12)
         cases["wide"] = fitted_with(wide, 2), rows_for(wide, 1000)[0]
@@ -165,7 +165,7 @@ def test_a_program_ends_cleanly_with_a_daemon_thread_in_every_model():
     outcome = run_python(
         PRELUDE,
         """
-        cases = [(entry, fitted_with(entry, 2), *rows_for(entry, 600)) for entry in every_entry()]
+        cases = [(entry, fitted_with(entry, 2), *rows_for(entry, 600)) for entry in entries()]
         under_way = threading.Barrier(len(cases) + 1)
 
         def serve(entry, model, X, y):
@@ -217,10 +217,10 @@ def test_no_attribute_of_a_model_or_of_its_parts_aborts():
                 with contextlib.suppress(Exception):
                     walk(getattr(part, name), depth - 1)
 
-        for entry in every_entry():
+        for entry in entries():
             walk(entry.make(), 5)
             walk(fitted_with(entry, 1, n_rows=90), 5)
-        print(sum(isinstance(part, patrec._core.Model) for part in seen.values()) >= len(every_entry()))
+        print(sum(isinstance(part, patrec._core.Model) for part in seen.values()) >= len(entries()))
         """,
     )
     assert outcome == "True"

@@ -1,6 +1,11 @@
 import patrec
 from catalogue import Entry
 
+ON_TRAINING_ROWS = dict.fromkeys(
+    ["check_outliers_train", "check_outliers_fit_predict"],
+    "contamination is the share of new rows, not of these",
+)
+
 ENTRIES = [
     Entry("BayesClassifier", lambda: patrec.BayesClassifier(patrec.Gaussian()), shift=True, units=True),
     Entry(
@@ -10,7 +15,23 @@ ENTRIES = [
         units=True,
         weights=False,
         sklearn_checks=False,
-        in_parts=False,
     ),
-    Entry("OutlierDetector", lambda: patrec.OutlierDetector(patrec.Gaussian()), shift=True, units=True),
+    Entry(
+        "OutlierDetector",
+        lambda: patrec.OutlierDetector(patrec.Gaussian()),
+        shift=True,
+        units=True,
+        inapplicable_checks=ON_TRAINING_ROWS,
+    ),
+    Entry(
+        "OutlierDetector-default",
+        patrec.OutlierDetector,
+        shift=True,
+        units=True,
+        keeps_rows=True,
+        weights=False,
+        sklearn_checks=False,
+    ),
+    Entry("AutoClassifier", lambda: patrec.AutoClassifier(random_state=0), keeps_rows=True, weights=False),
+    Entry("RankTransformer", patrec.RankTransformer, shift=True, units=True),
 ]

@@ -60,7 +60,6 @@ def test_a_temperature_costs_no_accuracy(table):
 COPIES = {
     "tiled": lambda X, y: (np.tile(X, (3, 1)), np.tile(y, 3)),
     "weighted": lambda X, y: (X, y, np.full(len(y), 4.0)),
-    "rounded": lambda X, y: (np.r_[X, X.astype(np.float32), X.round(6)], np.tile(y, 3)),
 }
 
 

@@ -95,9 +95,8 @@ def test_groups_sum_log_likelihoods(problem):
     sums = pd.DataFrame(likelihood).groupby(groups).sum()
     assert decision.groups.tolist() == sums.index.tolist()
     assert_allclose(decision.posterior, softmax(sums + np.log(priors), axis=1), atol=1e-10)
-    assert_allclose(
-        decision.log_density, pd.Series(classifier.decide(likelihood).log_density).groupby(groups).mean()
-    )
+    sizes = np.unique(groups, return_counts=True)[1]
+    assert_allclose(decision.log_density, logsumexp(sums + np.log(priors), axis=1) / sizes)
 
 
 def test_a_group_with_a_zero_for_every_class_is_the_limit_of_a_small_floor():
@@ -121,7 +120,7 @@ def test_terms_may_be_keyed_by_label(problem):
 
 def test_from_densities_keeps_terms_with_their_unsorted_labels():
     classifier = patrec.BayesClassifier.from_densities(
-        [Column(0), Column(1)], ["z", "a"], [0.9, 0.1], [[0, 1], [20, 0]], n_features=2
+        [Column(0), Column(1)], ["z", "a"], {"z": 0.9, "a": 0.1}, {("a", "z"): 20}, n_features=2
     )
     decision = classifier.decide([[0.0, 0.0]])
     assert classifier.classes_.tolist() == ["a", "z"]
@@ -165,7 +164,7 @@ def test_decide_moves_anyones_posteriors_to_new_priors_and_groups(problem):
         ({"loss": [[0, 1]]}, r"loss must have shape \(2, 2\)"),
         ({"loss": [[0, np.nan], [1, 0]]}, "loss must be finite"),
         ({"loss": {"a": {"x": 1}}}, "loss names 'x'"),
-        ({"reject_threshold": 2}, "reject_threshold must lie between"),
+        ({"reject_threshold": 2}, "reject_threshold must be from 0 to 1"),
         ({"reject_cost": "high"}, "reject_cost must be a number"),
         ({"groups": [1, 2]}, "groups has 2 entries"),
     ],
@@ -249,10 +248,10 @@ def test_an_error_in_a_users_density_comes_out_whole():
 
 
 @pytest.mark.parametrize("contamination", [0.01, 0.1, 0.5])
-def test_outlier_threshold_is_the_weighted_percentile(contamination):
+def test_outlier_threshold_is_the_conformal_quantile(contamination):
     rng = np.random.default_rng(5)
-    X, weights = rng.normal(size=(201, 1)), rng.integers(0, 4, 201)
+    X, weights = rng.normal(size=(301, 1)), rng.integers(0, 2, 301)
     detector = patrec.OutlierDetector(Column(0), contamination).fit(X, sample_weight=weights)
-    assert detector.offset_ == pytest.approx(np.quantile(X.repeat(weights), contamination))
+    assert detector.offset_ == np.sort(X[weights > 0, 0])[int(contamination * (weights.sum() + 1)) - 1]
     assert_array_equal(detector.predict(X), np.where(X[:, 0] < detector.offset_, -1, 1))
     assert_array_equal(detector.fit_predict(X, sample_weight=weights), detector.predict(X))

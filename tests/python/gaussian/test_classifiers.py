@@ -110,7 +110,7 @@ def test_a_linear_boundary_stays_exact_beside_a_very_distant_class():
 )
 @pytest.mark.parametrize(("loss", "boundary"), [(None, 0.5), ([[0, 0.5], [1, 0]], (1 - np.log(2)) / 2)])
 def test_textbook_boundary_on_the_line(classifier, loss, boundary):
-    model = classifier(loss=loss).fit(*rows_with_moments(([0], [[0.5]]), ([1], [[0.5]])))
+    model = classifier(loss=loss, calibration=None).fit(*rows_with_moments(([0], [[0.5]]), ([1], [[0.5]])))
     assert_array_equal(model.predict([[boundary - 1e-9], [boundary + 1e-9]]), [0, 1])
 
 
@@ -141,7 +141,7 @@ def test_minimum_distance_ignores_class_sizes():
 def test_new_priors_for_even_digits_need_no_refit():
     X, y = load_digits(return_X_y=True)
     priors = np.tile([2 / 15, 1 / 15], 5)
-    model = LinearDiscriminantAnalysis().fit(X, y)
+    model = LinearDiscriminantAnalysis(calibration=None).fit(X, y)
     reweighted = model.predict_proba(X) * priors / model.priors_
     posterior = model.decide(X, priors=priors).posterior
     assert_allclose(posterior, reweighted / reweighted.sum(axis=1, keepdims=True), atol=1e-10)

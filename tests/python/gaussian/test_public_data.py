@@ -83,4 +83,4 @@ def test_an_unknown_speaker_is_refused_by_density():
         known_densities = model.decide(X, groups=training_groups).log_density[training_speakers != unknown]
         decision = model.decide(X_test, groups=groups, reject_log_density=np.quantile(known_densities, 0.05))
         refused.extend(decision.rejected[speakers == unknown])
-    assert np.mean(refused) == pytest.approx(0.9, abs=0.02)
+    assert np.mean(refused) > 0.9

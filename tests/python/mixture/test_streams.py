@@ -132,11 +132,20 @@ def test_a_young_stream_is_the_fit_of_its_rows(covariance_type, estimator):
     whole = clone(model).fit(X, sample_weight=weights)
     for rows in np.split(np.arange(300), [1, 2, 3, 10, 11, 150, 151]):
         assert rows[0] == 0 or "the model keeps them" in model.notes_[-1]
-        model = pickle.loads(pickle.dumps(model.partial_fit(X[rows], sample_weight=weights[rows])))
+        model.partial_fit(X[rows], sample_weight=weights[rows])
         assert model.n_components_ == min(rows[-1] + 1, 3)
     assert_allclose(model.covariances_, whole.covariances_)
     assert model.notes_ == []
     assert X[0].tobytes() not in pickle.dumps(model)
+
+
+@each_estimator
+def test_a_young_stream_is_stored_without_its_rows_and_goes_on(estimator):
+    X, _ = clusters(600, spread=5)
+    model = estimator(n_components=3, random_state=0)
+    stored = pickle.dumps(clone(model).partial_fit(X[:30]))
+    assert not any(row.tobytes() in stored for row in X[:30])
+    assert streamed(pickle.loads(stored), np.split(X[30:], 19)).score(X) > model.fit(X).score(X) - 0.05
 
 
 @each_estimator
@@ -173,7 +182,8 @@ def test_a_large_batch_ends_a_young_stream_with_the_fit_of_all_rows(estimator, n
 @each_estimator
 def test_damaged_first_rows_are_refused_when_restored(estimator, kept):
     state = estimator(n_components=3).partial_fit(clusters(20)[0])._model.state()
-    state["fitted"]["first_rows"].update(kept)
+    # Only files of format 1 hold them.
+    state["fitted"]["first_rows"] = {"rows": np.zeros((20, 3)), "weights": np.ones(20)} | kept
     with pytest.raises(ValueError, match=r"(rows|weights) must"):
         _core.restore(state)
 

@@ -255,7 +255,7 @@ def test_a_foreign_file_is_called_one(content, path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, state: header["__metadata__"].update(version="0002"), "newer.*upgrade"),
+        (lambda header, state: header["__metadata__"].update(version="0099"), "newer.*upgrade"),
         (lambda header, state: state.update(kind="from_the_future"), "newer.*upgrade"),
         (lambda header, state: state.update(n_features=2**31 - 1), "invalid.*shape"),
         (lambda header, state: state["schema"]["labels"].append(2), "invalid.*class_weights"),

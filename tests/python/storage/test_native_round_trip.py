@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
 import patrec
-from support.hosts import every_entry
+from catalogue import entries
 from support.promises import each_entry, fitted, outputs, rows_for
 
 NATIVE_BUILD = os.environ.get("PATREC_NATIVE_BUILD", "")
@@ -42,7 +42,7 @@ def test_python_and_native_programs_share_models(entry, tmp_path):
 
 
 each_classifier = pytest.mark.parametrize(
-    "entry", [entry for entry in every_entry() if is_classifier(entry.make())], ids=lambda entry: entry.name
+    "entry", [entry for entry in entries() if is_classifier(entry.make())], ids=lambda entry: entry.name
 )
 
 

@@ -31,11 +31,6 @@ def run_python(*parts, **environment):
     return done.stdout.strip()
 
 
-def every_entry():
-    newer = [Entry(name, getattr(patrec, name)) for name in ("AutoClassifier", "RankTransformer")]
-    return list({entry.name: entry for entry in newer + entries()}.values())
-
-
 def fitted_with(entry, n_jobs, n_rows=300):
     model = entry.make()
     if "n_jobs" in model.get_params():
@@ -52,7 +47,7 @@ def catalogue_answers(n_jobs):
     """By name, on enough rows for a model to share them among threads."""
     return {
         entry.name: answers(fitted_with(entry, n_jobs), rows_for(entry, 3000, seed=1)[0])
-        for entry in every_entry()
+        for entry in entries()
     }
 
 

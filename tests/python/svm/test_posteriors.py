@@ -66,7 +66,7 @@ def test_a_machine_that_memorises_noise_is_not_trusted():
 
 def test_priors_loss_and_rejection_act_on_the_posteriors():
     X, y, _ = draw(400, [0.7, 0.3])
-    model = SVC(random_state=0, probability=True).fit(X, y)
+    model = SVC(probability=True, calibration=None).fit(X, y)
     posterior = model.predict_proba(X)
     shifted = posterior * [0.1, 0.9] / (np.bincount(y) / 400)
     shifted /= shifted.sum(axis=1, keepdims=True)
@@ -75,7 +75,7 @@ def test_priors_loss_and_rejection_act_on_the_posteriors():
     )
     loss = np.array([[0, 1], [9, 0]])
     np.testing.assert_array_equal(
-        SVC(random_state=0, probability=True, loss=loss).fit(X, y).predict(X),
+        SVC(probability=True, loss=loss, calibration=None).fit(X, y).predict(X),
         (posterior @ loss).argmin(axis=1),
     )
     np.testing.assert_array_equal(model.decide(X, reject_threshold=0.2).rejected, posterior.max(axis=1) < 0.8)
@@ -90,6 +90,8 @@ def test_the_linear_machine_takes_costs_beside_its_own_loss():
 
 def test_folds_of_a_precomputed_kernel_pick_their_own_columns():
     X, y, _ = draw(300, [0.5, 0.3, 0.2])
+    # Folds follow the order of the first column, which the distance to this row has too.
+    X[:, 1:], X[0, 0] = 0, X[:, 0].max() + 0.1
     matrix = rbf_kernel(X, gamma=0.4)
     expected = SVC(gamma=0.4, probability=True, random_state=0, tol=1e-9).fit(X, y).predict_proba(X)
     model = SVC(kernel="precomputed", probability=True, random_state=0, tol=1e-9).fit(matrix, y)
@@ -101,7 +103,7 @@ def test_classes_of_one_row_are_still_told_apart():
     assert list(model.predict(CENTRES)) == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("model", [SVC(), LinearSVC()], ids=repr)
+@pytest.mark.parametrize("model", [SVC(calibration=None), LinearSVC(calibration=None)], ids=repr)
 def test_there_are_no_posteriors_unless_asked_for(model):
     X, y, _ = draw(50, [0.5, 0.5])
     assert not hasattr(model.fit(X, y), "predict_proba")

@@ -244,7 +244,7 @@ def test_max_iter_bounds_the_steps():
         ({"decision_function_shape": "wide"}, "decision_function_shape"),
         ({"kernel": "precomputed"}, "square"),
         ({"kernel": "poly", "degree": 900, "gamma": 9}, "overflows.*scale"),
-        ({"priors": [0.5, 0.5]}, "probability=True"),
+        ({"priors": [0.5, 0.5], "calibration": None}, "probability=True"),
     ],
 )
 def test_impossible_arguments_are_named(arguments, message):

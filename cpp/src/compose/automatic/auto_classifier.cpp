@@ -103,7 +103,7 @@ std::vector<EvidenceTable> AutoClassifier::Stack::weigh_members(
     if (std::isnan(answers[0][0].scores(0, i))) continue;
     places.push_back(i);
     truth.push_back(trials.sample.classes[trials.rows[i]]);
-    weights.push_back(trials.mean_weights[trials.rows[i]]);
+    weights.push_back(trials.trial_weights[trials.rows[i]]);
   }
   const calibration::Truths truths(std::move(truth), std::move(weights), frequencies);
   std::vector<Matrix> features(members.size());
@@ -148,11 +148,6 @@ AutoClassifier::AutoClassifier(Options options, DecisionOptions decision)
     : ModelKind(std::move(decision)), options_(options) {}
 
 void AutoClassifier::fit_rows(const DataView& x, const Labels& y, const FitContext& context) {
-  fit_groups_of_rows(x, y, {}, context);
-}
-
-void AutoClassifier::fit_groups_of_rows(const DataView& x, const Labels& y, Span<const std::int32_t> groups,
-                                        const FitContext& context) {
   const auto stack = std::make_shared<Stack>(automatic::Encoder(x, schema(), context));
   stack_ = stack;
   const Vector frequencies = normalised(class_weights());
@@ -175,7 +170,7 @@ void AutoClassifier::fit_groups_of_rows(const DataView& x, const Labels& y, Span
                                                    : DataView(cells).with_weights(weights);
     try {
       const QuietProgress quiet;
-      std::shared_ptr<const Classifier> classifier = recipe.fit(rows, y, schema());
+      std::shared_ptr<const Classifier> classifier = recipe.fit({rows, y, training_groups(), schema()});
       const Vector offsets = calibration::likelihood_offsets(classifier->score_kind(), frequencies);
       stack->members.push_back({{recipe.name}, recipe.view, std::move(classifier), {}, offsets});
     } catch (const InvalidArgument& error) {
@@ -189,7 +184,7 @@ void AutoClassifier::fit_groups_of_rows(const DataView& x, const Labels& y, Span
   const Index capacity = held_out::Sample::capacity_for(
       x, std::min(kMostRowsTried, kMostScoresTried / n_classes() + 1), Index{1} << 22);
   const held_out::Sample sample =
-      held_out::Sample(n_classes(), capacity).with_rows(x, y.codes, groups, options_.random_state);
+      held_out::Sample(n_classes(), capacity).with_rows(x, y.codes, training_groups(), options_.random_state);
   const held_out::Trials trials(sample.rows(), sample.table_rows(), kStackFolds);
   calibration::Claims claims(*this);
   claims.maps_scores = true;

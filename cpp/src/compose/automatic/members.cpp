@@ -15,9 +15,9 @@ using Member = std::unique_ptr<Classifier>;
 // Rough arithmetic operations that one member may take: some seconds.
 constexpr double kBudget = 2e11;
 
-Member fitted(Member member, const DataView& x, const Labels& y) {
+Member fitted(Member member, const Training& rows) {
   member->set_decision_options({{}, {}, Calibration::none});
-  member->fit(x, y);
+  member->fit(rows.x, rows.y, rows.groups);
   return member;
 }
 
@@ -28,41 +28,43 @@ Member unfitted(const char* kind, State options) {
 
 bool affords_covariances(double count, double cols) { return 30 * count * cols * cols * cols < kBudget; }
 
-Member gaussians(const DataView& x, const Labels& y, const Schema& /*schema*/) {
-  const auto cols = static_cast<double>(x.cols());
+Member gaussians(const Training& rows) {
+  const auto cols = static_cast<double>(rows.x.cols());
   GaussianClassifierOptions options;
   options.shrinkage = Shrinkage::automatic();
-  options.shared = !affords_covariances(static_cast<double>(y.n_classes()), cols);
+  options.shared = !affords_covariances(static_cast<double>(rows.y.n_classes()), cols);
   options.covariance_type = affords_covariances(1, cols) ? std::nullopt : std::optional(CovarianceType::diag);
   GaussianClassifier chooser(options, {{}, {}, Calibration::none});
-  chooser.fit(x, y);
+  chooser.fit(rows.x, rows.y, rows.groups);
   const CovarianceStructure structure = chooser.structure();
   options = {structure.type, structure.shared, chooser.shrinkages()[0], ShrinkageTrace::pooled};
-  return fitted(std::make_unique<GaussianClassifier>(options), x, y);
+  return fitted(std::make_unique<GaussianClassifier>(options), rows);
 }
 
-Member linear_discriminant(const DataView& x, const Labels& y, const Schema& /*schema*/) {
-  return fitted(std::make_unique<LinearDiscriminantAnalysis>(), x, y);
+Member linear_discriminant(const Training& rows) {
+  return fitted(std::make_unique<LinearDiscriminantAnalysis>(), rows);
 }
 
-Member naive_bayes(const DataView& x, const Labels& y, const Schema& schema) {
+Member naive_bayes(const Training& rows) {
   auto member = std::make_unique<NaiveBayes>();
-  member->set_columns({}, schema.categories);
-  return fitted(std::move(member), x, y);
+  member->set_columns({}, rows.schema.categories);
+  return fitted(std::move(member), rows);
 }
 
-Member windows(const DataView& x, const Labels& y, const Schema& /*schema*/) {
+Member windows(const Training& rows) {
   ParzenClassifierOptions options;
-  options.bandwidth = classifier_widths(options, x, y, FitContext::describe(x, Missing::reject)).widths;
-  return fitted(std::make_unique<ParzenClassifier>(options), x, y);
+  options.bandwidth =
+      classifier_widths(options, rows.x, rows.y, rows.groups, FitContext::describe(rows.x, Missing::reject))
+          .widths;
+  return fitted(std::make_unique<ParzenClassifier>(options), rows);
 }
 
-Member machines(const DataView& x, const Labels& y, const Schema& /*schema*/) {
-  return fitted(unfitted("svc", State().set("C", 3.0).set("tol", 1e-2)), x, y);
+Member machines(const Training& rows) {
+  return fitted(unfitted("svc", State().set("C", 3.0).set("tol", 1e-2)), rows);
 }
 
-Member tree_network(const DataView& x, const Labels& y, const Schema& /*schema*/) {
-  return fitted(unfitted("network_classifier", State::map()), x, y);
+Member tree_network(const Training& rows) {
+  return fitted(unfitted("network_classifier", State::map()), rows);
 }
 
 bool always(const Size& /*size*/) { return true; }

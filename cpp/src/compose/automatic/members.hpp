@@ -11,13 +11,20 @@ struct Size {
   double classes;
 };
 
+struct Training {
+  const DataView& x;  ///< in the member's view
+  const Labels& y;
+  Span<const std::int32_t> groups;
+  const Schema& schema;
+};
+
 /// How to make one member.
 struct Recipe {
   const char* name;
   View view;
   bool (*suits)(const Size& size);
   /// Fits it, with whatever it chooses for itself then fixed, so that folds need not choose again.
-  std::unique_ptr<Classifier> (*fit)(const DataView& x, const Labels& y, const Schema& schema);
+  std::unique_ptr<Classifier> (*fit)(const Training& rows);
 };
 
 /// The first, if it is there, also tells how novel a row is.

@@ -104,8 +104,8 @@ void BayesianGaussianMixture::restore_fitted(const State& fitted) {
                                       fit.moments->total_weight()) &&
                         length(prior.mean) == n_features() && !prior.covariance.empty();
   if (!is_sound) fitted["prior"].reject("a proper prior for these features");
-  restore_first_rows(fitted);
   adopt_posterior(std::move(fit), prior, mixture::weight_prior_from(fitted["weight_prior"]));
+  restore_first_rows(fitted);
 }
 
 }  // namespace patrec

@@ -191,7 +191,7 @@ void Mixture::note_how_fit_went() {
   if (first_rows_) {
     add_note(Note::Kind::adjusted, concat("the ", first_rows_->rows.rows(),
                                           " rows so far are too few to settle the components, so "
-                                          "the model keeps them and will fit them again"));
+                                          "the model keeps them in memory and will fit them again"));
   }
   if (fit_->restarted > 0) {
     add_note(Note::Kind::adjusted,

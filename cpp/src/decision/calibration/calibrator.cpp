@@ -1,8 +1,9 @@
 #include "decision/calibration/calibrator.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "decision/scoring.hpp"
+#include "decision/decider.hpp"
 
 namespace patrec {
 namespace {
@@ -36,11 +37,12 @@ Claims from_own_densities(const Classifier& classifier) {
                                      Calibration::none);
 }
 
-Claims from_sample(const Classifier& classifier, const Sample& sample, Calibration method) {
+Claims from_sample(const Classifier& classifier, const Sample& sample, double table_rows,
+                   Calibration method) {
   held_out::LabelledRows rows = sample.rows();
   if (rows.size() == 0) return Claims(classifier);
   const Index folds = Trials::usual_folds(rows.size());
-  return calibration::try_classifier(classifier, Trials(std::move(rows), sample.table_rows(), folds), method);
+  return calibration::try_classifier(classifier, Trials(std::move(rows), table_rows, folds), method);
 }
 
 }  // namespace
@@ -48,7 +50,7 @@ Claims from_sample(const Classifier& classifier, const Sample& sample, Calibrati
 std::shared_ptr<const Calibrator> Calibrator::of(Claims claims) {
   const Calibration method = claims.maps_scores ? Calibration::automatic : Calibration::temperature;
   return std::make_shared<Calibrator>(method, std::nullopt,
-                                      std::make_shared<const Claims>(std::move(claims)));
+                                      Earlier{std::make_shared<const Claims>(std::move(claims)), nullptr});
 }
 
 Sample Calibrator::sample_for(const Classifier& classifier, const DataView& x) {
@@ -63,25 +65,42 @@ std::shared_ptr<const Calibrator> Calibrator::renewed() const {
   return std::make_shared<Calibrator>(method_, sample_, earlier_);
 }
 
-std::shared_ptr<const Calibrator> Calibrator::with_rows(const Classifier& classifier, const DataView& x,
+std::shared_ptr<const Calibrator> Calibrator::with_rows(const Classifier& before,
+                                                        const Classifier& classifier, const DataView& x,
                                                         const Labels& y) const {
-  const Sample before = sample_ ? *sample_ : sample_for(classifier, x);
-  return std::make_shared<Calibrator>(classifier.decision_options().calibration, before.with_rows(x, y.codes),
-                                      earlier_);
+  const Sample sample = sample_ ? *sample_ : sample_for(classifier, x);
+  Earlier earlier = earlier_;
+  if (earlier.claims && !earlier.classifier) earlier.classifier = before.clone();
+  return std::make_shared<Calibrator>(classifier.decision_options().calibration, sample.with_rows(x, y.codes),
+                                      std::move(earlier));
 }
 
 const Claims& Calibrator::claims(const Classifier& classifier) const {
-  if (earlier_ && !sample_) return *earlier_;
+  if (earlier_.claims && !sample_) return *earlier_.claims;
   return claims_.get([&] {
     if (!sample_) return from_own_densities(classifier);
-    if (!earlier_ || 2 * sample_->size() >= std::min(earlier_->held_out_rows, sample_->capacity()))
-      return from_sample(classifier, *sample_, method_);
-    // The columns' constants and categories, and the classes' frequencies, are those of the model as it is
-    // now.
-    Claims claims = Claims::from_state(classifier, earlier_->state());
-    claims.temperature = earlier_->temperature;
-    return claims;
+    return earlier_.claims ? continued(classifier)
+                           : from_sample(classifier, *sample_, sample_->table_rows(), method_);
   });
+}
+
+Claims Calibrator::continued(const Classifier& classifier) const {
+  const Vector& before = earlier_.classifier->class_weights();
+  const Vector& now = classifier.class_weights();
+  const double share =
+      std::accumulate(before.begin(), before.end(), 0.0) / std::accumulate(now.begin(), now.end(), 0.0);
+  const bool has_new_class =
+      std::count(before.begin(), before.end(), 0.0) > std::count(now.begin(), now.end(), 0.0);
+  if (share < 0.5 || has_new_class)
+    return from_sample(classifier, *sample_, sample_->table_rows() / std::max(1 - share, 1e-9), method_);
+  const Claims later = calibration::try_classifier(
+      *earlier_.classifier, Trials(sample_->rows(), sample_->table_rows(), 0), method_);
+  // Older evidence is about a smaller fit, and fades.
+  const Claims all = earlier_.claims->joined(share, later, normalised(now));
+  // The columns' constants and categories, and the classes' frequencies, are those of the model as it is now.
+  Claims claims = Claims::from_state(classifier, all.state());
+  claims.temperature = all.temperature;
+  return claims;
 }
 
 }  // namespace patrec

@@ -11,10 +11,14 @@ class Calibrator {
  public:
   using Claims = calibration::Claims;
 
+  /// What is known from rows that are gone, as after a load. The sample's rows are new to that classifier.
+  struct Earlier {
+    std::shared_ptr<const Claims> claims;
+    std::shared_ptr<const Classifier> classifier;  ///< null until it has learned more
+  };
+
   /// Without a sample, rows are drawn from the classifier's own densities, which are taken at their word.
-  /// `earlier` claims stand until the sample is about as large as theirs was.
-  Calibrator(Calibration method, std::optional<held_out::Sample> sample,
-             std::shared_ptr<const Claims> earlier = nullptr)
+  Calibrator(Calibration method, std::optional<held_out::Sample> sample, Earlier earlier = Earlier())
       : method_(method), sample_(std::move(sample)), earlier_(std::move(earlier)) {}
 
   static std::shared_ptr<const Calibrator> of(Claims claims);
@@ -22,17 +26,19 @@ class Calibrator {
   static held_out::Sample sample_for(const Classifier& classifier, const DataView& x);
   /// The same rows, for a classifier whose scores have changed.
   std::shared_ptr<const Calibrator> renewed() const;
-  std::shared_ptr<const Calibrator> with_rows(const Classifier& classifier, const DataView& x,
-                                              const Labels& y) const;
+  std::shared_ptr<const Calibrator> with_rows(const Classifier& before, const Classifier& classifier,
+                                              const DataView& x, const Labels& y) const;
 
   const Claims& claims(const Classifier& classifier) const;
   /// Whether the claims may hold a temperature, which every method applies.
   bool tempers() const { return method_ == Calibration::temperature; }
 
  private:
+  Claims continued(const Classifier& classifier) const;
+
   Calibration method_;
   std::optional<held_out::Sample> sample_;
-  std::shared_ptr<const Claims> earlier_;
+  Earlier earlier_;
   Lazy<Claims> claims_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "decision/decider.hpp"
 #include "runtime/constants.hpp"
@@ -14,6 +15,7 @@ State state_of_levels(const std::vector<Level>& levels) {
   State list = State::list();
   for (const Level& level : levels) {
     State state = State::map().set("gap_share", level.gap_share).set("map", level.map.state());
+    state.set("least_doubt", level.least_doubt);
     list.push(state.set("true_posteriors", level.true_posteriors.state())
                   .set("closeness", level.closeness.state()));
   }
@@ -29,7 +31,9 @@ std::vector<Level> levels_from(const State& list, Index n_classes) {
             "the levels of a calibration must be few, with ascending shares of gaps");
     levels.push_back({gap_share, ScoreMap::from_state(state["map"], n_classes),
                       Ranks::from_state(state["true_posteriors"], n_classes),
-                      Ranks::from_state(state["closeness"], n_classes)});
+                      Ranks::from_state(state["closeness"], n_classes), state["least_doubt"].real()});
+    require(levels.back().least_doubt >= 0 && levels.back().least_doubt <= 1,
+            "least_doubt must be from 0 to 1");
   }
   return levels;
 }
@@ -47,6 +51,7 @@ Blend Blend::of(const std::vector<Level>& levels, double gap_share) {
 Claims::Claims(const Classifier& classifier)
     : examiner(classifier),
       offsets(likelihood_offsets(classifier.score_kind(), normalised(classifier.class_weights()))),
+      held_out_rows(classifier.n_classes()),
       centres(classifier.n_classes()),
       spreads(classifier.n_classes(), 1.0) {}
 
@@ -80,11 +85,35 @@ double Claims::nearest(const EvidenceTile& tile, Index r) {
   return best;
 }
 
+Claims Claims::joined(double share, Claims later, const Vector& frequencies) const {
+  const double own = share * std::accumulate(held_out_rows.begin(), held_out_rows.end(), 0.0);
+  const double other = std::accumulate(later.held_out_rows.begin(), later.held_out_rows.end(), 0.0);
+  if (own == 0 || rows.size() != later.rows.size()) return later;
+  const double part = own / (own + other);
+  for (Index i = 0; i < length(rows); ++i) {
+    Level& level = later.rows[i];
+    level.gap_share += part * (rows[i].gap_share - level.gap_share);
+    level.least_doubt += part * (rows[i].least_doubt - level.least_doubt);
+    level.map = rows[i].map.mixed_with(level.map, 1 - part);
+    level.true_posteriors = rows[i].true_posteriors.joined(share, level.true_posteriors, frequencies);
+    level.closeness = rows[i].closeness.joined(share, level.closeness, frequencies);
+  }
+  for (Index c = 0; c < length(centres); ++c) {
+    later.held_out_rows[c] += share * held_out_rows[c];
+    later.centres[c] += part * (centres[c] - later.centres[c]);
+    later.spreads[c] += part * (spreads[c] - later.spreads[c]);
+  }
+  later.temperature += part * (temperature - later.temperature);
+  later.groups = groups;
+  return later;
+}
+
 State Claims::state() const {
   State state = State::map().set("maps_scores", maps_scores).set("held_out_rows", held_out_rows);
   state.set("rows", state_of_levels(rows)).set("groups", state_of_levels(groups));
   return state.set("centres", centres)
       .set("spreads", spreads)
+      .set("column_shares", examiner.support().column_shares)
       .set("closed_columns", examiner.support().closed);
 }
 
@@ -92,12 +121,13 @@ Claims Claims::from_state(const Classifier& classifier, const State& state) {
   const Index classes = classifier.n_classes();
   Claims claims(classifier);
   claims.maps_scores = state["maps_scores"].boolean();
-  claims.held_out_rows = state["held_out_rows"].integer();
+  claims.held_out_rows = state["held_out_rows"].vector(classes);
   claims.rows = levels_from(state["rows"], classes);
   claims.groups = levels_from(state["groups"], classes);
   require(!claims.maps_scores || !claims.rows.empty(), "a calibration that maps scores needs a level");
   claims.centres = state["centres"].vector(classes);
   claims.spreads = state["spreads"].vector(classes);
+  claims.examiner.support().read_column_shares(state["column_shares"], classifier.n_features());
   claims.examiner.support().read_closed(state["closed_columns"]);
   return claims;
 }

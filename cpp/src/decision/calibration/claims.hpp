@@ -10,9 +10,10 @@ namespace patrec::calibration {
 struct Level {
   double gap_share = 0;
   ScoreMap map;
-  Ranks
-      true_posteriors;  ///< of each case's class under the training frequencies, or 1 if it was the likeliest
-  Ranks closeness;      ///< to the nearest class
+  /// Of each case's class under the training frequencies, or 1 if it was the likeliest.
+  Ranks true_posteriors;
+  Ranks closeness;  ///< to the nearest class
+  double least_doubt = 0;
 };
 
 /// A case between two levels takes `upper_share` from the upper.
@@ -26,7 +27,7 @@ struct Blend {
 
 /// Everything that held-out rows have shown of a classifier. It holds no row.
 struct Claims {
-  static constexpr Index kMostLevels = 4;
+  static constexpr Index kMostLevels = 5;
 
   explicit Claims(const Classifier& classifier);
 
@@ -40,6 +41,9 @@ struct Claims {
   /// Of standardised closeness.
   static double nearest(const EvidenceTile& tile, Index r);
 
+  /// With what `later` rows have shown of the same classifier. These claims count as `share` of their rows.
+  Claims joined(double share, Claims later, const Vector& frequencies) const;
+
   State state() const;
   static Claims from_state(const Classifier& classifier, const State& state);
 
@@ -47,7 +51,7 @@ struct Claims {
   Vector offsets;  ///< from scores to log-likelihoods
   double temperature = 1;
   bool maps_scores = false;
-  Index held_out_rows = 0;
+  Vector held_out_rows;     ///< by class
   std::vector<Level> rows;  ///< by ascending share of gaps; empty if nothing was tried
   std::vector<Level> groups;
   Vector centres;  ///< of each class's closeness to its own rows

@@ -6,8 +6,10 @@
 #include <numeric>
 
 #include "decision/calibration/claims.hpp"
+#include "decision/calibration/doubt.hpp"
 #include "decision/decider.hpp"
 #include "decision/groups.hpp"
+#include "decision/held_out/relevance.hpp"
 #include "decision/scoring.hpp"
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
@@ -22,21 +24,33 @@ using held_out::Trials;
 constexpr double kHiddenShares[] = {0.4, 0.8};
 // Rows with the same gaps share their factorisations.
 constexpr Index kMasks = 12;
-constexpr Index kFewestHiddenRows = 192;
+constexpr Index kFewestHiddenRows = 128;
 constexpr double kHiddenRowsCost = 2e9;
 // New categories are novel in columns where, together, they arise in at most this share of the known rows.
 constexpr double kShareWithNewCategories = 0.005;
+constexpr double kFewGaps = 0.15;
+constexpr Index kFewestRowsOfLevel = 40;
 constexpr Index kLeastRowsForCentre = 10;
 constexpr double kRowsOfPooledSpread = 30;
 
-Matrix with_values_hidden(const DataView& x, const std::vector<Index>& rows, Index hidden) {
+/// Hides about `share` of what the columns tell, and never all of them.
+Matrix with_values_hidden(const DataView& x, const std::vector<Index>& rows, const Vector& column_shares,
+                          double share) {
+  constexpr double kMostExcess = 0.2;
   Matrix cells = copy_rows(x.select_rows(rows), Missing::allow);
   std::vector<Index> columns(x.cols());
   std::iota(columns.begin(), columns.end(), 0);
-  Random random(hidden);
+  Random random(std::llround(100 * share));
   for (Index r = 0; r < cells.rows(); ++r) {
     if (r % ceil_div(cells.rows(), kMasks) == 0) random.shuffle(columns);
-    for (Index j = 0; j < hidden; ++j) cells(r, columns[j]) = kNaN;
+    double hidden = 0;
+    Index left = x.cols();
+    for (const Index col : columns) {
+      if (left == 1 || hidden + column_shares[col] / 2 > share + (hidden == 0 ? kMostExcess : 0)) continue;
+      cells(r, col) = kNaN;
+      hidden += column_shares[col];
+      --left;
+    }
   }
   return cells;
 }
@@ -75,6 +89,12 @@ void measure_classes(const EvidenceTable& cases, const Truths& truths, Claims& c
   }
 }
 
+double highest_score(const EvidenceTile& tile, Index r) {
+  double best = 0;
+  for (Index c = 0; c < tile.scores.classes; ++c) best = std::max(best, tile.score(c, r));
+  return best;
+}
+
 Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claims) {
   Level level;
   for (Index r = 0; r < cases.rows; ++r)
@@ -85,20 +105,33 @@ Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claim
   Vector offsets = truths.log_frequencies;
   for (Index c = 0; !claims.maps_scores && c < cases.classes(); ++c)
     offsets[c] += claims.offsets[c] / claims.temperature;
-  Vector posteriors(cases.rows);
   Vector closeness(cases.rows);
+  Vector doubts(cases.rows);
+  std::vector<bool> are_wrong(cases.rows);
   for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
     const EvidenceTile tile = cases.tile(begin);
     if (claims.maps_scores) level.map.apply(tile.scores, claims.offsets);
     double top[kTileRows];
     kernels::decision().weigh(tile.scores, 1 / claims.temperature, offsets.data(), top);
+    kernels::decision().normalise(tile.scores, top, false);
+    for (Index r = 0; r < tile.scores.rows; ++r) {
+      const double best = highest_score(tile, r);
+      doubts[begin + r] = 1 - best;
+      are_wrong[begin + r] = !(tile.score(truths.classes[begin + r], r) >= best);
+      closeness[begin + r] = Claims::nearest(tile, r);
+    }
+  }
+  if (claims.maps_scores) level.least_doubt = least_doubt_of(doubts, are_wrong, truths);
+  Vector frequencies;
+  for (const double logarithm : truths.log_frequencies) frequencies.push_back(std::exp(logarithm));
+  const Vector least_doubts(kTileRows, level.least_doubt);
+  Vector posteriors(cases.rows);
+  for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
+    const EvidenceTile tile = cases.tile(begin);
+    if (claims.maps_scores) keep_doubt(tile.scores, frequencies, least_doubts.data());
     for (Index r = 0; r < tile.scores.rows; ++r) {
       const double own = tile.score(truths.classes[begin + r], r);
-      double total = 0;
-      for (Index c = 0; c < cases.classes(); ++c) total += std::exp(tile.score(c, r) - top[r]);
-      const double posterior = std::exp(own - top[r]) / total;
-      posteriors[begin + r] = own == top[r] ? 1 : std::isnan(posterior) ? 0 : posterior;
-      closeness[begin + r] = Claims::nearest(tile, r);
+      posteriors[begin + r] = own >= highest_score(tile, r) ? 1 : std::isnan(own) ? 0 : own;
     }
   }
   level.true_posteriors = Ranks(posteriors, truths);
@@ -130,9 +163,24 @@ Truths truths_of(const std::vector<Index>& rows, const Trials& trials, const Vec
   Vector weights;
   for (const Index row : rows) {
     classes.push_back(trials.sample.classes[row]);
-    weights.push_back(trials.mean_weights[row]);
+    weights.push_back(trials.trial_weights[row]);
   }
   return {std::move(classes), std::move(weights), frequencies};
+}
+
+/// Rows that show more than the usual ones meet parts of the model that those hardly try. Without enough of
+/// them, nothing is known of a complete row.
+Level learn_fuller_rows(const Answered& all, double most_gaps, const Trials& trials,
+                        const Vector& frequencies, const Claims& claims) {
+  std::vector<Index> places;
+  std::vector<Index> rows;
+  for (Index i = 0; i < all.cases.rows; ++i) {
+    if (all.cases.gap_shares[i] > most_gaps) continue;
+    places.push_back(i);
+    rows.push_back(all.rows[i]);
+  }
+  if (length(rows) < kFewestRowsOfLevel) return {0, ScoreMap::doubtful(all.cases.classes()), {}, {}};
+  return learn_level(all.cases.select_rows(places), truths_of(rows, trials, frequencies), claims);
 }
 
 // A row that chance repeats will come again, and then meets the model that has seen it.
@@ -179,14 +227,22 @@ std::vector<Level> learn_groups(const Classifier& classifier, const Trials& tria
 Questions::Questions(const Classifier& classifier, const Trials& trials, Support& support,
                      Index most_hidden_rows) {
   cells_.reserve(1 + std::size(kHiddenShares));
-  const bool takes_gaps = classifier.traits().missing == Missing::allow && !trials.sample.dense.empty();
+  const bool takes_gaps = trials.may_hide_values_from(classifier);
   const Matrix& marked =
       cells_.emplace_back(takes_gaps ? support.close_columns(trials, kShareWithNewCategories) : Matrix());
   sets.push_back(
       {marked.empty() ? trials.sample.unweighted().select_rows(trials.rows) : DataView(marked), trials.rows});
-  if (!takes_gaps || trials.rows.empty()) return;
+  if (!takes_gaps || trials.rows.empty() || classifier.n_features() == 1) return;
+  support.column_shares = held_out::column_shares(trials, support.category_counts);
 
-  const auto affordable = static_cast<Index>(kHiddenRowsCost / classifier.scoring_plan().row_cost);
+  // Where a complete row takes a matrix, one with gaps takes a factorisation.
+  const auto cols = static_cast<double>(classifier.n_features());
+  const double row_cost = classifier.scoring_plan().row_cost;
+  const bool takes_matrices =
+      classifier.score_kind() == ScoreKind::log_likelihood && 2 * row_cost >= cols * cols;
+  const auto affordable =
+      static_cast<Index>(kHiddenRowsCost / (row_cost * (takes_matrices ? 1 + cols / 8 : 1)));
+  if (takes_matrices && 4 * affordable < kFewestHiddenRows) return;
   const Index count =
       std::min(std::clamp(affordable, kFewestHiddenRows, most_hidden_rows), length(trials.rows));
   // In the order of their units and then shuffled, so that no mask goes with a class or with the rows' order.
@@ -199,13 +255,9 @@ Questions::Questions(const Classifier& classifier, const Trials& trials, Support
   places.resize(count);
   std::vector<Index> rows;
   for (const Index place : places) rows.push_back(trials.rows[place]);
-  const Index cols = classifier.n_features();
-  Index last_hidden = 0;
-  for (const double share : kHiddenShares) {
-    const Index hidden = std::min<Index>(std::llround(share * static_cast<double>(cols)), cols - 1);
-    if (hidden <= std::exchange(last_hidden, hidden)) continue;
-    sets.push_back({cells_.emplace_back(with_values_hidden(sets[0].x, places, hidden)), rows});
-  }
+  for (const double share : kHiddenShares)
+    sets.push_back(
+        {cells_.emplace_back(with_values_hidden(sets[0].x, places, support.column_shares, share)), rows});
 }
 
 ScoreRequest request_for(const Classifier& classifier, bool maps_scores) {
@@ -222,7 +274,7 @@ void learn_claims(const Classifier& classifier, const Trials& trials, const Ques
     Answered rows = answered(answers[q], queries, trials, frequencies);
     const Truths truths = truths_of(rows.rows, trials, frequencies);
     if (q == 0) {
-      claims.held_out_rows = rows.cases.rows;
+      for (const std::int32_t truth : truths.classes) ++claims.held_out_rows[truth];
       if (method == Calibration::temperature)
         claims.temperature = fit_temperature(rows.cases, claims.offsets, truths);
       measure_classes(rows.cases, truths, claims);
@@ -231,8 +283,11 @@ void learn_claims(const Classifier& classifier, const Trials& trials, const Ques
       claims.standardise(rows.cases.tile(begin));
     if (q == 0 && !trials.sample.groups.empty())
       claims.groups = learn_groups(classifier, trials, rows, claims);
-    Level level = learn_level(std::move(rows.cases), truths, claims);
-    if (q == 0 || level.gap_share > claims.rows.back().gap_share) claims.rows.push_back(std::move(level));
+    Level level = learn_level(rows.cases, truths, claims);
+    if (q == 0 && level.gap_share > kFewGaps)
+      claims.rows.push_back(learn_fuller_rows(rows, level.gap_share / 4, trials, frequencies, claims));
+    if (q == 0 || level.gap_share > claims.rows.back().gap_share + 1e-6)
+      claims.rows.push_back(std::move(level));
   }
   // A row without any value leaves the priors as they are.
   if (length(answers) == 0 || classifier.traits().missing == Missing::reject ||
@@ -240,6 +295,8 @@ void learn_claims(const Classifier& classifier, const Trials& trials, const Ques
     return;
   Level blank = claims.rows.back();
   blank.gap_share = 1;
+  blank.true_posteriors = {};
+  if (claims.maps_scores) blank.least_doubt = 1 - *std::max_element(frequencies.begin(), frequencies.end());
   blank.map.biases.assign(classifier.n_classes(), 0);
   if (classifier.score_kind() != ScoreKind::log_likelihood) blank.map.strength = 0;
   claims.rows.push_back(std::move(blank));

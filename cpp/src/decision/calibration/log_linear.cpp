@@ -10,9 +10,10 @@
 namespace patrec::calibration {
 namespace {
 
-constexpr double kPseudoCases = 2;
+constexpr double kPseudoCases = 1;
 constexpr Index kLeastCasesForBias = 8;
 constexpr Index kMostBiases = 256;
+constexpr double kNegligibleShare = 0.05;
 constexpr double kBiasPrecision = 1;
 // Below this posterior a class hardly bends the loss along another's bias.
 constexpr double kSmallPosterior = 0.005;
@@ -47,8 +48,11 @@ class Objective {
     }
     size_ = n_weights();
     const Index least = std::max(kLeastCasesForBias, truths.size() / kMostBiases);
+    // Biases would only learn that a class without cases never comes.
+    double absent = 0;
+    for (const Index c : possible_) absent += cases[c] == 0 ? std::exp(truths.log_frequencies[c]) : 0;
     for (const Index c : possible_) {
-      if (prior.has_biases && cases[c] >= least) place_of_bias_[c] = size_++;
+      if (prior.has_biases && absent < kNegligibleShare && cases[c] >= least) place_of_bias_[c] = size_++;
     }
   }
 

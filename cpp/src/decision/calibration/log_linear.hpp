@@ -31,7 +31,7 @@ struct LogLinearPrior {
   bool has_biases = true;
 };
 
-/// The most probable model, had two more cases been of any class: so no number of right answers makes it
+/// The most probable model, had one more case been of any class: so no number of right answers makes it
 /// certain. Features are finite, and laid out as the scores of an EvidenceTable.
 LogLinear fit_log_linear(const std::vector<const Matrix*>& features, const Truths& truths,
                          const LogLinearPrior& prior);

@@ -95,6 +95,20 @@ double Ranks::threshold(double rate, const Vector& factors) const {
   return threshold;
 }
 
+Ranks Ranks::joined(double share, const Ranks& later, const Vector& frequencies) const {
+  Truths truths({}, {}, frequencies);
+  Vector values;
+  for (const Ranks* part : {this, &later}) {
+    for (Index i = 0; i < length(part->values_); ++i) {
+      values.push_back(part->values_[i]);
+      truths.classes.push_back(part->classes_[i]);
+      truths.weights.push_back((part == this ? share : 1) * part->shares_[i] / part->unit_);
+      truths.effective_size += truths.weights.back();
+    }
+  }
+  return {values, truths};
+}
+
 State Ranks::state() const {
   State state = State::map().set("values", values_).set("shares", shares_).set("classes", classes_);
   return state.set("p_values", p_values_).set("unit", unit_);

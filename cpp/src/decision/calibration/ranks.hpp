@@ -19,6 +19,9 @@ class Ranks {
   /// as it was. It is -infinity if the cases are too few.
   double threshold(double rate, const Vector& factors) const;
 
+  /// With more cases. Each of these counts as `share` of one.
+  Ranks joined(double share, const Ranks& later, const Vector& frequencies) const;
+
   State state() const;
   static Ranks from_state(const State& state, Index n_classes);
 

@@ -9,12 +9,30 @@
 namespace patrec::calibration {
 namespace {
 
-// From nearly logarithmic to nearly linear.
-constexpr double kKnees[] = {0.3, 3, 30, 1000};
+// From nearly logarithmic to nearly linear, in units of the usual margin.
+constexpr double kKnees[] = {0.003, 0.03, 0.3, 3, 100};
 // Holds a weight that no case speaks of.
 constexpr double kFaintPrecision = 1e-6;
 // A model that did no better than chance still breaks ties.
 constexpr double kLeastStrength = 1e-6;
+
+/// The median lead of a case's best class over the next, so that the scores' unit does not matter.
+double usual_margin(const EvidenceTable& cases, const Vector& offsets) {
+  Vector margins;
+  for (Index r = 0; r < cases.rows; ++r) {
+    double best = -kInfinity;
+    double next = -kInfinity;
+    for (Index c = 0; c < cases.classes(); ++c) {
+      const double score = cases.scores(c, r) + offsets[c];
+      if (score > next) next = score > best ? std::exchange(best, score) : score;
+    }
+    if (std::isnormal(best - next)) margins.push_back(best - next);
+  }
+  if (margins.empty()) return 1;
+  const auto middle = margins.begin() + length(margins) / 2;
+  std::nth_element(margins.begin(), middle, margins.end());
+  return std::clamp(*middle, 1e-90, 1e90);
+}
 
 }  // namespace
 
@@ -54,18 +72,40 @@ ScoreMap ScoreMap::fit(const EvidenceTable& cases, const Vector& offsets, const 
   }
   ScoreMap best = doubtful(cases.classes());
   double least = kInfinity;
-  for (const double knee : kKnees) {
+  const double unit = usual_margin(cases, offsets);
+  const auto improves = [&](Index k) {
+    const double knee = kKnees[k] * unit;
     const Matrix shortfalls = ScoreMap{1, knee, 0, none}.applied_to(cases, offsets);
     std::vector<const Matrix*> features{&shortfalls};
     if (has_vetoes) features.push_back(&vetoes);
     LogLinear model = fit_log_linear(features, truths, {{0, 0}, kFaintPrecision, with_biases});
-    if (!(model.loss < least)) continue;
+    if (!(model.loss < least)) return false;
     least = model.loss;
     const double veto = has_vetoes ? model.weights[1] : std::log(truths.effective_size + 1);
     best = {std::max(model.weights[0], kLeastStrength), knee, std::max(veto, kLeastStrength),
             std::move(model.biases)};
+    return true;
+  };
+  // Downhill from the middle.
+  improves(2);
+  if (improves(1)) {
+    improves(0);
+  } else if (improves(3)) {
+    improves(4);
   }
   return best;
+}
+
+ScoreMap ScoreMap::mixed_with(const ScoreMap& other, double share) const {
+  // Maps with unlike knees are compared where the one with more say gives odds of twenty to one.
+  const ScoreMap& leader = share > 0.5 ? other : *this;
+  const double shortfall = leader.knee * std::expm1(std::min(3 / leader.strength, 3.0));
+  const auto mix = [&](double own, double others) { return own + share * (others - own); };
+  const auto drop = [&](const ScoreMap& map) { return map.strength * std::log1p(shortfall / map.knee); };
+  ScoreMap mixed{mix(drop(*this), drop(other)) / std::log1p(shortfall / leader.knee), leader.knee,
+                 mix(veto, other.veto), biases};
+  for (Index c = 0; c < length(biases); ++c) mixed.biases[c] = mix(biases[c], other.biases[c]);
+  return mixed;
 }
 
 State ScoreMap::state() const {

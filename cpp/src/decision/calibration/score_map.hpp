@@ -19,6 +19,9 @@ struct ScoreMap {
   static ScoreMap fit(const EvidenceTable& cases, const Vector& offsets, const Truths& truths,
                       bool with_biases = true);
 
+  /// A map between this and another, which has `share` in it.
+  ScoreMap mixed_with(const ScoreMap& other, double share) const;
+
   kernels::ScoreShape shape(const double* shares) const {
     return {strength, 1 / knee, veto, biases.data(), shares};
   }

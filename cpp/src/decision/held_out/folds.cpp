@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <unordered_map>
 
 #include "model/sparse_rows.hpp"
 #include "runtime/constants.hpp"
@@ -32,13 +33,20 @@ class Cells {
     return {x_.is_sparse() ? sparse_.indices[place] : i, std::isnan(value) ? -kInfinity : value};
   }
 
+  /// In the order of the dense rows.
   bool precedes(Index a, Index b) const {
-    for (Index i = 0; i < std::min(count(a), count(b)); ++i) {
-      const Cell first = at(a, i);
-      const Cell second = at(b, i);
-      if (first != second) return first < second;
+    const Cell end{x_.cols(), 0};
+    for (Index i = 0, j = 0; i < count(a) || j < count(b);) {
+      const Cell first = i < count(a) ? at(a, i) : end;
+      const Cell second = j < count(b) ? at(b, j) : end;
+      const Index col = std::min(first.first, second.first);
+      const double own = first.first == col ? first.second : 0;
+      const double other = second.first == col ? second.second : 0;
+      if (own != other) return own < other;
+      i += first.first == col ? 1 : 0;
+      j += second.first == col ? 1 : 0;
     }
-    return count(a) < count(b);
+    return false;
   }
 
  private:
@@ -50,22 +58,30 @@ class Cells {
 std::vector<bool> are_common(const Cells& cells, Index rows, const std::vector<Index>& wanted,
                              double table_rows) {
   std::map<Cells::Cell, Index> counts;
+  std::unordered_map<Index, Index> filled;
   for (const Index row : wanted) {
     check_interrupt();
     for (Index i = 0; i < cells.count(row); ++i) counts[cells.at(row, i)] = 0;
   }
-  for (Index row = 0; row < rows && !counts.empty(); ++row) {
+  for (Index row = 0; row < rows && !wanted.empty(); ++row) {
     if (row % kTileRows == 0) check_interrupt();
     for (Index i = 0; i < cells.count(row); ++i) {
+      ++filled[cells.at(row, i).first];
       if (const auto found = counts.find(cells.at(row, i)); found != counts.end()) ++found->second;
     }
   }
+  // A sparse row is the row of zeros with some cells changed. A column without zeros is changed in every row.
+  const auto log_share = [&](Index count) {
+    return count > 0 ? std::log(static_cast<double>(count) / static_cast<double>(rows)) : 0;
+  };
+  double of_zeros = std::log(table_rows);
+  for (const auto& [col, count] : filled) of_zeros += log_share(rows - count);
   std::vector<bool> answers;
   for (const Index row : wanted) {
-    double expected = table_rows;
-    for (Index i = 0; i < cells.count(row) && expected >= 1; ++i)
-      expected *= static_cast<double>(counts[cells.at(row, i)]) / static_cast<double>(rows);
-    answers.push_back(expected >= 1);
+    double log_expected = of_zeros;
+    for (Index i = 0; i < cells.count(row); ++i)
+      log_expected += log_share(counts[cells.at(row, i)]) - log_share(rows - filled[cells.at(row, i).first]);
+    answers.push_back(log_expected >= -1e-9);
   }
   return answers;
 }

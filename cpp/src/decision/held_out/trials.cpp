@@ -66,8 +66,9 @@ Trials::Trials(LabelledRows given, double table_size, Index n_folds)
       table_rows(table_size),
       are_new(n_folds == 0),
       units(sample.unweighted(), sample.groups, table_size),
-      mean_weights(sample.size()),
-      table_weights(sample.size()) {
+      total_weights(sample.size()),
+      table_weights(sample.size()),
+      trial_weights(sample.size()) {
   if (n_folds > 0) folds = deal_folds(units, sample.classes, n_folds);
   std::vector<bool> is_tried(sample.size(), n_folds == 0);
   for (const Fold& fold : folds) {
@@ -77,11 +78,19 @@ Trials::Trials(LabelledRows given, double table_size, Index n_folds)
   for (Index row = 0; row < sample.size(); ++row)
     copies[{units.first_copy[row], sample.classes[row]}].push_back(row);
   const double thinning = table_rows / static_cast<double>(sample.size());
+  std::map<std::int32_t, Vector> totals_by_class;
   for (const auto& [key, own] : copies) {
-    double weight = 0;
-    for (const Index row : own) weight += sample.weights[row] / static_cast<double>(own.size());
+    double& total = totals_by_class[key.second].emplace_back(0);
+    for (const Index row : own) total += sample.weights[row];
+    for (const Index row : own) total_weights[row] = total;
+  }
+  for (auto& [code, totals] : totals_by_class) std::sort(totals.begin(), totals.end());
+  for (const auto& [key, own] : copies) {
+    const Vector& totals = totals_by_class[key.second];
+    const double usual = totals[9 * (totals.size() - 1) / 10];
+    const double tried = sample.groups.empty() ? 1 : static_cast<double>(own.size());
     for (const Index row : own) {
-      mean_weights[row] = weight;
+      trial_weights[row] = std::min(total_weights[row], usual) / tried;
       table_weights[row] = sample.own_weights[row] * (1 + static_cast<double>(own.size() - 1) * thinning);
       // A group is judged on all its rows.
       if (is_tried[row] && (row == own[0] || !sample.groups.empty())) rows.push_back(row);
@@ -95,9 +104,17 @@ bool Trials::suits(LeaveOut formula) const {
   switch (formula) {
     case LeaveOut::never: return false;
     case LeaveOut::approximately: return !is_whole_table();
-    case LeaveOut::with_equal_rows: return units.share_by_chance < kFewRows;
+    case LeaveOut::with_equal_rows:
+      // The row has helped to scale the columns, which shows where they are many and the rows few.
+      return units.share_by_chance < kFewRows && table_rows >= 15 * std::sqrt(sample.unweighted().cols());
     default: return true;
   }
+}
+
+bool Trials::may_hide_values_from(const Model& model) const {
+  if (model.traits().missing == Missing::reject || sample.dense.empty()) return false;
+  return !model.traits().may_refuse_gaps ||
+         std::any_of(sample.dense.begin(), sample.dense.end(), [](double cell) { return std::isnan(cell); });
 }
 
 std::vector<EvidenceTable> class_scores(const Classifier& fitted, const Trials& trials,
@@ -128,8 +145,10 @@ std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& t
               fitted.without_rows(training.with_weights(trials.sample.own_weights).select_rows(fold.held_out),
                                   y.select_rows(fold.held_out));
         } else {
+          std::vector<std::int32_t> groups(trials.sample.groups.empty() ? 0 : fold.training.size());
+          for (Index i = 0; i < length(groups); ++i) groups[i] = trials.sample.groups[fold.training[i]];
           model = fitted.fitted_on(trials.sample.weighted(training).select_rows(fold.training),
-                                   y.select_rows(fold.training));
+                                   y.select_rows(fold.training), groups);
         }
         for (Index q = 0; q < length(queries); ++q) {
           if (places[q].empty()) continue;
@@ -143,14 +162,15 @@ std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& t
   return tables;
 }
 
-Vector log_densities(const Density& fitted, const Trials& trials, const Queries& queries) {
+Vector log_densities(const Density& fitted, const Trials& trials, const DataView& training,
+                     const Queries& queries) {
   if (trials.suits(fitted.leaves_out()))
     return fitted.score_left_out(queries.x, left_out_weights(trials, queries));
   Vector scores(queries.x.rows(), kNaN);
   for_each_fold(fitted, trials, {queries},
                 [&](const Fold& fold, const std::vector<std::vector<Index>>& places) {
                   const std::unique_ptr<Density> model =
-                      fitted.fitted_on(trials.sample.view().select_rows(fold.training));
+                      fitted.fitted_on(trials.sample.weighted(training).select_rows(fold.training));
                   const Vector own = model->score_samples(queries.x.select_rows(places[0]));
                   for (Index i = 0; i < length(own); ++i) scores[places[0][i]] = own[i];
                 });

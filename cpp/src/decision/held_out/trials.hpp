@@ -18,6 +18,8 @@ struct Trials {
   bool is_whole_table() const { return static_cast<double>(sample.size()) >= table_rows; }
   /// Whether a model's formula gives what a refit without each unit would, or better than the sample can.
   bool suits(LeaveOut formula) const;
+  /// Whether a model may be asked about these rows with values hidden.
+  bool may_hide_values_from(const Model& model) const;
 
   LabelledRows sample;
   double table_rows;
@@ -26,8 +28,11 @@ struct Trials {
   std::vector<Fold> folds;
   std::vector<Index> rows;  ///< that are tried
   // For each row of the sample:
-  Vector mean_weights;   ///< of its copies in its class
+  Vector total_weights;  ///< of all its copies in its class
   Vector table_weights;  ///< of all those copies in the whole table
+  /// What its trial counts for: its total weight, but no more than is usual in its class. However often a row
+  /// was repeated, it is one piece of evidence about new rows.
+  Vector trial_weights;
 };
 
 /// Rows to score in the place of some of the sample's: themselves, or the same with values hidden.
@@ -46,6 +51,7 @@ std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& t
                                        const ScoreRequest& request);
 
 /// The same for a density.
-Vector log_densities(const Density& fitted, const Trials& trials, const Queries& queries);
+Vector log_densities(const Density& fitted, const Trials& trials, const DataView& training,
+                     const Queries& queries);
 
 }  // namespace patrec::held_out

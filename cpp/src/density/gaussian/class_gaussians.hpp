@@ -38,6 +38,7 @@ Vector standardising_scales(const GaussianParameters& parameters, Index k);
 /// The candidate whose posteriors are best on held-out rows, or the first if no row can be
 /// held out. `form` must serve every candidate.
 ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, Scatter form,
-                               const DataView& x, const Labels& y, const FitContext& context);
+                               const DataView& x, const Labels& y, Span<const std::int32_t> groups,
+                               const FitContext& context);
 
 }  // namespace patrec

@@ -59,7 +59,7 @@ GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView&
       if (!repeats_diagonal) candidates.push_back({structure, amount, shrinkage_trace()});
     }
   }
-  const ShrunkStructure best = cross_validate(candidates, moments.form, x, y, context);
+  const ShrunkStructure best = cross_validate(candidates, moments.form, x, y, training_groups(), context);
   return {best.structure, Vector(n_classes(), best.shrinkage)};
 }
 

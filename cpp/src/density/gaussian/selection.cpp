@@ -111,8 +111,9 @@ bool is_within_chance(const Merit& merit, const Merit& best, Index held_out) {
 }  // namespace
 
 ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, Scatter form,
-                               const DataView& x, const Labels& y, const FitContext& context) {
-  const auto folds = held_out::deal_folds({x, {}, static_cast<double>(x.rows())}, y.codes, kFolds);
+                               const DataView& x, const Labels& y, Span<const std::int32_t> groups,
+                               const FitContext& context) {
+  const auto folds = held_out::deal_folds({x, groups, static_cast<double>(x.rows())}, y.codes, kFolds);
   std::vector<Merit> merits(candidates.size());
   std::vector<Index> running(candidates.size());
   std::iota(running.begin(), running.end(), 0);

@@ -103,16 +103,21 @@ ChosenWidths density_widths(const KernelDensityOptions& options, const DistinctR
 }
 
 ChosenWidths classifier_widths(const KernelDensityOptions& options, const DataView& x, const Labels& y,
-                               const FitContext& context) {
+                               Span<const std::int32_t> groups, const FitContext& context) {
   std::vector<DistinctRows> classes;
   Vector pooled(x.cols());
   for (std::vector<Index>& rows : y.rows_by_class()) {
     if (rows.empty()) continue;
-    classes.push_back(DistinctRows::of(x.select_rows(std::move(rows))));
+    std::vector<std::int32_t> own_groups(groups.empty() ? 0 : rows.size());
+    for (Index i = 0; i < length(own_groups); ++i) own_groups[i] = groups[rows[i]];
+    classes.push_back(DistinctRows::of(x.select_rows(std::move(rows)), own_groups));
     const double share = classes.back().total_weight() / context.total_weight;
     const Vector variances = classes.back().variances();
     for (Index j = 0; j < x.cols(); ++j) pooled[j] += share * variances[j];
   }
+  // The search starts from the first class, which must not depend on the labels' names.
+  std::sort(classes.begin(), classes.end(),
+            [](const DistinctRows& a, const DistinctRows& b) { return a.rows.values() < b.rows.values(); });
   ChosenWidths result = deviations(pooled, x, context);
   const WindowShape shape(options.kernel, options.metric, count_positive(result.widths));
   LeaveOneOut::Choice best{};

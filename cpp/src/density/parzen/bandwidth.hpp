@@ -19,6 +19,6 @@ ChosenWidths density_widths(const KernelDensityOptions& options, const DistinctR
 
 /// The widths, shared by all classes, that give the best leave-one-out posteriors.
 ChosenWidths classifier_widths(const KernelDensityOptions& options, const DataView& x, const Labels& y,
-                               const FitContext& context);
+                               Span<const std::int32_t> groups, const FitContext& context);
 
 }  // namespace patrec

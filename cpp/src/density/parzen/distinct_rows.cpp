@@ -46,7 +46,8 @@ std::vector<SortKey> sorted_keys(const Matrix& rows) {
 
 }  // namespace
 
-DistinctRows DistinctRows::of(const DataView& x) {
+DistinctRows DistinctRows::of(const DataView& x, Span<const std::int32_t> groups) {
+  std::vector<std::int32_t> own_groups;
   const Matrix all = copy_rows(x, Missing::reject);
   const Index cols = x.cols();
   Vector values;
@@ -57,12 +58,13 @@ DistinctRows DistinctRows::of(const DataView& x) {
     if (weights.empty() || !std::equal(row, row + cols, values.end() - cols)) {
       values.insert(values.end(), row, row + cols);
       weights.push_back(0);
+      if (!groups.empty()) own_groups.push_back(groups[key.row]);
     }
     weights.back() += x.weight(key.row);
   }
   values.shrink_to_fit();
   Matrix rows = Matrix::from_values({length(weights), cols}, std::move(values));
-  return {std::move(rows), std::move(weights)};
+  return {std::move(rows), std::move(weights), std::move(own_groups)};
 }
 
 double DistinctRows::total_weight() const { return std::accumulate(weights.begin(), weights.end(), 0.0); }

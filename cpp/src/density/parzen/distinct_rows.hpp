@@ -9,8 +9,9 @@ namespace patrec {
 struct DistinctRows {
   Matrix rows;
   Vector weights;
+  std::vector<std::int32_t> groups = {};  ///< of one of its copies, if rows have groups
 
-  static DistinctRows of(const DataView& x);
+  static DistinctRows of(const DataView& x, Span<const std::int32_t> groups = {});
 
   Index size() const { return rows.rows(); }
   double total_weight() const;

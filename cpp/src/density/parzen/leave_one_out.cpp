@@ -69,10 +69,12 @@ LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Vector& units, 
     for (const Pick& pick : thin(data.weights, n_rows <= kMostRows ? kMostRows : fair_share, random)) {
       rows.push_back(data.rows.row(pick.row));
       weights_.push_back(pick.weight / total_weight);
+      if (!data.groups.empty()) groups_.push_back(data.groups[pick.row]);
       ++n_kept;
     }
     rows.resize(round_up(length(rows), kPanel), rows.back());
     weights_.resize(rows.size());
+    if (!groups_.empty()) groups_.resize(rows.size(), groups_.back());
     class_begin_.push_back(length(rows));
   }
   kept_share_ = n_kept / n_rows;
@@ -199,6 +201,10 @@ Matrix LeaveOneOut::scores(const Vector& radii) const {
 /// Terms that are the same for every radius are left out of the scores.
 void LeaveOneOut::score_query(const Query& query, double* squared_distances, const Vector& radii,
                               double* out) const {
+  // Rows at no distance are left out.
+  for (Index i = 0; i < length(groups_); ++i) {
+    if (groups_[i] == groups_[query.position]) squared_distances[i] = 0;
+  }
   Vector nearest(n_classes());
   Vector log_joint(n_classes());
   const auto size_of_class = [&](Index c) { return class_begin_[c + 1] - class_begin_[c]; };

@@ -45,6 +45,7 @@ class LeaveOneOut {
   /// The rows class after class, each padded to whole panels with weightless copies.
   Panels<double> points_;
   Vector weights_;
+  std::vector<std::int32_t> groups_;  ///< whose rows are left out together; may be empty
   std::vector<Index> class_begin_{0};
   std::vector<Query> queries_;
   double kept_share_ = 1;

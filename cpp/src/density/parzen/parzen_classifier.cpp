@@ -13,7 +13,7 @@ void ParzenClassifier::fit_rows(const DataView& x, const Labels& y, const FitCon
   const auto prototype = std::make_shared<KernelDensity>(options_);
   const auto* rule = std::get_if<BandwidthRule>(&options_.bandwidth);
   if (rule != nullptr && *rule == BandwidthRule::cv) {
-    ChosenWidths chosen = classifier_widths(options_, x, y, context);
+    ChosenWidths chosen = classifier_widths(options_, x, y, training_groups(), context);
     for (std::string& note : chosen.notes) add_note(Note::Kind::adjusted, std::move(note));
     prototype->shared_widths_ = std::move(chosen.widths);
   }

@@ -4,6 +4,7 @@
 
 #include "neighbors/metric_space.hpp"
 #include "runtime/constants.hpp"
+#include "runtime/variates.hpp"
 
 namespace patrec {
 namespace {
@@ -83,8 +84,8 @@ double WindowShape::reach() const {
 /// The log of the integral of kernel(r) r^(order - 1) over r >= 0.
 double WindowShape::log_radial_moment(double order) const {
   switch (kernel_) {
-    case WindowKernel::gaussian: return (0.5 * order - 1) * std::log(2.0) + std::lgamma(0.5 * order);
-    case WindowKernel::exponential: return std::lgamma(order);
+    case WindowKernel::gaussian: return (0.5 * order - 1) * std::log(2.0) + log_gamma(0.5 * order);
+    case WindowKernel::exponential: return log_gamma(order);
     case WindowKernel::epanechnikov: return std::log(2 / (order * (order + 2)));
     case WindowKernel::linear: return -std::log(order * (order + 1));
     case WindowKernel::cosine: return std::log(cosine_moment(order));

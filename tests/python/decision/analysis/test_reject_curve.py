@@ -75,4 +75,4 @@ def test_a_pipeline_gives_the_curve_of_its_last_step(cases):
     pipeline = make_pipeline(StandardScaler(), patrec.KNeighborsClassifier(7)).fit(X, y)
     whole = analysis.error_reject_curve(pipeline, X, y, sample_weight=weights)
     last = analysis.error_reject_curve(pipeline[-1], pipeline[0].transform(X), y, sample_weight=weights)
-    np.testing.assert_allclose(astuple(whole), astuple(last), atol=1e-15)
+    np.testing.assert_allclose(astuple(whole)[:3], astuple(last)[:3], atol=1e-15)

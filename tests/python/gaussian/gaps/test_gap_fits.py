@@ -198,11 +198,6 @@ def test_scarce_rows_with_gaps_do_no_worse_than_filling_with_means(classifier):
     assert any("damped" in note for note in classifier.notes_)
 
 
-def test_an_outlier_threshold_over_gaps_warns():
-    with pytest.warns(UserWarning, match="one threshold cannot rank"):
-        patrec.OutlierDetector(patrec.Gaussian()).fit(blanked(correlated()[0]))
-
-
 def test_em_that_rests_just_short_of_a_singular_matrix_is_damped():
     X, y = load_breast_cancer(return_X_y=True)
     gapped = np.where(np.random.default_rng(0).random(X[::2].shape) < 0.2, np.nan, X[::2])

@@ -200,7 +200,7 @@ def test_k_is_chosen_quickly_among_heavy_duplicates():
 
 def test_priors_loss_and_rejection_act_on_the_votes():
     X, y = overlapping_classes(400, 7)
-    classifier = KNeighborsClassifier(9).fit(X[:300], y[:300])
+    classifier = KNeighborsClassifier(9, calibration=None).fit(X[:300], y[:300])
     votes = np.eye(3)[y[classifier.kneighbors(X[300:], return_distance=False)]].sum(axis=1)
     priors, loss = np.array([0.7, 0.2, 0.1]), np.array([[0, 1, 2], [3, 0, 1], [7, 2, 0]])
     posterior = votes * priors / np.bincount(y[:300])
@@ -212,7 +212,7 @@ def test_priors_loss_and_rejection_act_on_the_votes():
 
 
 def test_a_group_pools_its_votes():
-    classifier = KNeighborsClassifier(2).fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    classifier = KNeighborsClassifier(2, calibration=None).fit([[0], [1], [2], [3]], [0, 0, 1, 1])
     assert_allclose(classifier.decide([[0], [0], [3]], groups=[7, 7, 7]).posterior, [[2 / 3, 1 / 3]])
 
 

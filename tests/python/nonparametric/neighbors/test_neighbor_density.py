@@ -43,10 +43,10 @@ def test_one_neighbor_in_a_bayes_classifier_is_the_nearest_neighbor_rule():
 
 def test_the_outlier_threshold_leaves_out_each_row_and_its_copies():
     rng = np.random.default_rng(3)
-    X = rng.normal(size=(60, 2))[rng.integers(60, size=101)]
-    left_out = [KNeighborsDensity(3).fit(X[(row != X).any(axis=1)]).score_samples([row])[0] for row in X]
+    X = rng.normal(size=(99, 2))[np.r_[:99, :5]]
+    left_out = [KNeighborsDensity(3).fit(X[(row != X).any(axis=1)]).score_samples([row])[0] for row in X[:99]]
     detector = OutlierDetector(KNeighborsDensity(3), contamination=0.2).fit(X)
-    assert_allclose(detector.offset_, np.quantile(left_out, 0.2), rtol=1e-12)
+    assert_allclose(detector.offset_, np.sort(left_out)[19], rtol=1e-12)
 
 
 def test_what_it_cannot_do_is_named():

@@ -96,8 +96,8 @@ def test_counts_mixed_with_edges_are_named():
 
 def test_the_outlier_threshold_leaves_out_each_row_and_its_copies():
     rng = np.random.default_rng(1)
-    X = rng.normal(size=(60, 2))[rng.integers(60, size=101)]
+    X = rng.normal(size=(99, 2))[np.r_[:99, :5]]
     density = Histogram(5, bounds=(-4, 4), alpha=0.5)
-    left_out = [density.fit(X[(row != X).any(axis=1)]).score_samples([row])[0] for row in X]
+    left_out = [density.fit(X[(row != X).any(axis=1)]).score_samples([row])[0] for row in X[:99]]
     detector = OutlierDetector(density, contamination=0.2).fit(X)
-    assert detector.offset_ == pytest.approx(np.quantile(left_out, 0.2), rel=1e-12)
+    assert detector.offset_ == pytest.approx(np.sort(left_out)[19], rel=1e-12)
