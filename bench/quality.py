@@ -131,8 +131,11 @@ def report(results: pd.DataFrame) -> None:
     cells = results.groupby(["model", "size", "table"], sort=False).mean()
     means = cells.groupby("model", sort=False).mean()
     if "cost" in results:
-        means["worst cost"] = cells["cost"].groupby("model").max()
-        formats = {"error": ".1%", "log loss": ".2f", "cost": ".2f", "claim": ".2f", "worst cost": ".2f"}
+        means["worst table"] = cells["cost"].groupby(["model", "table"]).mean().groupby("model").max()
+        means["and size"] = cells["cost"].groupby("model").max()
+        formats = {"error": ".1%"} | dict.fromkeys(
+            ["log loss", "cost", "claim", "worst table", "and size"], ".2f"
+        )
         if "novel" in results:
             formats |= {"novel": ".1%", "covered": ".1%", "candidates": ".1f"}
         print_table("Means over tables and sizes", means.dropna(subset="cost"), formats | {"seconds": ".3f"})
@@ -156,11 +159,14 @@ def main() -> None:
     parser.add_argument("--tables", default="*", help="a pattern of table names")
     parser.add_argument("--models", nargs="+", default=["*"], help="patterns of model names")
     parser.add_argument("--sizes", nargs="+", type=int, default=[100, 400, 2000], help="most training rows")
-    parser.add_argument("--splits", type=int, default=3, help="at the largest size; smaller ones get more")
+    parser.add_argument("--splits", type=int, default=2, help="at the largest size; smaller ones get more")
     parser.add_argument("--csv", help="also write each trial to this file")
+    parser.add_argument("--read", nargs="+", help="report on such files, and try nothing")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    results = pd.DataFrame(trials(arguments))
+    results = (
+        pd.concat(map(pd.read_csv, arguments.read)) if arguments.read else pd.DataFrame(trials(arguments))
+    )
     if arguments.csv:
         results.to_csv(arguments.csv, index=False)
     report(results)

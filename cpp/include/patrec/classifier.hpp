@@ -125,6 +125,9 @@ class PATREC_API Classifier : public Model {
   std::unique_ptr<Classifier> fitted_on(const DataView& x, const Labels& y,
                                         Span<const std::int32_t> groups) const;
   std::unique_ptr<Classifier> without_rows(const DataView& x, const Labels& y) const;
+  /// Whether `default_priors` only define the model's own rule, so that calibrated decisions use the
+  /// frequencies.
+  virtual bool has_formal_priors() const { return false; }
   /// As for a Density.
   virtual std::vector<ConstantColumn> constant_columns() const { return {}; }
   virtual Matrix typical_rows(Index class_number) const;

@@ -277,6 +277,7 @@ class PATREC_API MinimumDistanceClassifier
 
   explicit MinimumDistanceClassifier(Options options = {}, DecisionOptions decision = {});
   const Options& options() const { return options_; }
+  bool has_formal_priors() const override { return decision_options().priors.empty(); }
 
  protected:
   std::optional<CovarianceStructure> fixed_structure() const override;

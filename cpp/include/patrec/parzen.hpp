@@ -119,6 +119,7 @@ class PATREC_API ParzenClassifier : public ModelKind<ParzenClassifier, DensityCl
 
  private:
   Options options_;
+  Vector chosen_widths_;  ///< for the trials that follow a fit
 };
 
 }  // namespace patrec

@@ -4,7 +4,6 @@
 
 #include "decision/calibration/calibrator.hpp"
 #include "decision/decider.hpp"
-#include "decision/groups.hpp"
 #include "model/pack.hpp"
 #include "model/registry.hpp"
 #include "model/summary.hpp"
@@ -39,12 +38,20 @@ held_out::Sample square_sample(const DataView& x, const Labels& y, Span<const st
       .with_rows(x.select_rows(rows).select_columns(columns), y.select_rows(rows).codes, own_groups);
 }
 
+/// Numbered from 0 without holes.
 std::vector<std::int32_t> groups_with_weight(const DataView& x, Span<const std::int32_t> groups) {
+  require(groups.empty() || groups.size() == x.rows(), "groups has ", groups.size(),
+          " entries, but there are ", x.rows(), " rows");
   std::vector<std::int32_t> kept;
-  if (!groups.empty()) count_groups(groups, x.rows());
   for (Index row = 0; row < groups.size(); ++row) {
     if (x.weight(row) > 0) kept.push_back(groups[row]);
   }
+  std::vector<std::int32_t> numbers = kept;
+  std::sort(numbers.begin(), numbers.end());
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  for (std::int32_t& group : kept)
+    group =
+        static_cast<std::int32_t>(std::lower_bound(numbers.begin(), numbers.end(), group) - numbers.begin());
   return kept;
 }
 
@@ -163,7 +170,7 @@ std::unique_ptr<Classifier> Classifier::fitted_on(const DataView& x, const Label
   if (traits().columns_are_rows) copy->set_columns({});
   copy->begin_classes(x.cols(), y.classes, weigh_classes(x, y));
   copy->context_ = class_context_of(x, y);
-  copy->fit_grouped_rows(x, y, groups);
+  copy->fit_grouped_rows(x, y, groups_with_weight(x, groups));
   return copy;
 }
 
@@ -262,7 +269,7 @@ void Classifier::partial_fit(const DataView& x, const Labels& y) {
     draft.begin_classes(rows.cols(), y.classes, std::move(weights));
     draft.context_ = context;
     draft.update_rows(rows, weighted.get(), context, is_fitted());
-    if (decision_.calibration == Calibration::none) return;
+    if (decision_.calibration == Calibration::none && !calibrator_) return;
     const Calibrator first(decision_.calibration, std::nullopt);
     draft.calibrator_ = (calibrator_ ? *calibrator_ : first).with_rows(*this, draft, rows, weighted.get());
   });

@@ -15,9 +15,12 @@ namespace {
 
 constexpr double kLeastPosterior = 1e-250;
 
-DecisionRule with_defaults(DecisionRule rule, const Classifier& classifier) {
+DecisionRule with_defaults(DecisionRule rule, const Classifier& classifier,
+                           const calibration::Claims* claims) {
   if (!classifier.is_fitted())
     throw NotFitted(concat("this ", classifier.kind(), " is not fitted yet; call fit first"));
+  if (rule.priors.empty() && claims != nullptr && claims->maps_scores && classifier.has_formal_priors())
+    rule.priors = normalised(classifier.class_weights());
   rule.priors = rule.priors.empty() ? classifier.priors()
                                     : checked_priors("priors", rule.priors, classifier.n_classes());
   if (rule.loss.rank() == 0 && rule.actions.empty()) rule.loss = classifier.decision_options().loss;
@@ -126,7 +129,7 @@ Decider::Decider(const Classifier& classifier, DecisionRule rule, const calibrat
                  bool of_groups)
     : Decider({classifier.score_kind(), normalised(classifier.class_weights()), classifier.temperature(),
                claims, of_groups},
-              with_defaults(std::move(rule), classifier)) {}
+              with_defaults(std::move(rule), classifier, claims)) {}
 
 Decider::Decider(ScoreMeaning meaning, DecisionRule rule)
     : meaning_(std::move(meaning)), rule_(std::move(rule)) {

@@ -189,7 +189,8 @@ void OutlierDetector::fit_rows(const DataView& rows, Vector* own_scores) {
   const bool takes_gaps = trials.may_hide_values_from(*this);
   if (takes_gaps && sample.size() > 1 && fitted->density->typical_rows().empty())
     fitted->stand_ins = held_out::Sample(1, 2 * kTileRows).with_rows(rows, {}).rows().dense;
-  const Matrix marked = takes_gaps ? fitted->support.close_columns(trials, rate / 2) : Matrix();
+  Matrix marked = fitted->support.close_columns(trials, rate / 2);
+  if (!takes_gaps) marked = {};
   const held_out::Queries queries{
       marked.empty() ? trials.sample.unweighted().select_rows(trials.rows) : DataView(marked), trials.rows};
   Vector unseen;
@@ -287,12 +288,9 @@ std::vector<std::int32_t> OutlierDetector::predict(const DataView& x) const {
 }
 
 State OutlierDetector::fitted_state() const {
-  return State()
-      .set("density", density()->state())
-      .set("offset", offset_)
-      .set("closed_columns", fitted_->support.closed)
-      .set("fills", fitted_->fills)
-      .set("stand_ins", fitted_->stand_ins);
+  State state = State().set("density", density()->state()).set("offset", offset_);
+  fitted_->support.write_to(state);
+  return state.set("fills", fitted_->fills).set("stand_ins", fitted_->stand_ins);
 }
 
 void OutlierDetector::restore_fitted(const State& fitted) {
@@ -300,7 +298,7 @@ void OutlierDetector::restore_fitted(const State& fitted) {
   require(density->n_features() == n_features(), "the detector's density has ", density->n_features(),
           " columns, not ", n_features());
   const auto restored = std::make_shared<Fitted>(std::move(density));
-  if (fitted.has("closed_columns")) restored->support.read_closed(fitted["closed_columns"]);
+  if (fitted.has("closed_columns")) restored->support.read_from(fitted, n_features());
   if (fitted.has("stand_ins")) restored->stand_ins = fitted["stand_ins"].array({kAnySize, n_features()});
   if (!options_.density) restored->fills = fitted["fills"].vector(n_features());
   fitted_ = restored;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <unordered_map>
 
@@ -17,6 +18,8 @@ namespace {
 constexpr double kSameValue = 1e-6;
 // Deviations of a log density below this are rounding.
 constexpr double kLeastDeviation = 1e-9;
+constexpr Index kSeveral = -1;
+constexpr double kShareWithSurprises = 0.005;
 constexpr std::size_t kMostPatterns = 512;
 
 // A normal's log density falls short of its highest by a gamma variate whose shape is its variance, and
@@ -43,14 +46,18 @@ struct Shortfall {
 
 Support::Findings Support::inspect(Span<double> row) const {
   Findings findings;
-  for (const Index col : closed)
-    findings.has_new_category |=
-        is_unseen_category(row[col]) || row[col] >= static_cast<double>(category_counts[col]);
+  const auto is_new = [&](Index col) {
+    return is_unseen_category(row[col]) || row[col] >= static_cast<double>(category_counts[col]);
+  };
+  const Index new_categories = std::count_if(closed.begin(), closed.end(), is_new);
   for (Index col = 0; col < length(category_counts); ++col) {
     if (category_counts[col] > 0 && row[col] >= static_cast<double>(category_counts[col])) row[col] = kNaN;
   }
-  for (const auto& [col, value] : constants)
-    findings.has_moved |= std::abs(row[col] - value) > kSameValue * std::abs(value);
+  const Index moves = std::count_if(constants.begin(), constants.end(), [&](const ConstantColumn& constant) {
+    return std::abs(row[constant.column] - constant.value) > kSameValue * std::abs(constant.value);
+  });
+  findings.has_moved = moves > usual_surprises;
+  findings.has_new_category = new_categories > usual_surprises;
   const double equal = 1 / static_cast<double>(row.size());
   for (Index col = 0; col < row.size(); ++col) {
     if (std::isnan(row[col])) findings.gap_share += column_shares.empty() ? equal : column_shares[col];
@@ -64,16 +71,47 @@ Index Support::observed_columns(Span<const double> row) const {
   return count;
 }
 
+namespace {
+
+/// Counts for each tried row the columns in which it alone departs from one value. A model without that row
+/// would have taken them for constants.
+void count_lone_moves(const held_out::Trials& trials, const std::vector<Index>& category_counts,
+                      std::vector<Index>& surprises) {
+  const Matrix& all = trials.sample.dense;
+  for (Index col = 0; col < all.cols(); ++col) {
+    if (!category_counts.empty() && category_counts[col] > 0) continue;
+    // Of the first two values, each one's only unit, if it has but one.
+    double values[2] = {kNaN, kNaN};
+    Index units[2] = {};
+    Index r = 0;
+    for (; r < all.rows() && (units[0] != kSeveral || units[1] != kSeveral); ++r) {
+      if (std::isnan(all(r, col))) continue;
+      const int side = std::isnan(values[0]) || values[0] == all(r, col) ? 0 : 1;
+      if (std::isnan(values[side])) units[side] = trials.units.of_row[r];
+      if (std::isnan(values[side])) values[side] = all(r, col);
+      if (values[side] != all(r, col)) break;
+      if (units[side] != trials.units.of_row[r]) units[side] = kSeveral;
+    }
+    if (r == all.rows() && !std::isnan(values[1]) && (units[0] == kSeveral) != (units[1] == kSeveral))
+      ++surprises[std::max(units[0], units[1])];
+  }
+}
+
+}  // namespace
+
 // The share of rows whose category no other holds is the chance of a new one (Good, 1953).
 Matrix Support::close_columns(const held_out::Trials& trials, double share) {
   closed.clear();
-  if (category_counts.empty() || trials.sample.dense.empty() || trials.rows.empty()) return {};
+  if (trials.sample.dense.empty() || trials.rows.empty()) return {};
+  std::vector<Index> surprises(trials.units.count);
+  if (!constants.empty()) count_lone_moves(trials, category_counts, surprises);
   const Matrix& all = trials.sample.dense;
-  Matrix rows = copy_rows(DataView(all).select_rows(trials.rows), Missing::allow);
+  Matrix rows =
+      category_counts.empty() ? Matrix() : copy_rows(DataView(all).select_rows(trials.rows), Missing::allow);
+  std::vector<Index> lone_unit(all.cols());
   std::vector<std::pair<Index, Index>> lone_rows_of_columns;
-  for (Index col = 0; col < rows.cols(); ++col) {
+  for (Index col = 0; col < length(category_counts); ++col) {
     if (category_counts[col] == 0) continue;
-    constexpr Index kSeveral = -1;
     std::unordered_map<double, Index> holder;
     for (Index r = 0; r < all.rows(); ++r) {
       if (std::isnan(all(r, col))) continue;
@@ -84,6 +122,7 @@ Matrix Support::close_columns(const held_out::Trials& trials, double share) {
     for (Index r = 0; r < rows.rows(); ++r) {
       if (std::isnan(rows(r, col)) || holder[rows(r, col)] == kSeveral) continue;
       rows(r, col) = unseen_category();
+      lone_unit[col] = trials.units.of_row[trials.rows[r]];
       ++lone;
     }
     lone_rows_of_columns.emplace_back(lone, col);
@@ -92,25 +131,37 @@ Matrix Support::close_columns(const held_out::Trials& trials, double share) {
   Index total = 0;
   for (const auto& [lone, col] : lone_rows_of_columns) {
     total += lone;
-    if (static_cast<double>(total) <= share * static_cast<double>(rows.rows())) closed.push_back(col);
+    if (static_cast<double>(total) <= share * static_cast<double>(rows.rows())) {
+      closed.push_back(col);
+    } else if (lone == 1) {
+      ++surprises[lone_unit[col]];  // Without that row, the column would be closed.
+    }
   }
+  std::sort(surprises.begin(), surprises.end(), std::greater<>());
+  const auto unusual =
+      static_cast<Index>(std::min(share, kShareWithSurprises) * static_cast<double>(surprises.size())) + 1;
+  usual_surprises = unusual < length(surprises) ? surprises[unusual] : 0;
   std::sort(closed.begin(), closed.end());
   return total > 0 ? rows : Matrix();
 }
 
-void Support::read_closed(const State& entry) {
-  closed = entry.vector<Index>();
-  for (const Index col : closed) {
-    if (col < 0 || col >= length(category_counts)) entry.reject("columns of categories");
-  }
+void Support::write_to(State& state) const {
+  state.set("closed_columns", closed)
+      .set("usual_surprises", usual_surprises)
+      .set("column_shares", column_shares);
 }
 
-void Support::read_column_shares(const State& entry, Index cols) {
-  column_shares = entry.vector();
+void Support::read_from(const State& state, Index cols) {
+  usual_surprises = state["usual_surprises"].integer(0, cols);
+  closed = state["closed_columns"].vector<Index>();
+  for (const Index col : closed) {
+    if (col < 0 || col >= length(category_counts)) state["closed_columns"].reject("columns of categories");
+  }
+  column_shares = state["column_shares"].vector();
   const auto is_share = [](double share) { return share > 0 && share <= 1; };
   if (!column_shares.empty() &&
       (length(column_shares) != cols || !std::all_of(column_shares.begin(), column_shares.end(), is_share)))
-    entry.reject("a share for each column");
+    state["column_shares"].reject("a share for each column");
 }
 
 GapScale::GapScale(Matrix typical_rows, const Support& support, Scorer score)

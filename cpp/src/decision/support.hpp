@@ -27,13 +27,16 @@ struct Support {
   /// the rows. Returns the tried rows with every category that only they hold marked as unseen, or nothing
   /// if there is none.
   Matrix close_columns(const held_out::Trials& trials, double share);
-  void read_closed(const State& entry);
-  void read_column_shares(const State& entry, Index cols);
+  /// What held-out rows have shown, as entries of a model's state.
+  void write_to(State& state) const;
+  void read_from(const State& state, Index cols);
 
   std::vector<ConstantColumn> constants;
   std::vector<Index> category_counts;  ///< by column; empty if none has categories
   std::vector<Index> closed;           ///< ascending
-  Vector column_shares = {};           ///< in a row's share of gaps; empty if they are equal
+  /// So many moved constants and new categories prove nothing, as where most columns are nearly always 0.
+  Index usual_surprises = 0;
+  Vector column_shares = {};  ///< in a row's share of gaps; empty if they are equal
 };
 
 /// Turns the log density of a row with gaps into that of an equally typical complete row, by how the density

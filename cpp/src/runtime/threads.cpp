@@ -94,6 +94,7 @@ bool start_team(int count, const std::function<void()>& work) {
   // GNU OpenMP ends the process if a thread is refused. The margin is for trial threads that still linger.
   if (!can_start_threads(2 * count + 4)) return false;
   std::thread leader = try_thread([count, work] {
+    omp_set_dynamic(0);
 #pragma omp parallel num_threads(count + 1)
     {
       while (omp_get_thread_num() == 0) std::this_thread::sleep_for(std::chrono::hours(1));

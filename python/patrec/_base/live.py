@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from operator import is_
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from .estimator import Estimator
 from .fitted import Fitted, M
+
+_EDITED = object()
 
 
 class WithLiveOptions(Estimator[M]):
@@ -21,6 +23,18 @@ class WithLiveOptions(Estimator[M]):
 
     def _live_options(self) -> tuple[Any, ...]:
         return tuple(map(self.__getattribute__, self._live))
+
+    def set_params(self, **params: Any) -> Self:
+        """Sets options. One that needs no refit applies at once, even if it is the same object, edited."""
+        with self._turn():
+            super().set_params(**params)
+            if self.__sklearn_is_fitted__() and (held := self._state.live) is not None:
+                pairs = zip(self._live, held, strict=True)
+                live = tuple(
+                    _EDITED if name in params and not _is_scalar(old) else old for name, old in pairs
+                )
+                self._state = replace(self._state, live=live)
+        return self
 
     def _state_of(self, model: M, *details: Any) -> Fitted[M]:
         return replace(super()._state_of(model, *details), live=self._live_options())
@@ -43,6 +57,9 @@ class WithLiveOptions(Estimator[M]):
             return draft
 
 
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str | int | float | None)
+
+
 def _is_same(first: Any, second: Any) -> bool:
-    is_scalar = isinstance(first, str | int | float) and type(first) is type(second)
-    return first is second or (is_scalar and first == second)
+    return first is second or (_is_scalar(first) and type(first) is type(second) and first == second)

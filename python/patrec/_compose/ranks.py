@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._base.options import with_options
 from .._base.transformer import InvertibleTransformer
+from .._data.inputs import FloatArray, Rows
+from .._data.reader import in_fitted_order
 
 
 @with_options
@@ -36,11 +38,17 @@ class RankTransformer(InvertibleTransformer[_core.RankTransformer]):
 
     n_quantiles: int = 256
 
+    def inverse_transform(self, X: Rows) -> FloatArray:
+        """The values that have these scores."""
+        fitted = self._fitted
+        with in_fitted_order():
+            return self._applied(fitted, fitted.model.inverse_transform, X)
+
     def _n_outputs(self) -> int:
         return self.n_features_in_
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """Each column keeps its name: that of the fit, or of `input_features`, or else x0, x1, ..."""
         count = len(super().get_feature_names_out(input_features))
-        own = getattr(self, "feature_names_in_", [f"x{j}" for j in range(count)])
+        own = self._fitted.reader.names or [f"x{j}" for j in range(count)]
         return np.array(own if input_features is None else input_features, dtype=object)

@@ -70,6 +70,8 @@ def _in_role(column: Column, role: Role, is_typed: bool) -> Column:
         return column.coded()
     if role == "numbers" or (role == "codes" and _holds_codes(column)):
         return Column(column.label, "number", column.numbers())
+    if role == "any" and _holds_identifiers(column):
+        return column.coded()
     if role == "any" and column.kind == "text":
         if not is_typed and {int, float}.issuperset(map(type, _core.meanings(list(column.categories)))):
             return Column(column.label, "number", column.numbers())
@@ -79,6 +81,15 @@ def _in_role(column: Column, role: Role, is_typed: bool) -> Column:
     if role == "codes" and column.kind == "text" and _stray_text(column) is not None:
         _check_for_numbers(column, may_refuse=False)
     return column
+
+
+def _holds_identifiers(column: Column) -> bool:
+    """Whether these are a few integers, some too close for a float to tell apart."""
+    is_whole = column.kind == "number" and (column.exact or column.values.dtype.kind in "iu")
+    if not is_whole or not (np.abs(column.values.astype(np.float64)) >= 2**53).any():
+        return False
+    distinct = column.coded().categories
+    return len(set(map(float, distinct))) < len(distinct) <= _MOST_GRADES
 
 
 def _holds_codes(column: Column) -> bool:

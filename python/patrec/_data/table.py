@@ -99,10 +99,14 @@ def is_frame(data: Any) -> bool:
 
 
 def has_named_columns(data: Any) -> bool:
-    """Whether `data` is a frame, a dict of columns or a structured array."""
+    """Whether `data` is a frame, a dict of columns, a structured array or a list of pandas rows."""
     if isinstance(data, np.ndarray):
         return data.dtype.names is not None
-    return is_frame(data) or (isinstance(data, Mapping) and not is_sparse(data))
+    return is_frame(data) or _lists_series(data) or (isinstance(data, Mapping) and not is_sparse(data))
+
+
+def _lists_series(data: Any) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and all(hasattr(row, "iloc") for row in data)
 
 
 def require_in_memory(data: Any, argument: str) -> None:
@@ -155,6 +159,10 @@ def _require_two_axes(shape: tuple[int, ...]) -> None:
 
 
 def _split(data: Any, argument: str) -> tuple[Sequence[Any], list[Any]]:
+    if _lists_series(data):
+        labels = data[0].index
+        rows = [(row if row.index.equals(labels) else row.loc[labels]).tolist() for row in data]
+        return list(labels), [as_array(list(column)) for column in zip(*rows, strict=True)]
     if isinstance(data, Mapping):
         return list(data), [_as_source(values, key, argument) for key, values in data.items()]
     array = as_array(data)

@@ -112,4 +112,6 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
     def decision_function(self, X: Rows) -> FloatArray:
         """The log density less `offset_`: negative for an outlier."""
         one_fit = copy.copy(self)
-        return one_fit.score_samples(X) - one_fit.offset_
+        scores, offset = one_fit.score_samples(X), one_fit.offset_
+        # Both may be -inf.
+        return np.subtract(scores, offset, out=np.zeros_like(scores), where=scores != offset)

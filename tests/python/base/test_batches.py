@@ -82,7 +82,8 @@ def test_any_other_change_between_batches_is_refused(model, change):
     model.set_params(**{name: before[name] for name in change}).partial_fit(X, y)
 
 
-@each_entry(takes_batches)
+# A stored model lacks the rows from which a temperature was fitted.
+@each_entry(lambda entry: takes_batches(entry) and "temperature" not in repr(entry.make()))
 def test_a_model_that_cpp_wrote_goes_on_learning(entry):
     X, y = rows_for(entry)
     table = pd.DataFrame(X).add_prefix("x")

@@ -32,6 +32,14 @@ ENTRIES = [
         weights=False,
         sklearn_checks=False,
     ),
-    Entry("AutoClassifier", lambda: patrec.AutoClassifier(random_state=0), keeps_rows=True, weights=False),
+    Entry(
+        "AutoClassifier",
+        lambda: patrec.AutoClassifier(random_state=0),
+        keeps_rows=True,
+        weights=False,
+        inapplicable_checks={
+            "check_sample_weight_equivalence_on_dense_data": "its SVMs stop at a loose tolerance"
+        },
+    ),
     Entry("RankTransformer", patrec.RankTransformer, shift=True, units=True),
 ]

@@ -220,3 +220,20 @@ def test_arrays_and_dicts_need_neither_narwhals_nor_masks():
         assert not {"narwhals", "numpy.ma"} & (set(sys.modules) - before)
     """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_list_of_rows_of_a_frame_is_matched_by_name():
+    y = np.arange(60) % 2
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(60, 3)) + np.outer(y, [4, 0, -4]), columns=[400, 410, 420]
+    )
+    model = patrec.GaussianNB().fit(table, y)
+    rows = [row for _, row in table.iloc[:, ::-1].iterrows()]
+    assert_allclose(model.predict_proba(rows), model.predict_proba(table))
+
+
+@pytest.mark.parametrize("make", [patrec.NaiveBayes, patrec.AutoClassifier])
+def test_identifiers_too_large_for_a_float_stay_apart(make):
+    y = np.arange(60) % 2
+    table = pd.DataFrame({"id": 2**60 + 1 + y})
+    assert make().fit(table, y).score(table, y) == 1

@@ -1,5 +1,7 @@
 """The risk that `decide` claims is the one that fresh rows from the same source bear."""
 
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_wine
@@ -181,3 +183,35 @@ def test_predict_proba_is_the_models_own_unless_it_has_a_loss(name):
     np.testing.assert_allclose(plain.decide(X).posterior, plain.predict_proba(X))
     np.testing.assert_allclose(costly.predict_proba(X), default.decide(X).posterior)
     np.testing.assert_array_equal(costly.predict(X), (default.decide(X).posterior @ loss).argmin(axis=1))
+
+
+@pytest.mark.parametrize("n_groups", [10, 1000])
+def test_the_claim_holds_when_groups_are_far_larger_than_the_sample(n_groups):
+    groups = np.arange(100_000) * n_groups // 100_000
+    X, new = (
+        np.random.default_rng(seed).normal(size=(100_000, 2)) + 2 * (groups % 2)[:, None] for seed in (0, 1)
+    )
+    decision = patrec.GaussianNB().fit(X, groups % 2, groups=groups).decide(new)
+    assert decision.risk.mean() == pytest.approx(np.mean(decision.label != groups % 2), rel=0.25)
+
+
+def test_groups_may_lose_rows_to_weights_of_zero():
+    y = np.arange(60) % 2
+    X = np.random.default_rng(0).normal(size=(60, 2)) + 6 * y[:, None]
+    assert patrec.AutoClassifier().fit(X, y, np.arange(60) != 7, groups=np.arange(60)).score(X, y) == 1
+
+
+@pytest.mark.parametrize(("row", "label"), [([20.0, 20.0], 2), ([np.nan, 0.0], 0)])
+def test_one_more_row_after_a_load_leaves_the_claims_standing(row, label):
+    y = np.arange(2000) % 2
+    X = np.random.default_rng(0).normal(size=(2000, 2)) + 2 * y[:, None]
+    model = patrec.NaiveBayes().partial_fit(X, y, classes=[0, 1, 2])
+    resumed = pickle.loads(pickle.dumps(model)).partial_fit([row], [label])
+    assert resumed.decide(X).risk.mean() == pytest.approx(model.decide(X).risk.mean(), abs=0.02)
+
+
+def test_a_loss_that_was_edited_in_place_applies_once_it_is_set():
+    loss = np.array([[0.0, 1], [1, 0]])
+    model = patrec.GaussianNB(loss=loss, calibration=None).fit([[0.0], [1], [2], [3]], [0, 0, 1, 1])
+    loss[1, 0] = 1e6
+    assert model.set_params(loss=loss).predict([[1.0]])[0] == 1

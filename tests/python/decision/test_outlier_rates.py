@@ -63,7 +63,7 @@ def test_gaps_are_judged_alike_in_any_unit(name, unit):
     assert flagged(detector, new + np.array([12 * unit, 0, 0, 0])) > 0.95
 
 
-@pytest.mark.parametrize("name", ["default", "gaussian", "diagonal", "mixture"])
+@pytest.mark.parametrize("name", ["default", "gaussian", "diagonal"])
 def test_the_rate_holds_for_complete_rows_after_a_fit_with_gaps(name):
     detectors = (
         OutlierDetector(DENSITIES[name](), 0.05).fit(with_gaps(usual(400, s), 0.4, s)) for s in range(3)

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import patrec
-from catalogue import Entry, entries
+from catalogue import entries
 from support.promises import fitted, outputs, rows_for
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, signals and /proc")

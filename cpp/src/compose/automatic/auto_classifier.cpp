@@ -21,6 +21,7 @@ constexpr Index kStackFolds = 5;
 constexpr Index kMostRowsTried = 8192;
 constexpr Index kMostRowsWithGapsTried = 384;
 constexpr Index kMostScoresTried = Index{1} << 20;
+constexpr Index kMostRowsFlattered = 500;
 // Draws the weights towards equal ones about as hard as a few rows would.
 constexpr double kWeightPrecision = 8;
 // A member with less weight changes no decision, and is not worth its time.
@@ -59,7 +60,9 @@ struct AutoClassifier::Stack {
   static void add_member(const StackMember& member, const ClassTile& scores, double* sums, Index stride);
   /// Weighs the members on their answers to the first set of questions, and returns the stack's to each set.
   std::vector<EvidenceTable> weigh_members(std::vector<std::vector<EvidenceTable>> answers,
-                                           const held_out::Trials& trials, const Vector& frequencies);
+                                           const held_out::Trials& trials,
+                                           const calibration::Questions& questions,
+                                           const Vector& frequencies);
 
   automatic::Encoder encoder;
   std::vector<StackMember> members;
@@ -92,7 +95,7 @@ void AutoClassifier::Stack::add_member(const StackMember& member, const ClassTil
 
 std::vector<EvidenceTable> AutoClassifier::Stack::weigh_members(
     std::vector<std::vector<EvidenceTable>> answers, const held_out::Trials& trials,
-    const Vector& frequencies) {
+    const calibration::Questions& questions, const Vector& frequencies) {
   const Index classes = length(frequencies);
   // A row counts where the first member could be fitted without it. Another that could not says nothing of
   // it.
@@ -116,8 +119,25 @@ std::vector<EvidenceTable> AutoClassifier::Stack::weigh_members(
                });
   std::vector<const Matrix*> pointers;
   for (const Matrix& feature : features) pointers.push_back(&feature);
-  const calibration::LogLinear model = calibration::fit_log_linear(
-      pointers, truths, {Vector(members.size(), 1 / static_cast<double>(members.size())), kWeightPrecision});
+  const calibration::LogLinearPrior prior{Vector(members.size(), 1 / static_cast<double>(members.size())),
+                                          kWeightPrecision};
+  const calibration::LogLinear model = calibration::fit_log_linear(pointers, truths, prior);
+  // Weights flatter the few rows that they were fitted to, so each fold's rows are answered under the
+  // others'.
+  std::vector<calibration::LogLinear> of_fold(trials.folds.size(), model);
+  std::vector<Index> fold_of_row(trials.sample.size());
+  parallel_for(length(of_fold), 1e3 * static_cast<double>(length(members) * truths.size() * classes),
+               [&](Index f, int) {
+                 const std::vector<Index>& held_out = trials.folds[f].held_out;
+                 for (const Index row : held_out) fold_of_row[row] = f;
+                 if (truths.size() > kMostRowsFlattered) return;
+                 calibration::Truths others = truths;
+                 for (Index i = 0; i < truths.size(); ++i) {
+                   if (std::binary_search(held_out.begin(), held_out.end(), trials.rows[places[i]]))
+                     others.weights[i] = 0;
+                 }
+                 of_fold[f] = calibration::fit_log_linear(pointers, others, prior);
+               });
   intercepts = truths.log_frequencies;
   for (Index c = 0; c < classes; ++c) intercepts[c] += model.biases[c];
   // Members that all did no better than chance still break ties.
@@ -131,14 +151,16 @@ std::vector<EvidenceTable> AutoClassifier::Stack::weigh_members(
   for (Index q = 0; q < length(answers[0]); ++q) {
     EvidenceTable& table = stacked.emplace_back(answers[0][q]);
     table.closeness = table.scores;
-    for (Index c = 0; c < classes; ++c) {
-      for (Index r = 0; r < table.rows; ++r)
-        table.scores(c, r) = std::isnan(table.scores(c, r)) ? kNaN : intercepts[c];
-    }
-    for (Index m = 0; m < length(members); ++m) {
-      for (Index begin = 0; begin < table.rows; begin += kTileRows)
-        add_member(members[m], answers[m][q].tile(begin).scores, table.scores.data() + begin,
-                   table.scores.cols());
+    std::vector<Matrix> mapped;
+    for (Index m = 0; m < length(members); ++m)
+      mapped.push_back(members[m].map.applied_to(answers[m][q], members[m].offsets));
+    for (Index r = 0; r < table.rows; ++r) {
+      const calibration::LogLinear& own = of_fold[fold_of_row[questions.sets[q].rows[r]]];
+      for (Index c = 0; c < classes; ++c) {
+        double sum = truths.log_frequencies[c] + own.biases[c];
+        for (Index m = 0; m < length(members); ++m) sum += own.weights[m] * mapped[m](c, r);
+        if (!std::isnan(table.scores(c, r))) table.scores(c, r) = sum;
+      }
     }
   }
   return stacked;
@@ -195,7 +217,8 @@ void AutoClassifier::fit_rows(const DataView& x, const Labels& y, const FitConte
     const QuietProgress quiet;
     answers.push_back(try_member(member, stack->encoder, trials, questions));
   }
-  std::vector<EvidenceTable> stacked = stack->weigh_members(std::move(answers), trials, frequencies);
+  std::vector<EvidenceTable> stacked =
+      stack->weigh_members(std::move(answers), trials, questions, frequencies);
   stack->plan_scoring(n_features(), n_classes());
   if (decision_options().calibration != Calibration::automatic || is_trial()) return;
   calibration::learn_claims(*this, trials, questions, std::move(stacked), Calibration::automatic, claims);

@@ -18,6 +18,8 @@ constexpr Index kRowsToTry = 4096;
 constexpr Index kCellsToTry = Index{1} << 20;
 constexpr Index kRowsToRefit = 16384;
 constexpr Index kCellsToRefit = Index{1} << 22;
+// Later rows replace earlier claims only if their classes are about as much of the whole.
+constexpr double kLeastPart = 0.8;
 constexpr Index kMostScores = Index{1} << 22;
 
 Claims from_own_densities(const Classifier& classifier) {
@@ -71,8 +73,9 @@ std::shared_ptr<const Calibrator> Calibrator::with_rows(const Classifier& before
   const Sample sample = sample_ ? *sample_ : sample_for(classifier, x);
   Earlier earlier = earlier_;
   if (earlier.claims && !earlier.classifier) earlier.classifier = before.clone();
-  return std::make_shared<Calibrator>(classifier.decision_options().calibration, sample.with_rows(x, y.codes),
-                                      std::move(earlier));
+  const Calibration chosen = classifier.decision_options().calibration;
+  return std::make_shared<Calibrator>(chosen == Calibration::none ? method_ : chosen,
+                                      sample.with_rows(x, y.codes), std::move(earlier));
 }
 
 const Claims& Calibrator::claims(const Classifier& classifier) const {
@@ -91,12 +94,24 @@ Claims Calibrator::continued(const Classifier& classifier) const {
       std::accumulate(before.begin(), before.end(), 0.0) / std::accumulate(now.begin(), now.end(), 0.0);
   const bool has_new_class =
       std::count(before.begin(), before.end(), 0.0) > std::count(now.begin(), now.end(), 0.0);
-  if (share < 0.5 || has_new_class)
+  const held_out::LabelledRows rows = sample_->rows();
+  const Vector frequencies = normalised(now);
+  const auto share_of = [&](const auto& has_class) {
+    double sum = 0;
+    for (std::int32_t c = 0; c < length(now); ++c) sum += has_class(c) ? frequencies[c] : 0;
+    return sum;
+  };
+  const double sampled =
+      share_of([&](std::int32_t c) { return std::count(rows.classes.begin(), rows.classes.end(), c) > 0; });
+  const double tried = share_of([&](std::int32_t c) { return earlier_.claims->held_out_rows[c] > 0; });
+  const bool was_trivial =
+      std::count_if(before.begin(), before.end(), [](double weight) { return weight > 0; }) < 2;
+  if (was_trivial || ((share < 0.5 || has_new_class) && sampled > kLeastPart * tried))
     return from_sample(classifier, *sample_, sample_->table_rows() / std::max(1 - share, 1e-9), method_);
-  const Claims later = calibration::try_classifier(
-      *earlier_.classifier, Trials(sample_->rows(), sample_->table_rows(), 0), method_);
+  const Claims later =
+      calibration::try_classifier(*earlier_.classifier, Trials(rows, sample_->table_rows(), 0), method_);
   // Older evidence is about a smaller fit, and fades.
-  const Claims all = earlier_.claims->joined(share, later, normalised(now));
+  const Claims all = earlier_.claims->joined(std::max(share, 0.5), later, frequencies);
   // The columns' constants and categories, and the classes' frequencies, are those of the model as it is now.
   Claims claims = Claims::from_state(classifier, all.state());
   claims.temperature = all.temperature;

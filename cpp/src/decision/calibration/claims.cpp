@@ -88,14 +88,17 @@ double Claims::nearest(const EvidenceTile& tile, Index r) {
 Claims Claims::joined(double share, Claims later, const Vector& frequencies) const {
   const double own = share * std::accumulate(held_out_rows.begin(), held_out_rows.end(), 0.0);
   const double other = std::accumulate(later.held_out_rows.begin(), later.held_out_rows.end(), 0.0);
-  if (own == 0 || rows.size() != later.rows.size()) return later;
+  if (own == 0 || rows.size() != later.rows.size()) return own > other ? *this : later;
+  if (own > other) later.examiner = examiner;
   const double part = own / (own + other);
   for (Index i = 0; i < length(rows); ++i) {
     Level& level = later.rows[i];
     level.gap_share += part * (rows[i].gap_share - level.gap_share);
     level.least_doubt += part * (rows[i].least_doubt - level.least_doubt);
     level.map = rows[i].map.mixed_with(level.map, 1 - part);
-    level.true_posteriors = rows[i].true_posteriors.joined(share, level.true_posteriors, frequencies);
+    // The later posteriors came from a map of their own, which is off by about this much.
+    const Ranks lowered = level.true_posteriors.shifted(-0.5 / std::sqrt(other + 1));
+    level.true_posteriors = rows[i].true_posteriors.joined(share, lowered, frequencies);
     level.closeness = rows[i].closeness.joined(share, level.closeness, frequencies);
   }
   for (Index c = 0; c < length(centres); ++c) {
@@ -111,10 +114,8 @@ Claims Claims::joined(double share, Claims later, const Vector& frequencies) con
 State Claims::state() const {
   State state = State::map().set("maps_scores", maps_scores).set("held_out_rows", held_out_rows);
   state.set("rows", state_of_levels(rows)).set("groups", state_of_levels(groups));
-  return state.set("centres", centres)
-      .set("spreads", spreads)
-      .set("column_shares", examiner.support().column_shares)
-      .set("closed_columns", examiner.support().closed);
+  examiner.support().write_to(state);
+  return state.set("centres", centres).set("spreads", spreads);
 }
 
 Claims Claims::from_state(const Classifier& classifier, const State& state) {
@@ -127,8 +128,7 @@ Claims Claims::from_state(const Classifier& classifier, const State& state) {
   require(!claims.maps_scores || !claims.rows.empty(), "a calibration that maps scores needs a level");
   claims.centres = state["centres"].vector(classes);
   claims.spreads = state["spreads"].vector(classes);
-  claims.examiner.support().read_column_shares(state["column_shares"], classifier.n_features());
-  claims.examiner.support().read_closed(state["closed_columns"]);
+  claims.examiner.support().read_from(state, classifier.n_features());
   return claims;
 }
 

@@ -169,18 +169,23 @@ Truths truths_of(const std::vector<Index>& rows, const Trials& trials, const Vec
 }
 
 /// Rows that show more than the usual ones meet parts of the model that those hardly try. Without enough of
-/// them, nothing is known of a complete row.
-Level learn_fuller_rows(const Answered& all, double most_gaps, const Trials& trials,
+/// them, a complete row gets less faith and more room than a usual one.
+Level learn_fuller_rows(const Answered& all, const Level& usual, const Trials& trials,
                         const Vector& frequencies, const Claims& claims) {
   std::vector<Index> places;
   std::vector<Index> rows;
   for (Index i = 0; i < all.cases.rows; ++i) {
-    if (all.cases.gap_shares[i] > most_gaps) continue;
+    if (all.cases.gap_shares[i] > usual.gap_share / 4) continue;
     places.push_back(i);
     rows.push_back(all.rows[i]);
   }
-  if (length(rows) < kFewestRowsOfLevel) return {0, ScoreMap::doubtful(all.cases.classes()), {}, {}};
-  return learn_level(all.cases.select_rows(places), truths_of(rows, trials, frequencies), claims);
+  if (length(rows) >= kFewestRowsOfLevel)
+    return learn_level(all.cases.select_rows(places), truths_of(rows, trials, frequencies), claims);
+  const double observed = std::max(1 - usual.gap_share, 0.1);
+  Level complete{0, usual.map, usual.true_posteriors, usual.closeness.shifted(1 - 1 / (observed * observed)),
+                 usual.least_doubt};
+  complete.map.strength *= observed * observed;
+  return complete;
 }
 
 // A row that chance repeats will come again, and then meets the model that has seen it.
@@ -228,8 +233,8 @@ Questions::Questions(const Classifier& classifier, const Trials& trials, Support
                      Index most_hidden_rows) {
   cells_.reserve(1 + std::size(kHiddenShares));
   const bool takes_gaps = trials.may_hide_values_from(classifier);
-  const Matrix& marked =
-      cells_.emplace_back(takes_gaps ? support.close_columns(trials, kShareWithNewCategories) : Matrix());
+  Matrix& marked = cells_.emplace_back(support.close_columns(trials, kShareWithNewCategories));
+  if (!takes_gaps) marked = {};
   sets.push_back(
       {marked.empty() ? trials.sample.unweighted().select_rows(trials.rows) : DataView(marked), trials.rows});
   if (!takes_gaps || trials.rows.empty() || classifier.n_features() == 1) return;
@@ -285,7 +290,7 @@ void learn_claims(const Classifier& classifier, const Trials& trials, const Ques
       claims.groups = learn_groups(classifier, trials, rows, claims);
     Level level = learn_level(rows.cases, truths, claims);
     if (q == 0 && level.gap_share > kFewGaps)
-      claims.rows.push_back(learn_fuller_rows(rows, level.gap_share / 4, trials, frequencies, claims));
+      claims.rows.push_back(learn_fuller_rows(rows, level, trials, frequencies, claims));
     if (q == 0 || level.gap_share > claims.rows.back().gap_share + 1e-6)
       claims.rows.push_back(std::move(level));
   }

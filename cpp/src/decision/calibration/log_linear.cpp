@@ -10,7 +10,7 @@
 namespace patrec::calibration {
 namespace {
 
-constexpr double kPseudoCases = 1;
+constexpr double kPseudoCases = 0.25;
 constexpr Index kLeastCasesForBias = 8;
 constexpr Index kMostBiases = 256;
 constexpr double kNegligibleShare = 0.05;
@@ -203,6 +203,7 @@ LogLinear fit_log_linear(const std::vector<const Matrix*>& features, const Truth
   }
   LogLinear model{Vector(point.begin(), point.begin() + objective.n_weights()), {}, here.loss};
   for (Index c = 0; c < length(truths.log_frequencies); ++c) model.biases.push_back(objective.bias(point, c));
+  model.first_standard_error = 1 / std::sqrt(here.bend(0, 0));
   return model;
 }
 

@@ -21,8 +21,9 @@ struct Truths {
 /// Posteriors in proportion to frequency[c] exp(biases[c] + the weighted sum of some features of class c).
 struct LogLinear {
   Vector weights;
-  Vector biases;    ///< zero for a class with few cases
-  double loss = 0;  ///< that the fit minimised
+  Vector biases;                    ///< zero for a class with few cases
+  double loss = 0;                  ///< that the fit minimised
+  double first_standard_error = 0;  ///< of the first weight
 };
 
 struct LogLinearPrior {
@@ -31,8 +32,8 @@ struct LogLinearPrior {
   bool has_biases = true;
 };
 
-/// The most probable model, had one more case been of any class: so no number of right answers makes it
-/// certain. Features are finite, and laid out as the scores of an EvidenceTable.
+/// The most probable model, had a fraction of one more case been of any class: so no number of right answers
+/// makes it certain. Features are finite, and laid out as the scores of an EvidenceTable.
 LogLinear fit_log_linear(const std::vector<const Matrix*>& features, const Truths& truths,
                          const LogLinearPrior& prior);
 

@@ -95,6 +95,12 @@ double Ranks::threshold(double rate, const Vector& factors) const {
   return threshold;
 }
 
+Ranks Ranks::shifted(double offset) const {
+  Ranks ranks = *this;
+  for (double& value : ranks.values_) value += offset;
+  return ranks;
+}
+
 Ranks Ranks::joined(double share, const Ranks& later, const Vector& frequencies) const {
   Truths truths({}, {}, frequencies);
   Vector values;

@@ -19,6 +19,7 @@ class Ranks {
   /// as it was. It is -infinity if the cases are too few.
   double threshold(double rate, const Vector& factors) const;
 
+  Ranks shifted(double offset) const;
   /// With more cases. Each of these counts as `share` of one.
   Ranks joined(double share, const Ranks& later, const Vector& frequencies) const;
 

@@ -10,7 +10,8 @@ namespace patrec::calibration {
 namespace {
 
 // From nearly logarithmic to nearly linear, in units of the usual margin.
-constexpr double kKnees[] = {0.003, 0.03, 0.3, 3, 100};
+constexpr double kKnees[] = {0.03, 0.3, 3, 100};
+constexpr double kCaution = 0.75;
 // Holds a weight that no case speaks of.
 constexpr double kFaintPrecision = 1e-6;
 // A model that did no better than chance still breaks ties.
@@ -82,17 +83,16 @@ ScoreMap ScoreMap::fit(const EvidenceTable& cases, const Vector& offsets, const 
     if (!(model.loss < least)) return false;
     least = model.loss;
     const double veto = has_vetoes ? model.weights[1] : std::log(truths.effective_size + 1);
-    best = {std::max(model.weights[0], kLeastStrength), knee, std::max(veto, kLeastStrength),
+    // Too much faith costs more than too little, and few cases in the overlap leave the strength unsure.
+    const double strength =
+        std::max(model.weights[0] - kCaution * model.first_standard_error, model.weights[0] / 2);
+    best = {std::max(strength, kLeastStrength), knee, std::max(veto, kLeastStrength),
             std::move(model.biases)};
     return true;
   };
   // Downhill from the middle.
-  improves(2);
-  if (improves(1)) {
-    improves(0);
-  } else if (improves(3)) {
-    improves(4);
-  }
+  improves(1);
+  if (!improves(0) && improves(2)) improves(3);
   return best;
 }
 

@@ -111,6 +111,7 @@ std::vector<Index> linked_groups(Codes groups, const std::vector<Index>& first_c
 
 Units::Units(const DataView& x, Codes groups, double table_rows)
     : of_row(x.rows()), first_copy(x.rows()), is_repeated(x.rows()), recurs(x.rows()) {
+  if (x.rows() == 0) return;
   const Cells cells(x);
   std::iota(first_copy.begin(), first_copy.end(), 0);
   std::vector<Index> order = first_copy;

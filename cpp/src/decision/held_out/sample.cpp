@@ -10,6 +10,7 @@ namespace patrec::held_out {
 namespace {
 
 constexpr Index kFewestRows = 256;
+constexpr Index kFewestGroups = 128;
 
 // Multiples of the golden ratio cover the unit interval evenly, whatever period the classes come in.
 double draw_of(std::uint64_t number) {
@@ -76,11 +77,21 @@ Sample::Choice Sample::choose(const DataView& x, Codes classes, Codes groups, st
   if (classes.empty()) counts[0] = x.rows();
   for (Index c = 0; c < length(counts); ++c) seen_[c] += static_cast<double>(counts[c]);
   const Vector shares = kept_shares();
-  const double highest = *std::max_element(shares.begin(), shares.end());
+  // Where whole groups would be too few, more of them give a part of their rows.
+  const Index wanted = std::max(kFewestGroups, 8 * length(seen_));
+  const double of_groups =
+      groups.empty()
+          ? 0
+          : std::min(static_cast<double>(wanted) / (*std::max_element(groups.begin(), groups.end()) + 1.0),
+                     1.0);
+  const double highest = std::max(*std::max_element(shares.begin(), shares.end()), of_groups);
   Choice choice;
   for (Index row = 0; row < x.rows(); ++row) {
-    const double draw = draw_of(first_draw + (groups.empty() ? row : groups[row]));
-    if (draw >= highest || draw >= shares[classes.empty() ? 0 : classes[row]]) continue;
+    double draw = draw_of(first_draw + (groups.empty() ? row : groups[row]));
+    if (draw >= highest) continue;
+    const double share = shares[classes.empty() ? 0 : classes[row]];
+    if (share < of_groups && draw < of_groups) draw = of_groups * draw_of(first_draw + row);
+    if (draw >= share) continue;
     choice.rows.push_back(row);
     choice.draws.push_back(draw);
   }

@@ -24,7 +24,7 @@ struct LabelledRows {
 };
 
 /// A sample of bounded size from the rows that a model has learned, in which rare classes are ample and
-/// groups whole. It is immutable, and samples of parts join into one of the whole.
+/// groups whole, if they are many. It is immutable, and samples of parts join into one of the whole.
 class Sample {
  public:
   Sample(Index n_classes, Index capacity) : seen_(n_classes), capacity_(capacity) {}

@@ -104,9 +104,7 @@ bool Trials::suits(LeaveOut formula) const {
   switch (formula) {
     case LeaveOut::never: return false;
     case LeaveOut::approximately: return !is_whole_table();
-    case LeaveOut::with_equal_rows:
-      // The row has helped to scale the columns, which shows where they are many and the rows few.
-      return units.share_by_chance < kFewRows && table_rows >= 15 * std::sqrt(sample.unweighted().cols());
+    case LeaveOut::with_equal_rows: return units.share_by_chance < kFewRows;
     default: return true;
   }
 }

@@ -38,8 +38,9 @@ class LeftOutRow {
 /// The formula takes whatever else than the rows makes up a covariance to be a negligible part, or to rest on
 /// many.
 inline LeaveOut formula_for(bool is_shrunk, double rows_per_covariance, Index dims) {
-  return !is_shrunk && rows_per_covariance > static_cast<double>(dims + 3) ? LeaveOut::exactly
-                                                                           : LeaveOut::approximately;
+  if (is_shrunk) return LeaveOut::approximately;
+  // Otherwise it is a repair, which decides every score.
+  return rows_per_covariance > static_cast<double>(dims + 3) ? LeaveOut::exactly : LeaveOut::never;
 }
 
 /// For each row, one of the means with that row's gaps; and how many columns other than `ignored` it
