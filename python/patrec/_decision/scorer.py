@@ -17,7 +17,7 @@ from .terms import read_actions, read_loss
 
 
 def at_last_step(estimator: Any, X: Rows) -> tuple[Any, Rows]:
-    """The patrec classifier that a pipeline ends in, and the rows as it sees them; otherwise the arguments."""
+    """The patrec classifier that a pipeline ends in, and the rows as it sees them; or the arguments."""
     steps = getattr(estimator, "steps", None)
     if not steps or not isinstance(steps[-1][1], PosteriorClassifier):
         return estimator, X
