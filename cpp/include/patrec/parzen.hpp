@@ -73,7 +73,7 @@ class PATREC_API KernelDensity : public ModelKind<KernelDensity, Density> {
   std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
-  LeaveOut leaves_out() const override { return LeaveOut::with_equal_rows; }
+  LeaveOut leaves_out() const override;
   Vector score_left_out(const DataView& x, const Vector& weights) const override;
 
  protected:

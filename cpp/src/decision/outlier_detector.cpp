@@ -11,6 +11,7 @@
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/lazy.hpp"
+#include "runtime/order.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec {
@@ -27,14 +28,13 @@ constexpr double kLowest = std::numeric_limits<double>::lowest();
 /// The highest score that no more than a share of new rows lie below. The scores are worth so many `cases`,
 /// and a new row counts as one more: the lowest.
 double threshold_of(const Vector& scores, const Vector& weights, double cases, double share) {
-  std::vector<Index> order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return scores[a] < scores[b]; });
+  const std::vector<Index> order = ascending_order(scores);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   double room = share * (cases + 1) * (1 + 1e-12);
   double threshold = -kInfinity;
   for (const Index row : order) {
-    if ((room -= cases * (weights[row] / total)) < 0) break;
+    room -= cases * (weights[row] / total);
+    if (room < 0) break;
     threshold = scores[row];
   }
   return threshold;

@@ -73,6 +73,7 @@ FitContext Model::context_of(const DataView& x) const {
 
 std::vector<Index> Model::category_counts() const {
   std::vector<Index> counts;
+  counts.reserve(schema_.categories.size());
   for (const Categories& column : schema_.categories) counts.push_back(length(column));
   return counts;
 }

@@ -86,8 +86,9 @@ void order_marks(std::u32string& text) {
   for (auto begin = text.begin(); begin != text.end();) {
     begin = std::find_if(begin, text.end(), is_mark);
     const auto end = std::find_if_not(begin, text.end(), is_mark);
-    std::stable_sort(begin, end,
-                     [](char32_t a, char32_t b) { return combining_rank(a) < combining_rank(b); });
+    const auto is_inner = [](char32_t a, char32_t b) { return combining_rank(a) < combining_rank(b); };
+    for (auto mark = begin; mark != end; ++mark)
+      std::rotate(std::upper_bound(begin, mark, *mark, is_inner), mark, mark + 1);
     begin = end;
   }
 }

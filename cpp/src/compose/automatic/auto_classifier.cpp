@@ -42,6 +42,7 @@ std::vector<EvidenceTable> try_member(const StackMember& member, const automatic
   std::vector<Matrix> cells;
   cells.reserve(questions.sets.size());
   std::vector<held_out::Queries> queries;
+  queries.reserve(questions.sets.size());
   for (const held_out::Queries& set : questions.sets)
     queries.push_back({cells.emplace_back(encoder.encode(member.view, set.x)), set.rows});
   // A formula would leave out the encoded row, which a row with hidden values no longer is.
@@ -118,6 +119,7 @@ std::vector<EvidenceTable> AutoClassifier::Stack::weigh_members(
                  members[m].report.held_out_loss = calibration::mean_log_loss(features[m], truths);
                });
   std::vector<const Matrix*> pointers;
+  pointers.reserve(features.size());
   for (const Matrix& feature : features) pointers.push_back(&feature);
   const calibration::LogLinearPrior prior{Vector(members.size(), 1 / static_cast<double>(members.size())),
                                           kWeightPrecision};
@@ -152,6 +154,7 @@ std::vector<EvidenceTable> AutoClassifier::Stack::weigh_members(
     EvidenceTable& table = stacked.emplace_back(answers[0][q]);
     table.closeness = table.scores;
     std::vector<Matrix> mapped;
+    mapped.reserve(length(members));
     for (Index m = 0; m < length(members); ++m)
       mapped.push_back(members[m].map.applied_to(answers[m][q], members[m].offsets));
     for (Index r = 0; r < table.rows; ++r) {

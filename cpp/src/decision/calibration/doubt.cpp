@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include "runtime/order.hpp"
 
 namespace patrec::calibration {
 
 double least_doubt_of(const Vector& doubts, const std::vector<bool>& are_wrong, const Truths& truths) {
-  std::vector<Index> order(doubts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return doubts[a] < doubts[b]; });
+  const std::vector<Index> order = ascending_order(doubts);
   double least =
       1 - std::exp(*std::max_element(truths.log_frequencies.begin(), truths.log_frequencies.end()));
   double cases = 0;
@@ -18,8 +16,8 @@ double least_doubt_of(const Vector& doubts, const std::vector<bool>& are_wrong, 
     cases += truths.weights[order[i]];
     errors += are_wrong[order[i]] ? truths.weights[order[i]] : 0;
     if (i + 1 < length(order) && doubts[order[i + 1]] <= doubts[order[i]] * (1 + 1e-9)) continue;
-    // Laplace's rule, and half a standard error, since the least of many rates is too low.
-    least = std::min(least, (errors + 1 + std::sqrt(errors) / 2) / (cases + 2));
+    // Jeffreys's rule, and half a standard error, since the least of many rates is too low.
+    least = std::min(least, (errors + 0.5 + std::sqrt(errors) / 2) / (cases + 1));
   }
   return order.empty() ? 0 : std::max(least, 0.0);
 }

@@ -13,6 +13,7 @@
 #include "decision/scoring.hpp"
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
+#include "runtime/order.hpp"
 #include "runtime/random.hpp"
 
 namespace patrec::calibration {
@@ -251,14 +252,13 @@ Questions::Questions(const Classifier& classifier, const Trials& trials, Support
   const Index count =
       std::min(std::clamp(affordable, kFewestHiddenRows, most_hidden_rows), length(trials.rows));
   // In the order of their units and then shuffled, so that no mask goes with a class or with the rows' order.
-  std::vector<Index> places(trials.rows.size());
-  std::iota(places.begin(), places.end(), 0);
-  std::stable_sort(places.begin(), places.end(), [&](Index a, Index b) {
+  std::vector<Index> places = stable_order(length(trials.rows), [&](Index a, Index b) {
     return trials.units.of_row[trials.rows[a]] < trials.units.of_row[trials.rows[b]];
   });
   Random(0).shuffle(places);
   places.resize(count);
   std::vector<Index> rows;
+  rows.reserve(places.size());
   for (const Index place : places) rows.push_back(trials.rows[place]);
   for (const double share : kHiddenShares)
     sets.push_back(

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/order.hpp"
 
 namespace patrec::calibration {
 namespace {
@@ -52,9 +52,7 @@ class ClassShares {
 }  // namespace
 
 Ranks::Ranks(const Vector& values, const Truths& truths) : unit_(1 / (truths.effective_size + 1)) {
-  std::vector<Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return values[a] < values[b]; });
+  const std::vector<Index> order = ascending_order(values);
   ClassShares by_class(truths);
   double overall = unit_;
   double p_value = 0;

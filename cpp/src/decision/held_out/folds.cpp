@@ -8,6 +8,7 @@
 
 #include "model/sparse_rows.hpp"
 #include "runtime/constants.hpp"
+#include "runtime/order.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec::held_out {
@@ -114,9 +115,8 @@ Units::Units(const DataView& x, Codes groups, double table_rows)
   if (x.rows() == 0) return;
   const Cells cells(x);
   std::iota(first_copy.begin(), first_copy.end(), 0);
-  std::vector<Index> order = first_copy;
   Index comparisons = 0;
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
+  const std::vector<Index> order = stable_order(x.rows(), [&](Index a, Index b) {
     if (++comparisons % 65536 == 0) check_interrupt();
     return cells.precedes(a, b);
   });

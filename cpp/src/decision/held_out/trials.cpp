@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "decision/scoring.hpp"
@@ -43,6 +44,35 @@ void for_each_fold(const Model& model, const Trials& trials, const std::vector<Q
   });
 }
 
+/// A fold's model ignores the columns that only held-out rows vary in, so its log densities are in other
+/// units than the whole model's. This is the usual difference on rows that both have seen.
+template <class Fitted, class Score>
+double change_of_unit(const Fitted& whole, const Fitted& part, const DataView& training, const Fold& fold,
+                      const Score& score) {
+  if (part.constant_columns().size() == whole.constant_columns().size()) return 0;
+  std::vector<Index> rows;
+  for (Index i = 0; i < length(fold.training); i += ceil_div(length(fold.training), 2 * kTileRows))
+    rows.push_back(fold.training[i]);
+  Vector changes = score(whole, training.select_rows(rows));
+  const Vector others = score(part, training.select_rows(rows));
+  std::transform(changes.begin(), changes.end(), others.begin(), changes.begin(), std::minus<>());
+  changes.erase(
+      std::remove_if(changes.begin(), changes.end(), [](double change) { return !std::isfinite(change); }),
+      changes.end());
+  if (changes.empty()) return 0;
+  std::nth_element(changes.begin(), changes.begin() + length(changes) / 2, changes.end());
+  return changes[changes.size() / 2];
+}
+
+Vector best_scores(const Classifier& classifier, const DataView& x) {
+  const EvidenceTable table = score_table(classifier, x, {true});
+  Vector best(x.rows(), -kInfinity);
+  for (Index c = 0; c < table.classes(); ++c) {
+    for (Index r = 0; r < x.rows(); ++r) best[r] = std::max(best[r], table.scores(c, r));
+  }
+  return best;
+}
+
 Vector left_out_weights(const Trials& trials, const Queries& queries) {
   Vector weights;
   for (const Index row : queries.rows) weights.push_back(trials.table_weights[row]);
@@ -53,6 +83,7 @@ EvidenceTable left_out_by_formula(const Classifier& fitted, const Trials& trials
                                   const ScoreRequest& request) {
   EvidenceTable table(queries.x.rows(), fitted.n_classes(), request.closeness);
   std::vector<std::int32_t> classes;
+  classes.reserve(queries.rows.size());
   for (const Index row : queries.rows) classes.push_back(trials.sample.classes[row]);
   if (!queries.rows.empty())
     fitted.score_left_out(queries.x, classes, left_out_weights(trials, queries), table.block(request));
@@ -120,6 +151,7 @@ std::vector<EvidenceTable> class_scores(const Classifier& fitted, const Trials& 
   if (!trials.suits(fitted.leaves_out()))
     return fold_scores(fitted, trials, trials.sample.unweighted(), queries, request);
   std::vector<EvidenceTable> tables;
+  tables.reserve(queries.size());
   for (const Queries& set : queries) tables.push_back(left_out_by_formula(fitted, trials, set, request));
   return tables;
 }
@@ -128,6 +160,7 @@ std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& t
                                        const DataView& training, const std::vector<Queries>& queries,
                                        const ScoreRequest& request) {
   std::vector<EvidenceTable> tables;
+  tables.reserve(queries.size());
   for (const Queries& set : queries) tables.emplace_back(set.x.rows(), fitted.n_classes(), request.closeness);
   Labels y;
   y.classes = fitted.labels();
@@ -148,9 +181,13 @@ std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& t
           model = fitted.fitted_on(trials.sample.weighted(training).select_rows(fold.training),
                                    y.select_rows(fold.training), groups);
         }
+        const double change = fitted.score_kind() == ScoreKind::log_likelihood
+                                  ? change_of_unit(fitted, *model, training, fold, best_scores)
+                                  : 0;
         for (Index q = 0; q < length(queries); ++q) {
           if (places[q].empty()) continue;
-          const EvidenceTable scores = score_table(*model, queries[q].x.select_rows(places[q]), request);
+          EvidenceTable scores = score_table(*model, queries[q].x.select_rows(places[q]), request);
+          for (double& score : scores.scores) score += change;
           for (Index i = 0; i < length(places[q]); ++i) {
             if (model->class_weights()[y.codes[queries[q].rows[places[q][i]]]] > 0)
               tables[q].copy_row(places[q][i], scores, i);
@@ -170,7 +207,10 @@ Vector log_densities(const Density& fitted, const Trials& trials, const DataView
                   const std::unique_ptr<Density> model =
                       fitted.fitted_on(trials.sample.weighted(training).select_rows(fold.training));
                   const Vector own = model->score_samples(queries.x.select_rows(places[0]));
-                  for (Index i = 0; i < length(own); ++i) scores[places[0][i]] = own[i];
+                  const double change = change_of_unit(
+                      fitted, *model, training, fold,
+                      [](const Density& density, const DataView& x) { return density.score_samples(x); });
+                  for (Index i = 0; i < length(own); ++i) scores[places[0][i]] = own[i] + change;
                 });
   return scores;
 }

@@ -126,6 +126,7 @@ Categorical Categorical::marginal(Index column) const {
 
 std::vector<IndependentPart> Categorical::factors() const {
   std::vector<IndependentPart> parts;
+  parts.reserve(n_features());
   for (Index col = 0; col < n_features(); ++col)
     parts.push_back({std::make_shared<Categorical>(marginal(col)), {col}});
   return parts;

@@ -239,6 +239,7 @@ void GaussianClassifierBase::score_left_out(const DataView& x, Span<const std::i
 std::vector<ConstantColumn> GaussianClassifierBase::constant_columns() const {
   const GaussianParameters& parameters = fitted().parameters;
   std::vector<ConstantColumn> constants;
+  constants.reserve(parameters.ignored.size());
   for (const Index column : parameters.ignored) constants.push_back({column, parameters.means(0, column)});
   return constants;
 }

@@ -150,6 +150,14 @@ void KernelDensity::score_block(const DataView& rows, double* out, double* scrat
   fitted_->score_block(rows, false, out, scratch);
 }
 
+LeaveOut KernelDensity::leaves_out() const {
+  // A row has helped to scale the columns, which flatters it where the rows are few for their width.
+  const auto* rule = std::get_if<BandwidthRule>(&options_.bandwidth);
+  const bool is_flattered =
+      rule != nullptr && *rule != BandwidthRule::cv && fitted().data.size() < 4 * n_features();
+  return is_flattered ? LeaveOut::never : LeaveOut::with_equal_rows;
+}
+
 Vector KernelDensity::score_left_out(const DataView& x, const Vector& /*weights*/) const {
   return fitted().score(query_rows(x), true);
 }
