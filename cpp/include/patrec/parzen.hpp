@@ -119,7 +119,9 @@ class PATREC_API ParzenClassifier : public ModelKind<ParzenClassifier, DensityCl
 
  private:
   Options options_;
-  Vector chosen_widths_;  ///< for the trials that follow a fit
+  // For the trials that follow a fit.
+  Vector chosen_widths_;
+  Vector chosen_ranges_;
 };
 
 }  // namespace patrec

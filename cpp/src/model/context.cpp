@@ -136,28 +136,39 @@ void FitContext::merge(const FitContext& other) {
 }
 
 void FitContext::measure_classes(const DataView& x, Span<const std::int32_t> classes, Index n_classes) {
-  constexpr Index kStrip = 16;
+  const Index strip_width = std::clamp<Index>(ceil_div(x.cols(), 2), 16, 512);
   class_minimum = Matrix::filled({x.cols(), n_classes}, kInfinity);
   class_maximum = Matrix::filled({x.cols(), n_classes}, -kInfinity);
-  parallel_blocks(x.cols(), kStrip, 4.0 * static_cast<double>(x.rows()), [&](Index first, Index count, int) {
-    std::vector<Index> columns(count);
-    for (Index j = 0; j < count; ++j) columns[j] = first + j;
-    const DataView strip = x.select_columns(columns);
-    const Buffer<> tile(count * kTileRows);
-    for (Index begin = 0; begin < x.rows(); begin += kTileRows) {
-      const Index rows = std::min(kTileRows, x.rows() - begin);
-      pack_tile(strip.slice(begin, rows), nullptr, tile.data(), Missing::allow);
-      for (Index j = 0; j < count; ++j) {
-        for (Index r = 0; r < rows; ++r) {
-          double& least = class_minimum(first + j, classes[begin + r]);
-          double& greatest = class_maximum(first + j, classes[begin + r]);
-          least = std::min(least, tile[j * kTileRows + r]);
-          greatest = std::max(greatest, tile[j * kTileRows + r]);
-        }
-      }
-      if (begin % (256 * kTileRows) == 0) check_interrupt();
-    }
-  });
+  parallel_blocks(x.cols(), strip_width, 4.0 * static_cast<double>(x.rows()),
+                  [&](Index first, Index count, int) {
+                    std::vector<Index> columns(count);
+                    for (Index j = 0; j < count; ++j) columns[j] = first + j;
+                    const DataView strip = x.select_columns(columns);
+                    const Buffer<> tile(count * kTileRows);
+                    Matrix least = Matrix::filled({n_classes, count}, kInfinity);
+                    Matrix greatest = Matrix::filled({n_classes, count}, -kInfinity);
+                    for (Index begin = 0; begin < x.rows(); begin += kTileRows) {
+                      const Index rows = std::min(kTileRows, x.rows() - begin);
+                      pack_rows(strip.slice(begin, rows), nullptr, tile.data(), count, Missing::allow);
+                      for (Index r = 0; r < rows; ++r) {
+                        const double* row = tile.data() + r * count;
+                        double* low = least.row(classes[begin + r]);
+                        double* high = greatest.row(classes[begin + r]);
+                        for (Index j = 0; j < count; ++j) {
+                          const double value = row[j];
+                          low[j] = value < low[j] ? value : low[j];
+                          high[j] = value > high[j] ? value : high[j];
+                        }
+                      }
+                      if (begin % (256 * kTileRows) == 0) check_interrupt();
+                    }
+                    for (Index c = 0; c < n_classes; ++c) {
+                      for (Index j = 0; j < count; ++j) {
+                        class_minimum(first + j, c) = least(c, j);
+                        class_maximum(first + j, c) = greatest(c, j);
+                      }
+                    }
+                  });
   find_class_ranges(*this);
 }
 

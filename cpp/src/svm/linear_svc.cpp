@@ -124,10 +124,10 @@ struct LinearSVC::Centres {
 
   // A bounded sample places a mean well enough.
   static Matrix means_of(const DataView& x, const Labels& y) {
-    constexpr Index kRows = 16384;
+    const Index most_rows = std::max<Index>(2048, 128 * y.n_classes());
     Matrix means(y.n_classes(), x.cols());
     Vector weights(y.n_classes());
-    const std::vector<Index> rows = held_out::Sample(y.n_classes(), kRows).chosen_rows(x, y.codes, {});
+    const std::vector<Index> rows = held_out::Sample(y.n_classes(), most_rows).chosen_rows(x, y.codes, {});
     Vector cells(x.cols());
     for (const Index row : rows) {
       double* sum = means.row(y.codes[row]);

@@ -25,8 +25,8 @@ class Fitted(Generic[M]):
     reader: RowReader
     #: A classifier's labels, by the model's class numbers; otherwise empty.
     classes: NDArray[Any]
-    #: The values that the model has of the options that need no refit; None if unknown.
-    live: tuple[Any, ...] | None = ()
+    #: The options that need no refit, and were set after the model was made.
+    unapplied: frozenset[str] = frozenset()
 
 
 class _Turns:
@@ -38,10 +38,16 @@ class _Turns:
     def reset(self) -> None:
         self._guard = RLock()
         self._locks: WeakValueDictionary[int, RLock] = WeakValueDictionary()
+        #: Kept alive, so that a run of small edits need not make a lock for each.
+        self._latest = (0, RLock())
 
     def of(self, estimator: object) -> AbstractContextManager[object]:
-        with self._guard:
-            return self._locks.setdefault(id(estimator), RLock())
+        key, lock = self._latest
+        if key != id(estimator):
+            with self._guard:
+                lock = self._locks.setdefault(id(estimator), RLock())
+                self._latest = (id(estimator), lock)
+        return lock
 
 
 TURNS = _Turns()

@@ -48,7 +48,7 @@ class Classifier(WithLiveOptions[C]):
         loss = getattr(self, self._loss_option)
         return read_terms(classes, self.priors, loss) | {"calibration": self.calibration}
 
-    def _follow(self, draft: Fitted[C], changed: set[str]) -> None:
+    def _follow(self, draft: Fitted[C], changed: frozenset[str]) -> None:
         if changed & {"priors", self._loss_option}:
             as_fitted = {"calibration": draft.model.decision_options()["calibration"]}
             draft.model.set_decision_options(self._decision_options(draft.classes) | as_fitted)

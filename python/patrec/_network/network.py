@@ -320,7 +320,7 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
         with self._turn():
             if (draft := self._draft) is not None:
                 draft.set_options(self._options())
-                self._swap_in(replace(self._state_of(draft), live=self._live_options()))
+                self._swap_in(replace(self._state_of(draft), unapplied=frozenset()))
 
     def _swap_in(self, fitted: Fitted[Native]) -> Self:
         with self._turn():
@@ -341,12 +341,12 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
             raise ValueError("the network has no variables; add some first")
         return fitted.model, cast(Vocabulary, fitted.reader)
 
-    def _follow(self, draft: Fitted[Native], changed: set[str]) -> None:
+    def _follow(self, draft: Fitted[Native], changed: frozenset[str]) -> None:
         draft.model.set_options(self._options())
 
     def _state_of(self, model: Native, *details: Any) -> Fitted[Native]:
         """The model may have been built or fitted under other options than the present ones."""
-        return replace(super()._state_of(model), live=None)
+        return replace(super()._state_of(model), unapplied=frozenset(self._live))
 
     def _reader_of(self, model: Native, has_text_names: bool) -> Vocabulary:
         return Vocabulary(model)

@@ -70,7 +70,7 @@ class KNeighborsClassifier(
         weights = parameters["weights"]
         return parameters | {"weights": weights if isinstance(weights, str) else weights.function}
 
-    def _follow(self, draft: Fitted[_core.neighbors.KNeighborsClassifier], changed: set[str]) -> None:
+    def _follow(self, draft: Fitted[_core.neighbors.KNeighborsClassifier], changed: frozenset[str]) -> None:
         super()._follow(draft, changed)
         if changed & {"n_neighbors", "weights"}:
             draft.model.set_voting(self._matched(columns_of(draft.model))._options())

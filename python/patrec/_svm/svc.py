@@ -131,7 +131,7 @@ class SVC(MarginClassifier[_core.svm.SVC]):
         """Sparse rows would be scaled, but not centred."""
         return not self.standardize and super()._takes_sparse()
 
-    def _follow(self, draft: Fitted[_core.svm.SVC], changed: set[str]) -> None:
+    def _follow(self, draft: Fitted[_core.svm.SVC], changed: frozenset[str]) -> None:
         super()._follow(draft, changed)
         draft.model.break_ties = bool(self.break_ties)
 

@@ -46,7 +46,7 @@ def test_a_small_wide_class_does_not_bear_all_the_rejections(name):
     )
 
 
-@each("student", "knn", "gaussian-nb")
+@each("student", "parzen", "knn", "gaussian-nb")
 def test_the_rate_holds_with_more_columns_than_rows(name):
     source, make = Source(columns=100, spread=0.15), CLASSIFIERS[name]
     new = source.draw(300, seed=50)[0]

@@ -45,8 +45,9 @@ struct Sample::Choice {
 };
 
 Index Sample::capacity_for(const DataView& x, Index most_rows, Index most_cells) {
+  // A sparse cell takes twice the room, and models read far more of them in the same time.
   const Index row_cells =
-      x.is_sparse() ? 2 * ceil_div(x.sparse_layout().stored, x.source_rows()) + 1 : x.cols();
+      x.is_sparse() ? 4 * ceil_div(x.sparse_layout().stored, x.source_rows()) + 1 : x.cols();
   return std::min(most_rows, std::max(most_cells / row_cells, kFewestRows));
 }
 

@@ -152,9 +152,8 @@ void KernelDensity::score_block(const DataView& rows, double* out, double* scrat
 
 LeaveOut KernelDensity::leaves_out() const {
   // A row has helped to scale the columns, which flatters it where the rows are few for their width.
-  const auto* rule = std::get_if<BandwidthRule>(&options_.bandwidth);
   const bool is_flattered =
-      rule != nullptr && *rule != BandwidthRule::cv && fitted().data.size() < 4 * n_features();
+      std::holds_alternative<BandwidthRule>(options_.bandwidth) && fitted().data.size() < 4 * n_features();
   return is_flattered ? LeaveOut::never : LeaveOut::with_equal_rows;
 }
 
