@@ -16,6 +16,6 @@ setarch -R ctest --test-dir $build --output-on-failure --parallel "$(nproc)"
 
 rm -rf $build/corpus
 mkdir $build/corpus
-cp tests/models/*/*.patrec $build/corpus
+cp --parents tests/models/*/*.patrec $build/corpus
 setarch -R $build/tests/cpp/patrec_fuzz_load -seed=1 -runs=1500 -max_len=65536 -malloc_limit_mb=256 -timeout=30 \
   -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$build/ "$@" $build/corpus
