@@ -23,7 +23,8 @@ DecisionRule with_defaults(DecisionRule rule, const Classifier& classifier,
     rule.priors = normalised(classifier.class_weights());
   rule.priors = rule.priors.empty() ? classifier.priors()
                                     : checked_priors("priors", rule.priors, classifier.n_classes());
-  if (rule.loss.rank() == 0 && rule.actions.empty()) rule.loss = classifier.decision_options().loss;
+  if (rule.loss.rank() == 0 && rule.loss.empty() && rule.actions.empty())
+    rule.loss = classifier.decision_options().loss;
   return rule;
 }
 
@@ -111,12 +112,12 @@ void check_loss(const Matrix& loss, Index n_classes, const std::vector<Value>& a
             "' twice");
   require(loss.rank() > 0 || actions.empty(),
           "actions needs a loss, with a row for each class and a column for each action");
-  if (loss.rank() == 0) return;
+  if (loss.rank() == 0 && loss.empty()) return;
   const Shape expected{n_classes, actions.empty() ? n_classes : length(actions)};
   require(loss.shape() == expected, "loss must have shape ", expected,
           ", a row for each true class and a column for each ", actions.empty() ? "decision" : "action",
           "; got ", loss.shape(),
-          actions.empty() && loss.cols() > n_classes
+          actions.empty() && loss.rank() == 2 && loss.cols() > n_classes
               ? ". The cost of rejecting is reject_cost, and decide takes other decisions as actions"
               : "");
   for (Index at = 0; at < loss.size(); ++at) {

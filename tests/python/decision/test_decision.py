@@ -255,3 +255,8 @@ def test_outlier_threshold_is_the_conformal_quantile(contamination):
     assert detector.offset_ == np.sort(X[weights > 0, 0])[int(contamination * (weights.sum() + 1)) - 1]
     assert_array_equal(detector.predict(X), np.where(X[:, 0] < detector.offset_, -1, 1))
     assert_array_equal(detector.fit_predict(X, sample_weight=weights), detector.predict(X))
+
+
+def test_one_number_is_no_loss():
+    with pytest.raises(ValueError, match="loss"):
+        patrec.GaussianNB(loss=np.array(3.0)).fit([[0.0], [1], [2], [3]], [0, 0, 1, 1])
