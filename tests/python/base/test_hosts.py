@@ -9,6 +9,7 @@ from support.hosts import on_linux, run_python
 
 PRELUDE = """
 import os, signal, threading, time, traceback, numpy as np, patrec
+from catalogue import Entry
 from support.hosts import *
 
 def count_threads():
