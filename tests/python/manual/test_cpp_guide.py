@@ -34,4 +34,5 @@ def test_the_guide_is_one_working_program(tmp_path):
         ["./your_program"],
     ):
         subprocess.run(command, cwd=tmp_path, check=True)
-    assert patrec.load(tmp_path / "neighbours.patrec").predict([[1, 1], [12, 12]]).tolist() == ["low", "high"]
+    model = patrec.load(tmp_path / "neighbours.patrec")
+    assert model.predict({name: [1, 12] for name in model.feature_names_in_}).tolist() == ["low", "high"]
