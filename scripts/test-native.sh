@@ -16,11 +16,13 @@ ctest --test-dir "$build" --output-on-failure
 cmake --install "$build" --prefix "$build/installed" >/dev/null
 
 # Code outside its own namespace could be linked in for the baseline's, and crash an old processor.
-if find "$build/CMakeFiles" -path '*patrec_avx2.dir*' -name '*.o' -exec nm -C --defined-only --extern-only {} + |
-  grep -E ' [TW] ' | grep -v 'avx2::'; then
-  echo "The AVX2 kernels define the shared symbols above." >&2
-  exit 1
-fi
+for set in avx2 avx512; do
+  if find "$build/CMakeFiles" -path "*patrec_$set.dir*" -name '*.o' -exec nm -C --defined-only --extern-only {} + |
+    grep -E ' [TW] ' | grep -v "$set::"; then
+    echo "The $set kernels define the shared symbols above." >&2
+    exit 1
+  fi
+done
 
 python examples/native/classify/train.py "$build"
 variants=("")

@@ -4,10 +4,10 @@ function(patrec_test_program name)
   target_link_libraries(${name} PRIVATE patrec)
 endfunction()
 
-file(GLOB patrec_test_sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB_RECURSE patrec_test_sources CONFIGURE_DEPENDS *_test.cpp)
 if(BUILD_SHARED_LIBS)
   # They test internal functions, which a shared library hides.
-  list(FILTER patrec_test_sources EXCLUDE REGEX "/(cores|fork|pool|runtime)_test.cpp$")
+  list(FILTER patrec_test_sources EXCLUDE REGEX "/(cores|fork|pool|runtime|.*_kernels)_test.cpp$")
 endif()
 if(WIN32 OR CMAKE_CROSSCOMPILING_EMULATOR)
   list(FILTER patrec_test_sources EXCLUDE REGEX "/fork_test.cpp$")
@@ -22,12 +22,17 @@ if(NOT MSVC)
   target_compile_options(patrec_tests PRIVATE -O0)
 endif()
 
-# A suite is a file. Each runs on the best kernels that the processor has, and on the baseline.
+# A suite is a file. Each runs on the best kernels that the processor has, and on the baseline;
+# those of kernels on the set between as well.
 foreach(source IN LISTS patrec_test_sources)
   cmake_path(GET source STEM suite)
   add_test(NAME ${suite} COMMAND patrec_tests ${suite})
   add_test(NAME ${suite}_baseline COMMAND patrec_tests ${suite})
   set_tests_properties(${suite}_baseline PROPERTIES ENVIRONMENT PATREC_ISA=baseline)
+  if(suite MATCHES _kernels_test AND PATREC_TARGET_IS_X86_64)
+    add_test(NAME ${suite}_avx2 COMMAND patrec_tests ${suite})
+    set_tests_properties(${suite}_avx2 PROPERTIES ENVIRONMENT PATREC_ISA=avx2 SKIP_REGULAR_EXPRESSION "processor or build lacks")
+  endif()
 endforeach()
 
 # Programs that the Python tests and the benchmarks run.

@@ -44,7 +44,7 @@ class PATREC_API ScopedThreads {
 
 struct BuildInfo {
   std::string version;
-  std::string instruction_set;  ///< the kernels in use: "avx2" or "baseline"
+  std::string instruction_set;  ///< the kernels in use: "avx512", "avx2" or "baseline"
   std::string threading;        ///< "openmp" or "threads"
   int threads = 1;
   std::string eigen;

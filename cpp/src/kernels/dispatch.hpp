@@ -11,8 +11,10 @@
 // no standard container or algorithm, and keep their own helpers inside their namespace.
 
 #if defined(PATREC_HAS_AVX2)
-#define PATREC_SELECT_KERNELS(table) \
-  (instruction_set() == InstructionSet::avx2 ? avx2::table : baseline::table)
+#define PATREC_SELECT_KERNELS(table)                           \
+  (instruction_set() == InstructionSet::avx512 ? avx512::table \
+   : instruction_set() == InstructionSet::avx2 ? avx2::table   \
+                                               : baseline::table)
 #else
 #define PATREC_SELECT_KERNELS(table) baseline::table
 #endif
@@ -22,6 +24,9 @@
   extern const Table name##_table;                                   \
   }                                                                  \
   namespace avx2 {                                                   \
+  extern const Table name##_table;                                   \
+  }                                                                  \
+  namespace avx512 {                                                 \
   extern const Table name##_table;                                   \
   }                                                                  \
   inline const Table& name() {                                       \

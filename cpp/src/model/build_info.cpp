@@ -9,7 +9,7 @@ namespace patrec {
 BuildInfo build_info() {
   BuildInfo info;
   info.version = PATREC_VERSION;
-  info.instruction_set = instruction_set() == InstructionSet::avx2 ? "avx2" : "baseline";
+  info.instruction_set = name_of(instruction_set());
   info.threading = threading_name();
   info.threads = loop_threads();
   info.eigen = linalg::eigen_version();

@@ -2,9 +2,13 @@
 
 namespace patrec {
 
-enum class InstructionSet : unsigned char { baseline, avx2 };
+/// Each includes those before it. `avx512` stands for its F, DQ, BW, VL and VNNI parts.
+enum class InstructionSet : unsigned char { baseline, avx2, avx512 };
 
-/// The best level that this processor runs, or the one that PATREC_ISA names. Chosen once.
+const char* name_of(InstructionSet set);
+InstructionSet best_instruction_set();
+
+/// The best that this processor runs, or the one that PATREC_ISA names. Chosen once.
 InstructionSet instruction_set();
 
 }  // namespace patrec

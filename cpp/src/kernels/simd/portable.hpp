@@ -9,11 +9,12 @@
 #include <arm_neon.h>
 #endif
 
-// Each vector as two 128-bit halves. See avx2.hpp for what each function means.
+// Each vector as two 128-bit halves. See x86.hpp and avx2.hpp for what each function means.
 namespace patrec::kernels::PATREC_ISA {
 
 template <class T>
 struct Lanes {
+  using Lane = T;
   static constexpr int kHalf = sizeof(T) == 8 ? 2 : 4;
   Half<T> low;
   Half<T> high;
@@ -30,13 +31,18 @@ PATREC_INLINE Half<T> same_bits(From from) {
   return result;
 }
 
-template <class T>
-PATREC_INLINE Lanes<T> load(const T* from) {
-  Half<T> low;
-  Half<T> high;
-  std::memcpy(&low, from, 16);
-  std::memcpy(&high, from + Lanes<T>::kHalf, 16);
-  return {low, high};
+template <class V, class T>
+PATREC_INLINE V load_as(const T* from) {
+  using Lane = typename V::Lane;
+  if constexpr (std::is_same_v<Lane, T>) {
+    Half<T> low;
+    Half<T> high;
+    std::memcpy(&low, from, 16);
+    std::memcpy(&high, from + V::kHalf, 16);
+    return {low, high};
+  } else {
+    return {Half<Lane>{from[0], from[1]}, Half<Lane>{from[2], from[3]}};
+  }
 }
 template <class T>
 PATREC_INLINE void store(T* to, Lanes<T> a) {
@@ -48,17 +54,29 @@ PATREC_INLINE void store(T* to, Lanes<T> a) {
 PATREC_INLINE Vec from_lanes(double a, double b, double c, double d) {
   return {Half<double>{a, b}, Half<double>{c, d}};
 }
-PATREC_INLINE Vec broadcast(double value) { return from_lanes(value, value, value, value); }
-PATREC_INLINE VecF broadcast(float value) {
-  const Half<float> half{value, value, value, value};
-  return {half, half};
+template <class T>
+PATREC_INLINE Lanes<T> every_lane(T value) {
+  if constexpr (sizeof(T) == 8) {
+    return {Half<T>{value, value}, Half<T>{value, value}};
+  } else {
+    return {Half<T>{value, value, value, value}, Half<T>{value, value, value, value}};
+  }
 }
-PATREC_INLINE Vec load_widened(const float* from) { return from_lanes(from[0], from[1], from[2], from[3]); }
+template <class V>
+PATREC_INLINE V splat(double value) {
+  return every_lane(static_cast<typename V::Lane>(value));
+}
+PATREC_INLINE Half<float> floats_of(Vec a) {
+  return Half<float>{static_cast<float>(a.low[0]), static_cast<float>(a.low[1]),
+                     static_cast<float>(a.high[0]), static_cast<float>(a.high[1])};
+}
 PATREC_INLINE void store_narrowed(float* to, Vec a) {
-  const Half<float> narrow{static_cast<float>(a.low[0]), static_cast<float>(a.low[1]),
-                           static_cast<float>(a.high[0]), static_cast<float>(a.high[1])};
+  const Half<float> narrow = floats_of(a);
   std::memcpy(to, &narrow, 16);
 }
+PATREC_INLINE Vec low_half(VecF a) { return from_lanes(a.low[0], a.low[1], a.low[2], a.low[3]); }
+PATREC_INLINE Vec high_half(VecF a) { return from_lanes(a.high[0], a.high[1], a.high[2], a.high[3]); }
+PATREC_INLINE VecF narrowed(Vec low, Vec high) { return {floats_of(low), floats_of(high)}; }
 
 #define PATREC_LANES_OPERATOR(symbol, Result)                                                \
   template <class T>                                                                         \
@@ -111,36 +129,49 @@ PATREC_INLINE Lanes<T> max(Lanes<T> a, Lanes<T> b) {
 PATREC_INLINE Vec sqrt(Vec a) {
   return from_lanes(std::sqrt(a.low[0]), std::sqrt(a.low[1]), std::sqrt(a.high[0]), std::sqrt(a.high[1]));
 }
-PATREC_INLINE Mask is_nan(Vec a) { return a != a; }  // NOLINT(misc-redundant-expression)
-
-using Words = Lanes<std::uint64_t>;
+PATREC_INLINE VecF sqrt(VecF a) { return narrowed(sqrt(low_half(a)), sqrt(high_half(a))); }
+template <class T>
+PATREC_INLINE Lanes<FlagOf<T>> is_nan(Lanes<T> a) {
+  return a != a;  // NOLINT(misc-redundant-expression)
+}
 
 template <class T>
-PATREC_INLINE Words words_of(Lanes<T> a) {
-  return {same_bits<std::uint64_t>(a.low), same_bits<std::uint64_t>(a.high)};
+using WordOf = std::make_unsigned_t<FlagOf<T>>;
+
+template <class To, class T>
+PATREC_INLINE Lanes<To> lanes_of(Lanes<T> a) {
+  return {same_bits<To>(a.low), same_bits<To>(a.high)};
 }
-PATREC_INLINE Words every_word(std::uint64_t word) {
-  return {Half<std::uint64_t>{word, word}, Half<std::uint64_t>{word, word}};
+template <class T>
+PATREC_INLINE Lanes<WordOf<T>> words_of(Lanes<T> a) {
+  return lanes_of<WordOf<T>>(a);
 }
-PATREC_INLINE Vec vec_of(Words a) { return {same_bits<double>(a.low), same_bits<double>(a.high)}; }
 PATREC_LANES_OPERATOR(<<, T)
 PATREC_LANES_OPERATOR(>>, T)
 
-template <unsigned kBits>
-PATREC_INLINE Vec shift_left(Vec a) {
-  return vec_of(words_of(a) << every_word(kBits));
+template <unsigned kBits, class T>
+PATREC_INLINE Lanes<T> shift_left(Lanes<T> a) {
+  return lanes_of<T>(words_of(a) << every_lane(WordOf<T>{kBits}));
 }
-template <unsigned kBits>
-PATREC_INLINE Vec shift_right(Vec a) {
-  return vec_of(words_of(a) >> every_word(kBits));
+template <unsigned kBits, class T>
+PATREC_INLINE Lanes<T> shift_right(Lanes<T> a) {
+  return lanes_of<T>(words_of(a) >> every_lane(WordOf<T>{kBits}));
 }
-PATREC_INLINE Vec bit_or(Vec a, Vec b) { return vec_of(words_of(a) | words_of(b)); }
-PATREC_INLINE Vec abs(Vec a) { return vec_of(words_of(a) & every_word(UINT64_MAX / 2)); }
-PATREC_INLINE Vec zero_where(Mask mask, Vec a) {
-  return vec_of(words_of(a) & (every_word(UINT64_MAX) - words_of(mask)));
+template <class T>
+PATREC_INLINE Lanes<T> bit_or(Lanes<T> a, Lanes<T> b) {
+  return lanes_of<T>(words_of(a) | words_of(b));
 }
-PATREC_INLINE Vec select(Mask mask, Vec yes, Vec no) {
-  return bit_or(vec_of(words_of(yes) & words_of(mask)), zero_where(mask, no));
+template <class T>
+PATREC_INLINE Lanes<T> abs(Lanes<T> a) {
+  return lanes_of<T>(words_of(a) & every_lane(~WordOf<T>{} / 2));
+}
+template <class T>
+PATREC_INLINE Lanes<T> zero_where(Lanes<FlagOf<T>> mask, Lanes<T> a) {
+  return lanes_of<T>(words_of(a) & (every_lane(~WordOf<T>{}) - words_of(mask)));
+}
+template <class T>
+PATREC_INLINE Lanes<T> select(Lanes<FlagOf<T>> mask, Lanes<T> yes, Lanes<T> no) {
+  return bit_or(lanes_of<T>(words_of(yes) & words_of(mask)), zero_where(mask, no));
 }
 
 PATREC_INLINE unsigned bits(Mask mask) {
