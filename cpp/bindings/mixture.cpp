@@ -37,7 +37,7 @@ class PythonSource : public Source {
   py::handle source_;
 };
 
-void fit_source(Mixture& model, const py::object& object) {
+void fit_source(GaussianMixtureBase& model, const py::object& object) {
   PythonSource source(object);
   const Released released;
   model.fit(source);
@@ -63,7 +63,7 @@ State draw_sample(const DataView& x, Index max_rows, std::uint64_t random_state)
   return mixture::sample_state(RowSample::draw(x, max_rows, random_state));
 }
 
-py::array_t<std::int64_t> predict(const Mixture& model, const DataView& x) {
+py::array_t<std::int64_t> predict(const GaussianMixtureBase& model, const DataView& x) {
   py::array_t<std::int64_t> components(x.rows());
   const Span<std::int64_t> out(components.mutable_data(), components.size());
   {
@@ -73,7 +73,7 @@ py::array_t<std::int64_t> predict(const Mixture& model, const DataView& x) {
   return components;
 }
 
-py::array_t<double> predict_proba(const Mixture& model, const DataView& x) {
+py::array_t<double> predict_proba(const GaussianMixtureBase& model, const DataView& x) {
   py::array_t<double> responsibilities({x.rows(), model.n_components()});
   const Span<double> out(responsibilities.mutable_data(), responsibilities.size());
   {
@@ -83,7 +83,8 @@ py::array_t<double> predict_proba(const Mixture& model, const DataView& x) {
   return responsibilities;
 }
 
-py::tuple sample_with_components(const Mixture& model, Index n_samples, std::uint64_t random_state) {
+py::tuple sample_with_components(const GaussianMixtureBase& model, Index n_samples,
+                                 std::uint64_t random_state) {
   MixtureSample sample;
   {
     const Released released;
@@ -122,23 +123,24 @@ void bind_mixture(py::module_& core) {
       .def("pass_over", pass_over, WithoutGil())
       .def("merge_passes", merge_passes, WithoutGil());
 
-  ModelClass<Mixture, Density>(module, "Mixture")
-      .def_property_readonly("covariance_type",
-                             [](const Mixture& self) { return to_string(self.covariance_type()); })
-      .def_property_readonly("weights", &Mixture::weights)
-      .def_property_readonly("means", &Mixture::means)
-      .def_property_readonly("covariances", &Mixture::covariances)
-      .def_property_readonly("converged", &Mixture::converged)
-      .def_property_readonly("lower_bounds", &Mixture::lower_bounds)
-      .def("precisions", &Mixture::precisions, WithoutGil())
-      .def("precisions_cholesky", &Mixture::precisions_cholesky, WithoutGil())
+  ModelClass<GaussianMixtureBase, Density>(module, "GaussianMixtureBase")
+      .def_property_readonly(
+          "covariance_type",
+          [](const GaussianMixtureBase& self) { return to_string(self.covariance_type()); })
+      .def_property_readonly("weights", &GaussianMixtureBase::weights)
+      .def_property_readonly("means", &GaussianMixtureBase::means)
+      .def_property_readonly("covariances", &GaussianMixtureBase::covariances)
+      .def_property_readonly("converged", &GaussianMixtureBase::converged)
+      .def_property_readonly("lower_bounds", &GaussianMixtureBase::lower_bounds)
+      .def("precisions", &GaussianMixtureBase::precisions, WithoutGil())
+      .def("precisions_cholesky", &GaussianMixtureBase::precisions_cholesky, WithoutGil())
       .def("fit_source", fit_source)
       .def("predict", predict)
       .def("predict_proba", predict_proba)
-      .def("impute", &Mixture::impute, WithoutGil())
+      .def("impute", &GaussianMixtureBase::impute, WithoutGil())
       .def("sample_with_components", sample_with_components);
 
-  ModelClass<GaussianMixture, Mixture>(module, "GaussianMixture")
+  ModelClass<GaussianMixture, GaussianMixtureBase>(module, "GaussianMixture")
       .def_static("from_parameters", from_parameters)
       .def_property_readonly("log_likelihood_history", &GaussianMixture::log_likelihood_history)
       .def_property_readonly("n_parameters", &GaussianMixture::n_parameters)
@@ -152,7 +154,7 @@ void bind_mixture(py::module_& core) {
       .def("condition", &GaussianMixture::condition, WithoutGil())
       .def("adapt", adapt, WithoutGil());
 
-  ModelClass<BayesianGaussianMixture, Mixture>(module, "BayesianGaussianMixture")
+  ModelClass<BayesianGaussianMixture, GaussianMixtureBase>(module, "BayesianGaussianMixture")
       .def_property_readonly("weight_concentration", &BayesianGaussianMixture::weight_concentration)
       .def_property_readonly("mean_precision", &BayesianGaussianMixture::mean_precision)
       .def_property_readonly("degrees_of_freedom", &BayesianGaussianMixture::degrees_of_freedom)

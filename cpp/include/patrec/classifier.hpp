@@ -116,6 +116,10 @@ class PATREC_API Classifier : public Model {
   virtual ScoringPlan scoring_plan() const = 0;
   /// Scores at most `scoring_plan().block_rows` rows: finite or -infinity, never NaN.
   virtual void score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const = 0;
+  /// If the traits say that it is sequential: scores any number of rows, each given the earlier rows of its
+  /// group. By default it asks the class densities.
+  virtual void score_in_sequences(const DataView& x, Span<const std::int32_t> groups,
+                                  const ScoreBlock& out) const;
   /// Scores any number of training rows, each under the fit without `weights` of it in its class. Values may
   /// have been hidden since. By default there is no formula, and the classifier is fitted again.
   virtual LeaveOut leaves_out() const { return LeaveOut::never; }

@@ -7,6 +7,15 @@ namespace patrec {
 
 enum class Missing : std::uint8_t { reject, allow };
 
+/// Evenly spaced values, from `low` to `high`, that hold all those of a column. The step is 0 while there is
+/// one value, and if the column is continuous; then the ends are infinite.
+struct Grid {
+  double low;
+  double high;
+  double anchor;  ///< a value near zero, where rounding is least
+  double step;
+};
+
 /// What only all the rows together can tell about each column. A classifier works it out once and
 /// hands it to the fit of each class. The vectors are empty when nothing was measured (sparse data,
 /// or a model whose traits ask for no context); they are NaN where a column has no observed value.
@@ -23,6 +32,8 @@ struct PATREC_API FitContext {
   Matrix class_maximum = {};
   /// The widest of those ranges in each column, which is all that a class's own density is told.
   Vector class_range = {};
+  /// Empty if every column is continuous. The traits may ask for these alone.
+  std::vector<Grid> grids = {};
 
   /// One parallel pass. Throws at infinity, and at NaN unless it is allowed.
   static FitContext describe(const DataView& x, Missing missing);
@@ -33,6 +44,8 @@ struct PATREC_API FitContext {
 
   bool is_measured() const { return !mean.empty(); }
   double range(Index col) const { return maximum[col] - minimum[col]; }
+  /// The step in which a column was recorded, or 0.
+  double step(Index col) const { return grids.empty() ? 0 : grids[col].step; }
   /// A column with one value, or none, says nothing about the class.
   bool is_constant(Index col) const { return !(maximum[col] > minimum[col]); }
   FitContext select_columns(const std::vector<Index>& columns) const;

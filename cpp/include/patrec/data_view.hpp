@@ -59,6 +59,8 @@ class PATREC_API DataView {
   DataView with_column_names(std::vector<std::string>&& temporary) const = delete;
   DataView slice(Index begin, Index count) const;
   DataView select_rows(std::vector<Index> rows) const;
+  /// The same with a new weight for each, which is not checked. A row may come more than once.
+  DataView select_rows(std::vector<Index> rows, Vector weights) const;
   /// Dense data only.
   DataView select_columns(const std::vector<Index>& columns) const;
   DataView without_weightless_rows() const;
@@ -66,7 +68,9 @@ class PATREC_API DataView {
   DataView with_compressed_rows() const;
 
   bool is_weighted() const { return weights_ != nullptr; }
-  double weight(Index row) const { return weights_ ? weights_[source_row(row)] : 1.0; }
+  double weight(Index row) const {
+    return weights_ ? weights_[selected_weights_ ? first_ + row : source_row(row)] : 1.0;
+  }
   double total_weight() const;
   /// One dense cell. Loops should pack blocks instead.
   double at(Index row, Index col) const;
@@ -77,6 +81,8 @@ class PATREC_API DataView {
   Index source_row(Index row) const { return selected_ ? (*selected_)[first_ + row] : first_ + row; }
   Index source_column(Index col) const { return column_numbers_ ? (*column_numbers_)[col] : col; }
   Index source_rows() const { return source_rows_; }
+  /// Where this slice of `whole` begins in it.
+  Index place_in(const DataView& whole) const { return first_ - whole.first_; }
   bool has_row_selection() const { return selected_ != nullptr; }
   bool is_sparse() const { return is_sparse_; }
   /// Whether column j is column 0 moved by j * col_stride().
@@ -89,6 +95,8 @@ class PATREC_API DataView {
   const SparseLayout& sparse_layout() const { return sparse_; }
 
  private:
+  void hold_weights(Vector weights);
+
   Index rows_ = 0;
   Index cols_ = 0;
   Index first_ = 0;
@@ -102,6 +110,8 @@ class PATREC_API DataView {
   std::shared_ptr<const std::vector<Column>> columns_;
   std::shared_ptr<const std::vector<Index>> column_numbers_;
   std::shared_ptr<const std::vector<Index>> selected_;
+  std::shared_ptr<const Vector>
+      selected_weights_;  ///< what `weights_` points to, if they go with `selected_`
   std::shared_ptr<const void> owned_rows_;
 };
 

@@ -4,6 +4,10 @@
 
 namespace patrec {
 
+namespace em {
+class Family;
+}
+
 class Density;
 using Densities = std::vector<std::shared_ptr<const Density>>;
 
@@ -30,7 +34,8 @@ class PATREC_API Density : public Model {
  public:
   void fit(const DataView& x);
   /// Fits some rows of a larger table, such as one class, in the context of the whole table.
-  void fit(const DataView& x, const FitContext& context);
+  /// `groups` numbers each row's sequence, for a density whose traits say that it is sequential.
+  void fit(const DataView& x, const FitContext& context, Span<const std::int32_t> groups = {});
   /// Adds rows to what was fitted before.
   void partial_fit(const DataView& x);
   /// `context` covers every row of the table so far, these included.
@@ -66,6 +71,18 @@ class PATREC_API Density : public Model {
   virtual std::optional<NormalLaw> normal_law() const { return {}; }
   /// If the density, fitted or not, counts the categories of each column.
   virtual std::optional<CategorySmoothing> category_smoothing() const { return {}; }
+  /// How many numbers the fit chose, as BIC counts them.
+  virtual std::optional<Index> free_parameters() const { return {}; }
+  /// For an unfitted density: `count` of its kind that EM fits to these rows together, which is quicker than
+  /// a weighted fit of each. The context must outlive them.
+  virtual std::shared_ptr<const em::Family> family(const DataView& /*x*/, const FitContext& /*context*/,
+                                                   Index /*count*/) const {
+    return nullptr;
+  }
+  /// The log density of each row, given the earlier rows of its group.
+  virtual Vector score_in_sequences(const DataView& x, Span<const std::int32_t> /*groups*/) const {
+    return score_samples(x);
+  }
 
   // What a density implements. Composite models call these on their parts; arguments are checked.
 
@@ -95,6 +112,10 @@ class PATREC_API Density : public Model {
  protected:
   /// Runs on a copy, so it may change members freely. Every row has a positive weight.
   virtual void fit_rows(const DataView& x, const FitContext& context) = 0;
+  virtual void fit_sequences(const DataView& x, Span<const std::int32_t> /*groups*/,
+                             const FitContext& context) {
+    fit_rows(x, context);
+  }
   /// By default merges and finishes statistics. `has_earlier_rows` is false on the first batch.
   virtual void update_rows(const DataView& x, const FitContext& context, bool has_earlier_rows);
   virtual void finish(const State& statistics, const FitContext& context);

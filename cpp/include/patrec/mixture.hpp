@@ -113,7 +113,7 @@ struct MixtureSample {
 /// What Gaussian mixtures share, however they are estimated. NaN is a missing value, which scores
 /// integrate out and EM treats as one more hidden variable. `partial_fit` keeps its first rows, in memory
 /// only, until they are enough to place the components, and is stepwise EM from then on.
-class PATREC_API Mixture : public Density {
+class PATREC_API GaussianMixtureBase : public Density {
  public:
   using Density::fit;
   void fit(Source& source);
@@ -198,7 +198,7 @@ struct MixtureAdaptation {
 };
 
 /// A mixture of Gaussians fitted by maximum likelihood or, with a prior, maximum a posteriori.
-class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, Mixture> {
+class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, GaussianMixtureBase> {
  public:
   using Options = GaussianMixtureOptions;
   static constexpr const char* kKind = "gaussian_mixture";
@@ -268,7 +268,7 @@ struct PATREC_API BayesianGaussianMixtureOptions : MixtureOptions {
 
 /// A variational posterior over mixtures, which empties the components that it does not need. Its
 /// density is the posterior predictive, a mixture of Student distributions.
-class PATREC_API BayesianGaussianMixture : public ModelKind<BayesianGaussianMixture, Mixture> {
+class PATREC_API BayesianGaussianMixture : public ModelKind<BayesianGaussianMixture, GaussianMixtureBase> {
  public:
   using Options = BayesianGaussianMixtureOptions;
   static constexpr const char* kKind = "bayesian_gaussian_mixture";

@@ -45,6 +45,10 @@ struct Traits {
   bool needs_class_ranges = false;
   /// For a user's own code, which is handed gaps without a promise to take them.
   bool may_refuse_gaps = false;
+  /// Whether a fit that needs no other context needs the columns' steps.
+  bool needs_steps = false;
+  /// Whether a row depends on the earlier rows of its group.
+  bool is_sequential = false;
 
   /// Becomes the traits of a model that also has this part.
   void include(const Traits& part) {
@@ -54,6 +58,8 @@ struct Traits {
     fits_on_any_thread = fits_on_any_thread && part.fits_on_any_thread;
     may_refuse_gaps = may_refuse_gaps || part.may_refuse_gaps;
     is_normal = is_normal && part.is_normal;
+    needs_steps = needs_steps || part.needs_steps;
+    is_sequential = is_sequential || part.is_sequential;
     needs_class_ranges = needs_class_ranges || part.needs_class_ranges;
   }
 };

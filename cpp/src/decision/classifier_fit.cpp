@@ -6,8 +6,10 @@
 #include "decision/decider.hpp"
 #include "model/pack.hpp"
 #include "model/registry.hpp"
+#include "model/row_groups.hpp"
 #include "model/summary.hpp"
 #include "patrec/classifier.hpp"
+#include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
@@ -36,23 +38,6 @@ held_out::Sample square_sample(const DataView& x, const Labels& y, Span<const st
   }
   return held_out::Sample(y.n_classes(), length(rows))
       .with_rows(x.select_rows(rows).select_columns(columns), y.select_rows(rows).codes, own_groups);
-}
-
-/// Numbered from 0 without holes.
-std::vector<std::int32_t> groups_with_weight(const DataView& x, Span<const std::int32_t> groups) {
-  require(groups.empty() || groups.size() == x.rows(), "groups has ", groups.size(),
-          " entries, but there are ", x.rows(), " rows");
-  std::vector<std::int32_t> kept;
-  for (Index row = 0; row < groups.size(); ++row) {
-    if (x.weight(row) > 0) kept.push_back(groups[row]);
-  }
-  std::vector<std::int32_t> numbers = kept;
-  std::sort(numbers.begin(), numbers.end());
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-  for (std::int32_t& group : kept)
-    group =
-        static_cast<std::int32_t>(std::lower_bound(numbers.begin(), numbers.end(), group) - numbers.begin());
-  return kept;
 }
 
 // The labels of the rows that have weight, without a copy when that is all of them.
@@ -232,6 +217,15 @@ double Classifier::temperature() const {
 void Classifier::score_left_out(const DataView& /*x*/, Span<const std::int32_t> /*classes*/,
                                 const Vector& /*weights*/, const ScoreBlock& /*out*/) const {
   fail("a classifier of kind '", kind(), "' has no formula for leaving a row out");
+}
+
+void Classifier::score_in_sequences(const DataView& x, Span<const std::int32_t> groups,
+                                    const ScoreBlock& out) const {
+  for (Index c = 0; c < n_classes(); ++c) {
+    const std::shared_ptr<const Density> density = class_density(c);
+    const Vector scores = density ? density->score_in_sequences(x, groups) : Vector(x.rows(), -kInfinity);
+    std::copy(scores.begin(), scores.end(), out.values + c * out.stride);
+  }
 }
 
 Matrix Classifier::typical_rows(Index class_number) const {

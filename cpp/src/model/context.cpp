@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/pack.hpp"
+#include "model/grids.hpp"
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -110,6 +111,7 @@ FitContext FitContext::describe(const DataView& x, Missing missing) {
     }
     set_column(context, j, table.columns[j]);
   }
+  context.grids = grids_of(x);
   return context;
 }
 
@@ -120,6 +122,7 @@ void FitContext::merge(const FitContext& other) {
     class_maximum[i] = std::max(class_maximum[i], other.class_maximum[i]);
   }
   find_class_ranges(*this);
+  grids = joined_grids(std::move(grids), other.grids);
   total_weight += other.total_weight;
   has_missing = has_missing || other.has_missing;
   if (!is_measured() || !other.is_measured()) {
@@ -173,13 +176,16 @@ void FitContext::measure_classes(const DataView& x, Span<const std::int32_t> cla
 }
 
 FitContext FitContext::for_one_class() const {
-  return {total_weight, has_missing, observed_weight, minimum, maximum, mean, variance, {}, {}, class_range};
+  return {total_weight, has_missing, observed_weight, minimum, maximum, mean, variance,
+          {},           {},          class_range,     grids};
 }
 
 FitContext FitContext::select_columns(const std::vector<Index>& columns) const {
   FitContext selected;
   selected.total_weight = total_weight;
   selected.has_missing = has_missing;
+  for (Index i = 0; !grids.empty() && i < length(columns); ++i)
+    selected.grids.push_back(grids.at(columns[i]));
   if (!is_measured()) return selected;
   for (const NamedField& field : kColumnFields) {
     for (const Index j : columns) (selected.*field.values).push_back((this->*field.values).at(j));
@@ -192,6 +198,7 @@ FitContext FitContext::select_columns(const std::vector<Index>& columns) const {
 State FitContext::state() const {
   State state;
   state.set("total_weight", total_weight).set("has_missing", has_missing);
+  if (!grids.empty()) state.set("grids", grids_state(grids));
   if (!is_measured()) return state;
   for (const NamedField& field : kColumnFields) state.set(field.name, this->*field.values);
   if (!class_minimum.empty()) state.set("class_minimum", class_minimum).set("class_maximum", class_maximum);
@@ -202,6 +209,7 @@ FitContext FitContext::from_state(const State& state, Index cols) {
   FitContext context;
   context.total_weight = state["total_weight"].real();
   context.has_missing = state["has_missing"].boolean();
+  if (state.has("grids")) context.grids = grids_from_state(state["grids"], cols);
   if (!state.has("mean")) return context;
   for (const NamedField& field : kColumnFields) context.*field.values = state[field.name].vector(cols);
   if (!state.has("class_minimum")) return context;

@@ -93,6 +93,7 @@ DataView DataView::with_weights(Span<const double> weights) const {
   }
   DataView view = *this;
   view.weights_ = weights.data();
+  view.selected_weights_ = nullptr;
   return view;
 }
 
@@ -112,15 +113,31 @@ DataView DataView::slice(Index begin, Index count) const {
 }
 
 DataView DataView::select_rows(std::vector<Index> rows) const {
+  Vector weights;
+  weights.reserve(selected_weights_ ? rows.size() : 0);
   for (Index& row : rows) {
     if (row < 0 || row >= rows_) fail("X has ", rows_, " rows, so there is no row ", row);
+    if (selected_weights_) weights.push_back(weight(row));
     row = source_row(row);
   }
   DataView view = *this;
   view.first_ = 0;
   view.rows_ = length(rows);
   view.selected_ = std::make_shared<const std::vector<Index>>(std::move(rows));
+  if (selected_weights_) view.hold_weights(std::move(weights));
   return view;
+}
+
+DataView DataView::select_rows(std::vector<Index> rows, Vector weights) const {
+  require(weights.size() == rows.size(), "there are ", weights.size(), " weights for ", rows.size(), " rows");
+  DataView view = select_rows(std::move(rows));
+  view.hold_weights(std::move(weights));
+  return view;
+}
+
+void DataView::hold_weights(Vector weights) {
+  selected_weights_ = std::make_shared<const Vector>(std::move(weights));
+  weights_ = selected_weights_->data();
 }
 
 DataView DataView::select_columns(const std::vector<Index>& columns) const {

@@ -1,6 +1,7 @@
 #include "patrec/density.hpp"
 
 #include <cmath>
+#include "model/row_groups.hpp"
 #include "model/summary.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -33,12 +34,13 @@ void Density::fit(const DataView& x) {
   fit(rows, context_of(rows));
 }
 
-void Density::fit(const DataView& x, const FitContext& context) {
+void Density::fit(const DataView& x, const FitContext& context, Span<const std::int32_t> groups) {
   const DataView rows = training_rows(x);
+  const std::vector<std::int32_t> kept_groups = groups_with_weight(x, groups);
   atomically(*this, [&](Density& draft) {
     draft.begin_fit(rows.cols());
     draft.context_ = context;
-    draft.fit_rows(rows, context);
+    draft.fit_sequences(rows, kept_groups, context);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "model/grids.hpp"
 #include "model/registry.hpp"
 #include "runtime/fail.hpp"
 
@@ -68,6 +69,7 @@ FitContext Model::context_of(const DataView& x) const {
   if (wanted.needs_context) return FitContext::describe(x, wanted.missing);
   FitContext context;
   context.total_weight = x.total_weight();
+  if (wanted.needs_steps && !x.is_sparse()) context.grids = grids_of(x);
   return context;
 }
 

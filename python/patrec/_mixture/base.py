@@ -22,7 +22,7 @@ from .._data.labelled import (
 from .._data.reader import columns_of
 from .._gaussian.density import imputed
 
-N = TypeVar("N", bound=_core.mixture.Mixture)
+N = TypeVar("N", bound=_core.mixture.GaussianMixtureBase)
 
 
 @with_options
@@ -44,7 +44,7 @@ class FittedByEm(Estimator[M]):
 
 
 @with_options
-class Mixture(FittedByEm[N], IncrementalDensity[N]):
+class GaussianMixtureBase(FittedByEm[N], IncrementalDensity[N]):
     """A weighted sum of Gaussian components.
 
     `partial_fit` keeps its first rows until they are enough to place the components, and is stepwise

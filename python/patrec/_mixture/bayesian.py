@@ -14,11 +14,11 @@ from .._data.labelled import (
     as_square,
     by_entry,
 )
-from .base import Mixture
+from .base import GaussianMixtureBase
 
 
 @with_options
-class BayesianGaussianMixture(Mixture[_core.mixture.BayesianGaussianMixture]):
+class BayesianGaussianMixture(GaussianMixtureBase[_core.mixture.BayesianGaussianMixture]):
     """A variational posterior over Gaussian mixtures, which empties the components it does not need.
 
     `score_samples` and `sample` use the posterior predictive density, a mixture of Student

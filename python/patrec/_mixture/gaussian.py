@@ -27,7 +27,7 @@ from .._data.labelled import (
 )
 from .._decision.classifier import GenerativeClassifier, IncrementalClassifier
 from .._gaussian.density import Columns, column_numbers, values_of
-from .base import FittedByEm, Mixture
+from .base import FittedByEm, GaussianMixtureBase
 
 Fixed: TypeAlias = str | Collection[str] | Mapping[str, bool | Sequence[int]] | None
 
@@ -141,7 +141,9 @@ class _PointEstimate(FittedByEm[M]):
 
 
 @with_options
-class GaussianMixture(Mixture[_core.mixture.GaussianMixture], _PointEstimate[_core.mixture.GaussianMixture]):
+class GaussianMixture(
+    GaussianMixtureBase[_core.mixture.GaussianMixture], _PointEstimate[_core.mixture.GaussianMixture]
+):
     """A mixture of Gaussians, fitted by EM.
 
     Parameters

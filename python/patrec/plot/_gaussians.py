@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from .._data.inputs import FloatArray, Rows, as_numbers
 from .._gaussian.bayesian import BayesianGaussian
 from .._gaussian.density import Columns, Gaussian, column_numbers
-from .._mixture.base import Mixture
+from .._mixture.base import GaussianMixtureBase
 from .._mixture.bayesian import BayesianGaussianMixture
 from . import _space, _style
 from ._legend import add_legend
@@ -82,7 +82,7 @@ def responsibilities(
     columns, radii, ax
         As in `ellipses`.
     """
-    if not isinstance(mixture, Mixture):
+    if not isinstance(mixture, GaussianMixtureBase):
         raise ValueError(f"responsibilities draws a Gaussian mixture; got {type(mixture).__name__}")
     pair, distances = _pair(mixture, columns), _distances(radii)
     points = _space.points_of(mixture, X)
@@ -123,7 +123,7 @@ def _bells(density: Any, pair: list[int]) -> dict[int, Bell]:
         density = density.map_
     if isinstance(density, Gaussian):
         return {0: (density.mean_[pair], density.covariance_[block])}
-    if not isinstance(density, Mixture):
+    if not isinstance(density, GaussianMixtureBase):
         raise ValueError(f"ellipses draws Gaussians and their mixtures; got {type(density).__name__}")
     means, covariances, structure = density.means_, density.covariances_, density.covariance_type_
     bells = {}

@@ -103,7 +103,7 @@ Moments GaussianMixture::blend(mixture::RowsInMemory& batch) const {
   const bool can_starve = !options_.prior && !held.all && held.components.empty();
   const std::optional<Components> widened =
       can_starve ? mixture::with_starved_components_widened(*fit_, batch) : std::nullopt;
-  if (!widened) return Mixture::blend(batch);
+  if (!widened) return GaussianMixtureBase::blend(batch);
   return mixture::blend_batch(batch, *widened, *fit_->moments, options_.learning_decay);
 }
 

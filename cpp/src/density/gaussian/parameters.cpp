@@ -39,24 +39,6 @@ Shape triangles_shape(Shape shape) {
 
 }  // namespace
 
-const char* to_string(CovarianceType type) {
-  constexpr const char* kNames[] = {"full", "tied", "diag", "spherical"};
-  return kNames[static_cast<int>(type)];
-}
-
-CovarianceType covariance_type_from(const State& name) {
-  return static_cast<CovarianceType>(name.choice({"full", "tied", "diag", "spherical"}));
-}
-
-Shape covariance_shape(CovarianceType type, Index n_gaussians, Index n_features) {
-  switch (type) {
-    case CovarianceType::full: return {n_gaussians, n_features, n_features};
-    case CovarianceType::tied: return {n_features, n_features};
-    case CovarianceType::diag: return {n_gaussians, n_features};
-    default: return {n_gaussians};
-  }
-}
-
 Vector GaussianParameters::variances(Index k) const {
   const Index step = has_matrices() ? dims() + 1 : type == CovarianceType::diag ? 1 : 0;
   const double* values = covariance(k);
@@ -131,7 +113,7 @@ State GaussianParameters::state() const {
 
 GaussianParameters GaussianParameters::from_state(const State& state, Index dims) {
   GaussianParameters result;
-  result.type = covariance_type_from(state["covariance_type"]);
+  result.type = storage_of(covariance_type_from(state["covariance_type"]));
   result.means = state["means"].array({kAnySize, dims});
   const Shape shape = covariance_shape(result.type, result.count(), result.dims());
   const State& covariances = state["covariances"];

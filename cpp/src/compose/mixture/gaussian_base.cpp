@@ -26,14 +26,14 @@ void require_room(Index room, Index needed) {
 
 }  // namespace
 
-void Mixture::fit(Source& source) { fit(source, FitContext{}); }
+void GaussianMixtureBase::fit(Source& source) { fit(source, FitContext{}); }
 
-void Mixture::fit(Source& source, const FitContext& context) {
+void GaussianMixtureBase::fit(Source& source, const FitContext& context) {
   const FitContext own = mixture::checked_context(source);
   const FitContext& whole = context.is_measured() ? context : own;
   require(whole.mean.size() == own.mean.size(), "the source has ", own.mean.size(),
           " columns, but the context describes ", whole.mean.size());
-  atomically(*this, [&](Mixture& draft) {
+  atomically(*this, [&](GaussianMixtureBase& draft) {
     draft.begin_fit(length(whole.mean));
     const Matrix any_row(1, length(whole.mean));
     require_observed_columns(whole, draft.query_rows(any_row));
@@ -46,7 +46,7 @@ void Mixture::fit(Source& source, const FitContext& context) {
   });
 }
 
-void Mixture::fit_rows(const DataView& x, const FitContext& context) {
+void GaussianMixtureBase::fit_rows(const DataView& x, const FitContext& context) {
   require_observed_columns(context, x);
   mixture::RowsInMemory data(x, context);
   first_rows_.reset();
@@ -55,7 +55,8 @@ void Mixture::fit_rows(const DataView& x, const FitContext& context) {
   note_how_fit_went();
 }
 
-void Mixture::update_rows(const DataView& x, const FitContext& context, bool /*has_earlier_rows*/) {
+void GaussianMixtureBase::update_rows(const DataView& x, const FitContext& context,
+                                      bool /*has_earlier_rows*/) {
   require(length(context.mean) == x.cols(),
           "partial_fit needs the range, mean and variance of each column, which this mixture's context "
           "lacks; fit a new one");
@@ -83,17 +84,17 @@ void Mixture::update_rows(const DataView& x, const FitContext& context, bool /*h
   note_how_fit_went();
 }
 
-void Mixture::take_step(const DataView& x, const FitContext& context) {
+void GaussianMixtureBase::take_step(const DataView& x, const FitContext& context) {
   mixture::require_same_structure("partial_fit", shared_options(), *fit_, x.cols());
   mixture::RowsInMemory batch(x, context);
   maximise(blend(batch), context);
 }
 
-Moments Mixture::blend(mixture::RowsInMemory& batch) const {
+Moments GaussianMixtureBase::blend(mixture::RowsInMemory& batch) const {
   return mixture::blend_batch(batch, fit_->components, *fit_->moments, shared_options().learning_decay);
 }
 
-void Mixture::update_young_stream(const DataView& x, const FitContext& context) {
+void GaussianMixtureBase::update_young_stream(const DataView& x, const FitContext& context) {
   const MixtureOptions& options = shared_options();
   require(options.n_components && options.covariance_type,
           "partial_fit cannot serve 'auto', since BIC needs all the rows; choose n_components and "
@@ -122,7 +123,7 @@ void Mixture::update_young_stream(const DataView& x, const FitContext& context) 
   first_rows_ = rows < ample ? all : nullptr;
 }
 
-void Mixture::stand_in_for_rows(double more_rows) {
+void GaussianMixtureBase::stand_in_for_rows(double more_rows) {
   mixture::Fit fit = *fit_;
   const GaussianParameters& gaussians = fit.components.gaussians;
   fit.moments = mixture::as_rows(gaussians, fit.components.weights);
@@ -133,26 +134,26 @@ void Mixture::stand_in_for_rows(double more_rows) {
   adopt(std::move(fit));
 }
 
-State Mixture::statistics() const {
+State GaussianMixtureBase::statistics() const {
   if (!fit_ || !fit_->moments) return {};
   return fitted_state().set("first_rows", first_rows_ ? mixture::sample_state(*first_rows_) : State());
 }
 
-void Mixture::finish(const State& statistics, const FitContext& context) {
+void GaussianMixtureBase::finish(const State& statistics, const FitContext& context) {
   restore_fitted(statistics);
   require(fit_->moments && length(context.mean) == n_features(), "these statistics are not this mixture's");
   maximise(*fit_->moments, context);
   note_how_fit_went();
 }
 
-State Mixture::mixture_state() const {
+State GaussianMixtureBase::mixture_state() const {
   // A young stream's rows stay in memory. After a load, as many draws stand in for them.
   return fitted().state().set("young_rows", first_rows_       ? State(first_rows_->rows.rows())
                                             : young_rows_ > 0 ? State(young_rows_)
                                                               : State());
 }
 
-void Mixture::restore_first_rows(const State& fitted) {
+void GaussianMixtureBase::restore_first_rows(const State& fitted) {
   first_rows_.reset();
   young_rows_ = fitted.has("young_rows") && fit_->moments
                     ? fitted["young_rows"].integer(1, mixture::kMostKeptCells)
@@ -169,16 +170,20 @@ void Mixture::restore_first_rows(const State& fitted) {
   first_rows_ = std::make_shared<const RowSample>(std::move(sample));
 }
 
-const mixture::Fit& Mixture::fitted() const {
+const mixture::Fit& GaussianMixtureBase::fitted() const {
   require_fitted();
   return *fit_;
 }
 
-void Mixture::adopt(mixture::Fit fit) { fit_ = std::make_shared<const mixture::Fit>(std::move(fit)); }
+void GaussianMixtureBase::adopt(mixture::Fit fit) {
+  fit_ = std::make_shared<const mixture::Fit>(std::move(fit));
+}
 
-std::vector<Index> Mixture::ignored_columns() const { return fitted().components.gaussians.ignored; }
+std::vector<Index> GaussianMixtureBase::ignored_columns() const {
+  return fitted().components.gaussians.ignored;
+}
 
-void Mixture::note_how_fit_went() {
+void GaussianMixtureBase::note_how_fit_went() {
   const Components& components = fit_->components;
   std::vector<std::string> names(components.count(), "the components");
   for (Index k = 0; components.gaussians.type != CovarianceType::tied && k < components.count(); ++k) {
@@ -204,42 +209,46 @@ void Mixture::note_how_fit_went() {
   }
 }
 
-CovarianceType Mixture::covariance_type() const { return fitted().components.gaussians.type; }
-const Vector& Mixture::weights() const { return fitted().components.weights; }
-const Matrix& Mixture::means() const { return fitted().components.gaussians.means; }
-const Array<double>& Mixture::covariances() const { return fitted().components.gaussians.covariances; }
-Array<double> Mixture::precisions() const { return mixture::inverses(fitted().components.gaussians); }
-Array<double> Mixture::precisions_cholesky() const {
+CovarianceType GaussianMixtureBase::covariance_type() const { return fitted().components.gaussians.type; }
+const Vector& GaussianMixtureBase::weights() const { return fitted().components.weights; }
+const Matrix& GaussianMixtureBase::means() const { return fitted().components.gaussians.means; }
+const Array<double>& GaussianMixtureBase::covariances() const {
+  return fitted().components.gaussians.covariances;
+}
+Array<double> GaussianMixtureBase::precisions() const {
+  return mixture::inverses(fitted().components.gaussians);
+}
+Array<double> GaussianMixtureBase::precisions_cholesky() const {
   return mixture::inverse_roots(fitted().components.gaussians);
 }
-bool Mixture::converged() const { return fitted().converged; }
-const Vector& Mixture::lower_bounds() const { return fitted().objectives; }
+bool GaussianMixtureBase::converged() const { return fitted().converged; }
+const Vector& GaussianMixtureBase::lower_bounds() const { return fitted().objectives; }
 
-ScoringPlan Mixture::scoring_plan() const {
+ScoringPlan GaussianMixtureBase::scoring_plan() const {
   const Components& components = fitted().components;
   return {kTileRows, TileScratch::size(components), mixture::row_cost(components)};
 }
 
-void Mixture::score_block(const DataView& rows, double* out, double* scratch) const {
+void GaussianMixtureBase::score_block(const DataView& rows, double* out, double* scratch) const {
   const Components& components = fit_->components;
   const TileScratch tile(components, scratch);
   mixture::score_tile(components, rows, tile);
   kernels::mixture().log_sum_exp(tile.scores, components.count(), rows.rows(), out);
 }
 
-std::vector<std::int64_t> Mixture::predict(const DataView& x) const {
+std::vector<std::int64_t> GaussianMixtureBase::predict(const DataView& x) const {
   std::vector<std::int64_t> result(x.rows());
   predict(x, result);
   return result;
 }
 
-Matrix Mixture::predict_proba(const DataView& x) const {
+Matrix GaussianMixtureBase::predict_proba(const DataView& x) const {
   Matrix result(x.rows(), n_components());
   predict_proba(x, result);
   return result;
 }
 
-void Mixture::predict(const DataView& x, Span<std::int64_t> out) const {
+void GaussianMixtureBase::predict(const DataView& x, Span<std::int64_t> out) const {
   const DataView rows = query_rows(x);
   const Components& components = fit_->components;
   require_room(out.size(), rows.rows());
@@ -249,7 +258,7 @@ void Mixture::predict(const DataView& x, Span<std::int64_t> out) const {
   });
 }
 
-void Mixture::predict_proba(const DataView& x, Span<double> out) const {
+void GaussianMixtureBase::predict_proba(const DataView& x, Span<double> out) const {
   const DataView rows = query_rows(x);
   const Components& components = fit_->components;
   const Index width = components.count();
@@ -263,12 +272,12 @@ void Mixture::predict_proba(const DataView& x, Span<double> out) const {
   });
 }
 
-Matrix Mixture::impute(const DataView& x) const {
+Matrix GaussianMixtureBase::impute(const DataView& x) const {
   const DataView rows = query_rows(x);
   return impute_rows(fit_->components.bank, fit_->components.offsets, rows);
 }
 
-MixtureSample Mixture::sample_with_components(Index n_samples, std::uint64_t random_state) const {
+MixtureSample GaussianMixtureBase::sample_with_components(Index n_samples, std::uint64_t random_state) const {
   const Components& components = fitted().components;
   require(n_samples >= 0, "n_samples must be at least 0; got ", n_samples);
   MixtureSample sample{Matrix(n_samples, components.dims()), std::vector<std::int64_t>(n_samples)};
@@ -286,7 +295,7 @@ MixtureSample Mixture::sample_with_components(Index n_samples, std::uint64_t ran
   return sample;
 }
 
-Matrix Mixture::draw(Index n_samples, std::uint64_t random_state) const {
+Matrix GaussianMixtureBase::draw(Index n_samples, std::uint64_t random_state) const {
   return sample_with_components(n_samples, random_state).rows;
 }
 
