@@ -90,6 +90,8 @@ void bind_model(py::module_& module) {
       .def("partial_fit", py::overload_cast<const DataView&>(&Density::partial_fit), WithoutGil())
       .def("score_samples", score_samples)
       .def("sample", &Density::sample, WithoutGil())
+      .def("cdf", &Density::cdf, WithoutGil())
+      .def("quantile", &Density::quantile, WithoutGil())
       .def("summarise", &Density::summarise, WithoutGil())
       .def("merge_summaries", &Density::merge_summaries, WithoutGil())
       .def("fit_summary", &Density::fit_summary, WithoutGil());

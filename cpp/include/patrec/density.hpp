@@ -8,6 +8,7 @@ namespace em {
 class Family;
 }
 
+class ColumnLaw;
 class Density;
 using Densities = std::vector<std::shared_ptr<const Density>>;
 
@@ -45,6 +46,10 @@ class PATREC_API Density : public Model {
   Vector score_samples(const DataView& x) const;
   void score_samples(const DataView& x, Span<double> out) const;
   Matrix sample(Index n_samples, std::uint64_t random_state = 0) const;
+  /// In one column, the probability of each value or less, and its inverse. Gaussians, their mixtures and
+  /// Parzen windows have them. The quantiles of 0 and 1 are the ends of the support.
+  Vector cdf(const Vector& values) const;
+  Vector quantile(const Vector& probabilities) const;
   std::unique_ptr<Density> clone() const { return model_cast<Density>(clone_model()); }
 
   // Fitting rows that lie in many places: summarise each part, merge in any order, then fit.
@@ -69,6 +74,8 @@ class PATREC_API Density : public Model {
   virtual std::vector<IndependentPart> factors() const { return {}; }
   /// If the fitted density is normal.
   virtual std::optional<NormalLaw> normal_law() const { return {}; }
+  /// For a fitted density over one column, which must outlive the result. By default from `normal_law`.
+  virtual std::shared_ptr<const ColumnLaw> column_law() const;
   /// If the density, fitted or not, counts the categories of each column.
   virtual std::optional<CategorySmoothing> category_smoothing() const { return {}; }
   /// How many numbers the fit chose, as BIC counts them.

@@ -148,6 +148,7 @@ class PATREC_API GaussianMixtureBase : public Density {
   std::vector<Index> ignored_columns() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
+  std::shared_ptr<const ColumnLaw> column_law() const override;
 
   /// They do not merge, but let a stream's mixture follow a context that other rows have moved.
   State statistics() const override;
@@ -288,6 +289,7 @@ class PATREC_API BayesianGaussianMixture : public ModelKind<BayesianGaussianMixt
   const Vector& degrees_of_freedom() const;
 
   void score_block(const DataView& rows, double* out, double* scratch) const override;
+  std::shared_ptr<const ColumnLaw> column_law() const override;
 
  protected:
   State fitted_state() const override;

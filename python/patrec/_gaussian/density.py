@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._base.column_law import ColumnLaw
 from .._base.density import IncrementalDensity, Sampling
 from .._base.estimator import Estimator
 from .._base.options import with_options
@@ -63,7 +64,7 @@ def imputed(estimator: Estimator[Any], X: Rows) -> FloatArray:
 
 
 @with_options
-class Gaussian(Sampling[native.Gaussian], IncrementalDensity[native.Gaussian]):
+class Gaussian(ColumnLaw[native.Gaussian], Sampling[native.Gaussian], IncrementalDensity[native.Gaussian]):
     """A multivariate normal density, fitted by maximum likelihood.
 
     Degenerate data is regularised, and `notes_` says how.

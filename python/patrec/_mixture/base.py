@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
+from .._base.column_law import ColumnLaw
 from .._base.density import IncrementalDensity, sample_count
 from .._base.estimator import Estimator
 from .._base.fitted import M
@@ -44,7 +45,7 @@ class FittedByEm(Estimator[M]):
 
 
 @with_options
-class GaussianMixtureBase(FittedByEm[N], IncrementalDensity[N]):
+class GaussianMixtureBase(FittedByEm[N], ColumnLaw[N], IncrementalDensity[N]):
     """A weighted sum of Gaussian components.
 
     `partial_fit` keeps its first rows until they are enough to place the components, and is stepwise

@@ -4,6 +4,7 @@
 #include "compose/mixture/start.hpp"
 #include "compose/mixture/stream.hpp"
 #include "compose/mixture/variational.hpp"
+#include "model/column_law.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
@@ -71,6 +72,16 @@ const Vector& BayesianGaussianMixture::degrees_of_freedom() const {
 
 void BayesianGaussianMixture::score_block(const DataView& rows, double* out, double* scratch) const {
   posterior_->score(fitted().components, rows, out, scratch);
+}
+
+std::shared_ptr<const ColumnLaw> BayesianGaussianMixture::column_law() const {
+  std::vector<Bell> bells(n_components());
+  for (Index k = 0; k < n_components(); ++k) {
+    const mixture::Student& student = posterior_->students[k];
+    const double variance = fitted().components.gaussians.variances(k)[0] * student.spread / student.freedom;
+    bells[k] = {weights()[k], means()[k], std::sqrt(variance), student.freedom};
+  }
+  return std::make_shared<BellMixture>(std::move(bells));
 }
 
 void BayesianGaussianMixture::reshape_draw(Index component, Random& random, double* row) const {

@@ -8,6 +8,7 @@
 #include "density/gaussian/incomplete.hpp"
 #include "density/gaussian/operations.hpp"
 #include "kernels/mixture.hpp"
+#include "model/column_law.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
 
@@ -177,6 +178,13 @@ const mixture::Fit& GaussianMixtureBase::fitted() const {
 
 void GaussianMixtureBase::adopt(mixture::Fit fit) {
   fit_ = std::make_shared<const mixture::Fit>(std::move(fit));
+}
+
+std::shared_ptr<const ColumnLaw> GaussianMixtureBase::column_law() const {
+  std::vector<Bell> bells(n_components());
+  for (Index k = 0; k < n_components(); ++k)
+    bells[k] = {weights()[k], means()[k], std::sqrt(fitted().components.gaussians.variances(k)[0])};
+  return std::make_shared<BellMixture>(std::move(bells));
 }
 
 std::vector<Index> GaussianMixtureBase::ignored_columns() const {
