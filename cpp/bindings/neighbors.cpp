@@ -66,6 +66,8 @@ void bind_neighbors(py::module_& parent) {
 
   ModelClass<NearestNeighbors, Model>(module, "NearestNeighbors")
       .def("fit", &NearestNeighbors::fit, WithoutGil())
+      .def("add", &NearestNeighbors::add, WithoutGil())
+      .def("remove", &NearestNeighbors::remove, WithoutGil())
       .def("search", &NearestNeighbors::search);
 
   ModelClass<VoteFunction, Model>(module, "VoteFunction")

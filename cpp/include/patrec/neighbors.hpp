@@ -66,6 +66,7 @@ struct RadiusNeighbors {
 enum class NeighborOrder : std::uint8_t { by_row, by_distance };
 
 class NeighborIndex;
+class RowClasses;
 
 /// Exact searches among the training rows of a fitted model. Equal distances go to the lower row
 /// number, and rows of weight zero are never found. Copies share the rows and outlive the model.
@@ -79,7 +80,7 @@ class PATREC_API NeighborSearch {
 
   /// The rows that can be found.
   Index size() const;
-  /// The rows that were given to the fit, those of weight zero included.
+  /// The rows that were fitted or added, with those that weigh zero or were removed.
   Index n_training_rows() const;
   /// The algorithm in use: never `automatic`.
   SearchAlgorithm algorithm() const;
@@ -121,6 +122,13 @@ class PATREC_API NearestNeighbors : public ModelKind<NearestNeighbors, Model> {
   explicit NearestNeighbors(Options options);
 
   void fit(const DataView& x);
+  // These take an amortised time that follows the rows given, and leave copies and searches that were made
+  // before as they were.
+  /// Appends rows, which are numbered from `search().n_training_rows()` on. The first call may replace `fit`.
+  void add(const DataView& x);
+  /// Deletes the rows with these numbers. The others keep theirs.
+  void remove(const std::vector<Index>& rows);
+
   /// With the options' `n_neighbors` and `radius`; `search()` takes any others.
   Neighbors kneighbors(const DataView& x) const;
   RadiusNeighbors radius_neighbors(const DataView& x) const;
@@ -225,7 +233,7 @@ class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, C
 
   Options options_;
   std::shared_ptr<const NeighborIndex> index_;
-  std::shared_ptr<const std::vector<std::int32_t>> codes_;
+  std::shared_ptr<const RowClasses> codes_;
   Index n_neighbors_ = 0;
   Vector leave_one_out_errors_;
 };

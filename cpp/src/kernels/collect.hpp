@@ -7,8 +7,7 @@
 // mispredicted branches, so the common cases have none that depend on the data.
 namespace patrec::kernels::PATREC_ISA {
 
-/// The points that are measured before any is offered: a leaf of the usual size.
-inline constexpr Index kRunPoints = 32;
+inline constexpr Index kWide = kWideLanes<double>;
 
 PATREC_INLINE bool precedes(const Neighbor& a, const Neighbor& b) {
   return a.key < b.key || (a.key == b.key && a.row < b.row);
@@ -33,18 +32,19 @@ PATREC_INLINE void insert_in_order(Neighbor* found, Index count, Neighbor point)
 /// Gives up, and returns false, if ties leave some place without a single owner.
 PATREC_INLINE bool fill_by_rank(const double* keys, const std::int32_t* rows, Index count,
                                 Collector& collector) {
-  constexpr int kVectors = kRunPoints / kLanes;
-  Vec below[kVectors];
+  constexpr int kVectors = kRunPoints / kWide;
+  Wide<double> below[kVectors];
   PATREC_UNROLL
-  for (Vec& sum : below) sum = broadcast(0.0);
+  for (Wide<double>& sum : below) sum = broadcast_wide(0.0);
   for (Index i = 0; i < count; ++i) {
-    const Vec key = broadcast(keys[i]);
+    const Wide<double> key = broadcast_wide(keys[i]);
     PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) below[v] += zero_where(load(keys + v * kLanes) <= key, broadcast(1.0));
+    for (int v = 0; v < kVectors; ++v)
+      below[v] += zero_where(load_wide(keys + v * kWide) <= key, broadcast_wide(1.0));
   }
   double ranks[kRunPoints];
   PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) store(ranks + v * kLanes, below[v]);
+  for (int v = 0; v < kVectors; ++v) store(ranks + v * kWide, below[v]);
   std::uint8_t owners[kRunPoints];
   std::uint64_t taken = 0;
   for (Index i = 0; i < count; ++i) {
@@ -66,12 +66,13 @@ PATREC_INLINE bool fill_by_rank(const double* keys, const std::int32_t* rows, In
 inline void offer(const double* keys, const std::int32_t* rows, Index count, std::uint64_t candidates,
                   Collector& collector) {
   const bool is_sorted = collector.make_room == nullptr;
-  const bool can_rank =
-      is_sorted && collector.count == 0 && collector.capacity > 2 && collector.capacity <= count;
+  const bool can_rank = is_sorted && collector.skips == nullptr && collector.count == 0 &&
+                        collector.capacity > 2 && collector.capacity <= count;
   if (can_rank && fill_by_rank(keys, rows, count, collector)) return;
   for (candidates &= shifted(1, count) - 1; candidates != 0; candidates &= candidates - 1) {
     const Neighbor point{keys[lowest_bit(candidates)], rows[lowest_bit(candidates)]};
     if (!precedes(point, collector.limit)) continue;
+    if (collector.skips != nullptr && collector.skips(collector, point.row)) continue;
     if (is_sorted) {
       collector.count = lesser(collector.count + 1, collector.capacity);
       insert_in_order(collector.found, collector.count, point);
@@ -95,17 +96,21 @@ PATREC_INLINE void scan_panels(const TreeView& tree, const AnyNorm& norm, Index 
     double run[kRunPoints];
     std::uint64_t candidates = 0;
     Index at = 0;
-    for (; at < count; at += kTreePanel) {
+    for (; at < count; at += 2 * kWide) {
       const double* panel = tree.points + (first + at) * cols;
-      const auto points = [=](Index j, int half) { return load(panel + j * kTreePanel + half * kLanes); };
-      Vec keys[2];
+      // The second vector is the panel's other half, or the next panel if there is one.
+      const Index second = kWide < kTreePanel ? kWide : at + kWide < count ? kTreePanel * cols : 0;
+      const auto points = [=](Index j, int i) { return load_wide(panel + j * kTreePanel + i * second); };
+      Wide<double> keys[2];
       norm.measure(query, cols, points, limit, keys);
-      store(run + at, keys[0]);
-      store(run + at + kLanes, keys[1]);
-      candidates |= shifted(bits(keys[0] <= broadcast(limit)) | bits(keys[1] <= broadcast(limit)) << 4U, at);
+      PATREC_UNROLL
+      for (int i = 0; i < 2; ++i) {
+        store(run + at + i * kWide, keys[i]);
+        candidates |= shifted(bits(keys[i] <= broadcast_wide(limit)), at + i * kWide);
+      }
     }
     if (candidates == 0) continue;
-    for (; at < kRunPoints; at += kLanes) store(run + at, broadcast(kInfinity));
+    for (; at < kRunPoints; at += kWide) store(run + at, broadcast_wide(kInfinity));
     offer(run, tree.rows + first, count, candidates, collector);
   }
 }

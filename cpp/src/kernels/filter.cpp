@@ -1,152 +1,213 @@
 #include "kernels/filter.hpp"
 
-#include <cstring>
+#include <cmath>
 
-#include "kernels/collect.hpp"
-#include "kernels/norms.hpp"
-#include "kernels/product_tile.hpp"
+#include "kernels/bit_scan.hpp"
+#include "kernels/simd/bytes.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
-constexpr Index kFloatPanel = kPanelRows<float>;
-constexpr double kUnderflow = 0x1p-100;
-constexpr auto kFloatInfinity = static_cast<float>(kInfinity);
-/// So few halves of a panel are measured sooner than the panel is narrowed and multiplied.
-constexpr Index kFewHits = 4;
+constexpr Index kDoubles = kWideLanes<double>;
+constexpr Index kCodedAtOnce = 16;
+constexpr Index kTileWidth = kByteVectors * kSumLanes;
+constexpr auto kKeptNorm = static_cast<float>(1 - kFilterMargin);
 
-void update_threshold(const FilterJob& job, Index cols, Index query) {
-  const double margin = filter_margin(cols);
-  const double limit = job.collectors[query]->limit.key * job.scale * job.scale;
-  const double threshold = ((1 - margin) * job.query_norms[query] - (1 + margin) * limit) / 2 - kUnderflow;
-  job.thresholds[query] = limit < kLargestFiltered ? static_cast<float>(threshold) : -kFloatInfinity;
-}
-
-void start(const TreeView& tree, const FilterJob& job) {
-  for (Index q = 0; q < round_up(job.n_queries, kFilterQueries); ++q) {
-    const double* query = q < job.n_queries ? job.collectors[q]->query : job.centre;
-    const auto scaled = [&](Index j) { return (query[j] - job.centre[j]) * job.scale; };
-    double norm = 0;
-    for (Index j = 0; j < tree.cols; ++j) norm += scaled(j) * scaled(j);
-    const bool is_near = norm < kLargestFiltered;
-    for (Index j = 0; j < tree.cols; ++j) {
-      job.queries[q * tree.cols + j] = is_near ? static_cast<float>(scaled(j)) : 0;
-    }
-    job.query_norms[q] = is_near ? static_cast<float>(norm) : -kFloatInfinity;
-    job.thresholds[q] = kFloatInfinity;
-    if (q < job.n_queries) update_threshold(job, tree.cols, q);
+/// Writes the centred and scaled point, padded with zeros, and returns its largest size.
+PATREC_INLINE double place_in_frame(const double* point, const CodeFrame frame, double* out) {
+  const auto origin = [&](Index j) {
+    return frame.centre ? load_wide(frame.centre + j) : broadcast_wide(0.0);
+  };
+  Wide<double> sizes = broadcast_wide(0.0);
+  Index j = 0;
+  for (; j + kDoubles <= frame.cols; j += kDoubles) {
+    const Wide<double> value = (load_wide(point + j) - origin(j)) * broadcast_wide(frame.scale);
+    store(out + j, value);
+    sizes = max(abs(value), sizes);
   }
+  double largest = max_of(sizes);
+  for (; j < frame.cols; ++j) {
+    out[j] = (point[j] - (frame.centre ? frame.centre[j] : 0)) * frame.scale;
+    if (std::fabs(out[j]) > largest) largest = std::fabs(out[j]);
+  }
+  for (; j % kCodedAtOnce != 0; ++j) out[j] = 0;
+  return largest;
 }
 
-/// Turns the two panels from position `first` into one of floats, followed by -(1 - m) B / 2.
-void narrow_panel(const TreeView& tree, const FilterJob& job, Index first, float* out) {
-  const Index cols = tree.cols;
-  const double* low = tree.points + first * cols;
-  const double* high = first + kTreePanel < tree.size ? low + kTreePanel * cols : low;
-  const Vec scale = broadcast(job.scale);
-  Vec norms[4] = {broadcast(0.0), broadcast(0.0), broadcast(0.0), broadcast(0.0)};
-  for (Index j = 0; j < cols; ++j, out += kFloatPanel) {
-    const Vec centre = broadcast(job.centre[j]);
+template <int kRange, int kBias>
+PATREC_INLINE CodeTerms code(const double* point, const CodeFrame& frame, double* values, std::uint8_t* out,
+                             Index group_stride) {
+  const double largest = place_in_frame(point, frame, values);
+  const Index groups = ceil_div(frame.cols, 4);
+  const bool is_far = largest > 1 / kLeastRadius;
+  if (is_far || largest < kLeastRadius / 1024) {
+    for (Index group = 0; group < groups; ++group) std::memset(out + group * group_stride, kBias, 4);
+    return {0, static_cast<float>(is_far ? kInfinity : kLeastRadius), 0, 0};
+  }
+  const double step = static_cast<float>(largest / kRange);
+  const Wide<double> inverse = broadcast_wide(1 / step);
+  const Wide<double> rounder = broadcast_wide(0x1.8p52);
+  Wide<double> sum = broadcast_wide(0.0);
+  Wide<double> squares = sum;
+  Wide<double> errors = sum;
+  for (Index first = 0; first < frame.cols; first += kCodedAtOnce) {
+    double codes[kCodedAtOnce];
     PATREC_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const Vec value = (load((i < 2 ? low : high) + j * kTreePanel + i % 2 * kLanes) - centre) * scale;
-      norms[i] = fma(value, value, norms[i]);
-      store_narrowed(out + i * kLanes, value);
+    for (Index j = 0; j < kCodedAtOnce; j += kDoubles) {
+      const Wide<double> exact = load_wide(values + first + j) * inverse;
+      const Wide<double> rounded = (exact + rounder) - rounder;
+      sum += rounded;
+      squares = fma(rounded, rounded, squares);
+      errors = fma(exact - rounded, exact - rounded, errors);
+      store(codes + j, rounded);
+    }
+    std::uint8_t bytes[kCodedAtOnce];
+    for (Index j = 0; j < kCodedAtOnce; ++j)
+      bytes[j] = static_cast<std::uint8_t>(static_cast<std::int32_t>(codes[j]) + kBias);
+    PATREC_UNROLL
+    for (Index group = 0; group < kCodedAtOnce / 4; ++group) {
+      if (first / 4 + group < groups)
+        std::memcpy(out + (first / 4 + group) * group_stride, bytes + 4 * group, 4);
     }
   }
-  const Vec factor = broadcast((filter_margin(cols) - 1) / 2);
-  for (int i = 0; i < 4; ++i) store_narrowed(out + i * kLanes, norms[i] * factor);
+  const double error = std::sqrt(sum_of(errors));
+  const double radius = step * (error + kPointError * (std::sqrt(sum_of(squares)) + error)) + kLeastRadius;
+  return {static_cast<float>(step), static_cast<float>(radius * (1 + kFilterMargin)),
+          static_cast<float>(step * step * sum_of(squares)),
+          static_cast<std::int32_t>(-kRowBias * sum_of(sum))};
 }
 
-/// Tests kProductRows queries against a narrowed panel. Bit 2r + h stands for query r and half h.
-PATREC_INLINE std::uint64_t passing_halves(const float* queries, const float* thresholds, const float* panel,
-                                           Index cols) {
-  ProductTile<float, kProductRows> tile;
-  tile.fill(load(panel + cols * kFloatPanel), load(panel + cols * kFloatPanel + kFloatLanes));
-  tile.add_products(queries, cols, panel, cols);
-  MaskF some = broadcast(thresholds[0]) <= max(tile.low[0], tile.high[0]);
+CodeTerms code_row(const double* point, const CodeFrame& frame, double* scratch, std::uint8_t* out,
+                   Index group_stride) {
+  return code<127, kRowBias>(point, frame, scratch, out, group_stride);
+}
+
+CodeTerms code_query(const double* point, const CodeFrame& frame, double* scratch, std::uint8_t* out) {
+  return code<kQueryRange, 0>(point, frame, scratch, out, 4);
+}
+
+/// The right side of the test.
+PATREC_INLINE float bar_of(const CodedQuery& query) {
+  return (kKeptNorm * query.terms.norm - query.reach * query.reach) / 2;
+}
+
+template <int kQueries>
+PATREC_INLINE void multiply_tile(const CodedRows& rows, Index first, const CodedQuery* queries,
+                                 std::int32_t* products, Index stride) {
+  const std::uint8_t* vectors[kByteVectors];
   PATREC_UNROLL
-  for (int r = 1; r < kProductRows; ++r) {
-    some = some | (broadcast(thresholds[r]) <= max(tile.low[r], tile.high[r]));
+  for (int v = 0; v < kByteVectors; ++v) {
+    const Index lane = v * kSumLanes % kCodePanel;
+    vectors[v] = rows.bytes + (first + v * kSumLanes - lane) * rows.row_bytes + 4 * lane;
   }
-  if (!any(some)) return 0;
-  std::uint64_t passed = 0;
+  Sums sums[kQueries][kByteVectors];
   PATREC_UNROLL
-  for (int r = 0; r < kProductRows; ++r) {
-    const VecF threshold = broadcast(thresholds[r]);
-    passed |= shifted((any(threshold <= tile.low[r]) ? 1U : 0U) | (any(threshold <= tile.high[r]) ? 2U : 0U),
-                      2 * r);
-  }
-  return passed;
-}
-
-void measure_half(const TreeView& tree, const FilterJob& job, Index query, Index first, Index half) {
-  const Index begin = first + half * kTreePanel;
-  scan_panels(tree, FoldedNorm<AddSquare>{}, begin, lesser(begin + kTreePanel, tree.size),
-              *job.collectors[query]);
-  update_threshold(job, tree.cols, query);
-}
-
-void filter(const TreeView& tree, const FilterJob& job, Index begin, Index end) {
-  const Index cols = tree.cols;
-  for (Index first = begin; first < end; first += kFloatPanel) {
-    narrow_panel(tree, job, first, job.block + (first - begin) * (cols + 1));
-  }
-  for (Index q = 0; q < job.n_queries; q += kProductRows) {
-    const float* panel = job.block;
-    for (Index first = begin; first < end; first += kFloatPanel, panel += kFloatPanel * (cols + 1)) {
-      std::uint64_t passed = passing_halves(job.queries + q * cols, job.thresholds + q, panel, cols);
-      for (; passed != 0; passed &= passed - 1) {
-        measure_half(tree, job, q + lowest_bit(passed) / 2, first, lowest_bit(passed) % 2);
-      }
+  for (int i = 0; i < kQueries * kByteVectors; ++i)
+    sums[i / kByteVectors][i % kByteVectors] = every_sum(queries[i / kByteVectors].terms.bias);
+  Index j = 0;
+  do {
+    Bytes fours[kByteVectors];
+    PATREC_UNROLL
+    for (int v = 0; v < kByteVectors; ++v) fours[v] = load_bytes(vectors[v] + j * kCodePanel);
+    PATREC_UNROLL
+    for (int q = 0; q < kQueries; ++q) {
+      std::int32_t four = 0;
+      std::memcpy(&four, queries[q].bytes + j, 4);
+      const Bytes own = every_four(four);
+      PATREC_UNROLL
+      for (int v = 0; v < kByteVectors; ++v) sums[q][v] = add_products(sums[q][v], fours[v], own);
     }
+    j += 4;
+  } while (j < rows.row_bytes);
+  PATREC_UNROLL
+  for (int i = 0; i < kQueries * kByteVectors; ++i) {
+    const Sums sum = sums[i / kByteVectors][i % kByteVectors];
+    std::memcpy(products + i / kByteVectors * stride + i % kByteVectors * kSumLanes, &sum, sizeof sum);
   }
 }
 
-/// Filters one panel for some of the queries. A hit is twice a query plus a half, in ascending order.
-void filter_hits(const TreeView& tree, const FilterJob& job, Index first, const std::int32_t* hit,
-                 const std::int32_t* last) {
-  const Index cols = tree.cols;
-  narrow_panel(tree, job, first, job.block);
-  float* rows = job.block + kFloatPanel * (cols + 1);
-  while (hit < last) {
-    Index queries[kProductRows];
-    float thresholds[kProductRows];
-    for (int r = 0; r < kProductRows; ++r) {
-      queries[r] = (hit < last ? *hit : last[-1]) / 2;
-      thresholds[r] = hit < last ? job.thresholds[queries[r]] : kFloatInfinity;
-      while (hit < last && *hit / 2 == queries[r]) ++hit;
-      std::memcpy(rows + r * cols, job.queries + queries[r] * cols, cols * sizeof(float));
-    }
-    std::uint64_t passed = passing_halves(rows, thresholds, job.block, cols);
-    for (; passed != 0; passed &= passed - 1) {
-      measure_half(tree, job, queries[lowest_bit(passed) / 2], first, lowest_bit(passed) % 2);
+/// Tests a block for kQueries queries, whose results start at those of query `at`.
+template <int kQueries>
+void mark_queries(const CodedRows rows, const CodedQuery* queries, Index at, const FilterBlock block) {
+  constexpr Index kFloats = kWideLanes<float>;
+  std::int32_t* const products = block.products + at * block.rows;
+  for (Index r = 0; r < block.rows; r += kTileWidth)
+    multiply_tile<kQueries>(rows, block.first + r, queries, products + r, block.rows);
+
+  Wide<float> steps[kQueries];
+  Wide<float> reaches[kQueries];
+  Wide<float> bars[kQueries];
+  PATREC_UNROLL
+  for (int q = 0; q < kQueries; ++q) {
+    steps[q] = broadcast_wide(queries[q].terms.step);
+    reaches[q] = broadcast_wide(queries[q].reach);
+    bars[q] = broadcast_wide(bar_of(queries[q]));
+  }
+  auto* const marks = reinterpret_cast<std::uint8_t*>(block.marks) + at * block.rows / 8;
+  const Index mark_bytes = block.rows / 8;
+  for (Index byte = 0; byte < mark_bytes; byte += kFloats / 8) {
+    const Index row = block.first + 8 * byte;
+    const Wide<float> step = load_wide(rows.steps + row);
+    const Wide<float> radius = load_wide(rows.radii + row);
+    const Wide<float> own =
+        fnma(broadcast_wide(kKeptNorm), load_wide(rows.norms + row), radius * radius) * broadcast_wide(0.5F);
+    PATREC_UNROLL
+    for (int q = 0; q < kQueries; ++q) {
+      const Wide<float> product = load_as_floats(products + q * block.rows + 8 * byte) * step;
+      const unsigned passed = bits(bars[q] <= fma(product, steps[q], fma(reaches[q], radius, own)));
+      std::memcpy(marks + q * mark_bytes + byte, &passed, kFloats / 8);
     }
   }
 }
 
-void filter_sketched(const TreeView& tree, const FilterJob& job, const SketchJob& sketch, Index begin,
-                     Index end) {
-  for (Index first = begin; first < end; first += kFloatPanel) {
-    const float* panel = sketch.points + first * (sketch.cols + 1);
-    std::int32_t* last = sketch.hits;
-    for (Index q = 0; q < job.n_queries; q += kProductRows) {
-      std::uint64_t passed =
-          passing_halves(sketch.queries + q * sketch.cols, job.thresholds + q, panel, sketch.cols);
-      for (; passed != 0; passed &= passed - 1)
-        *last++ = static_cast<std::int32_t>(2 * q + lowest_bit(passed));
-    }
-    if (last - sketch.hits > kFewHits) {
-      filter_hits(tree, job, first, sketch.hits, last);
-    } else {
-      for (const std::int32_t* hit = sketch.hits; hit < last; ++hit)
-        measure_half(tree, job, *hit / 2, first, *hit % 2);
-    }
+void mark(const CodedRows& rows, const CodedQuery* queries, Index n_queries, const FilterBlock& block) {
+  Index q = 0;
+  for (; q + kByteQueries <= n_queries; q += kByteQueries)
+    mark_queries<kByteQueries>(rows, queries + q, q, block);
+  for (; q < n_queries; ++q) mark_queries<1>(rows, queries + q, q, block);
+}
+
+PATREC_INLINE std::int32_t multiply_pair(const std::uint8_t* row, const CodedQuery& query, Index size) {
+  constexpr Index kBytes = 4 * kSumLanes;
+  Sums sums = every_sum(0);
+  PATREC_UNROLL_BY_FOUR
+  for (Index j = 0; j < size; j += kBytes)
+    sums = add_products(sums, load_bytes(row + j), load_bytes(query.bytes + j));
+  // Unsigned, since the sum may wrap before the bias brings it back.
+  std::uint32_t lanes[kSumLanes];
+  std::memcpy(lanes, &sums, sizeof sums);
+  auto total = static_cast<std::uint32_t>(query.terms.bias);
+  for (const std::uint32_t lane : lanes) total += lane;
+  return static_cast<std::int32_t>(total);
+}
+
+Index list(const FilterBlock& block, std::uint16_t* listed) {
+  Index count = 0;
+  for (Index word = 0; word < block.rows / kMarkRows; ++word) {
+    for (std::uint64_t marked = block.marks[word]; marked != 0; marked &= marked - 1)
+      listed[count++] = static_cast<std::uint16_t>(word * kMarkRows + lowest_bit(marked));
   }
+  return count;
+}
+
+Index refine(const CodedRows& rows, const CodedQuery& query, const FilterBlock& block, std::uint16_t* listed,
+             Index count) {
+  const float bar = bar_of(query);
+  Index kept = 0;
+  for (Index i = 0; i < count; ++i) {
+    const std::uint16_t r = listed[kept] = listed[i];
+    const Index row = block.first + r;
+    block.products[r] = multiply_pair(rows.bytes + row * rows.row_bytes, query, rows.row_bytes);
+    const float radius = rows.radii[row];
+    const float side = static_cast<float>(block.products[r]) * rows.steps[row] * query.terms.step +
+                       (query.reach * radius + (radius * radius - kKeptNorm * rows.norms[row]) / 2);
+    kept += bar <= side ? 1 : 0;
+  }
+  return kept;
 }
 
 }  // namespace
 
-const FilterKernels filters_table = {start, filter, filter_sketched};
+const FilterKernels filters_table = {code_row, code_query, mark, list, refine};
 
 }  // namespace patrec::kernels::PATREC_ISA

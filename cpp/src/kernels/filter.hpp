@@ -1,55 +1,86 @@
 #pragma once
 
-#include "kernels/neighbors.hpp"
+#include "kernels/dispatch.hpp"
 
-// Euclidean brute force for many queries. Single-precision products rule out most panels, and only
-// the others are measured.
+// Products of bytes that rule points out of a Euclidean search.
 //
-// Let a and b be a query and a point after centring, scaling and rounding to single precision, with
-// squared norms A and B, and let u = 2^-24. That rounding moves their squared distance by less than
-// 5u (A + B). Summing B, and a.b - B/2, errs by less than 2u (d + 2) (A + B) over d columns. So with
-// the margin m = 4u (d + 8), a point whose key is at most T passes the test
+// A centred and scaled point a is coded as a' = step * codes, with a radius of at least |a - a'| and the
+// squared norm A of a'. By the triangle inequality, b lies within a reach R of a only if
+// |a' - b'| <= R + radius(a) + radius(b). With T = R + radius(a) and the exact integer product I of the
+// codes, that is
 //
-//     a.b - (1 - m) B / 2  >=  ((1 - m) A - (1 + m) T) / 2 - kUnderflow
+//     step(a) step(b) I + T radius(b) + (radius(b)^2 - B) / 2  >=  (A - T^2) / 2.
 //
-// as computed, and a panel in which no point passes can be skipped. It also passes with any upper
-// bound in the place of a.b, such as the product of two sketches (neighbors/sketch.hpp).
+// In single precision each side errs by less than 2^-21 (A + B + (T + radius(b))^2). So A and B are lowered,
+// and T and the radii raised, by the share kFilterMargin, which is four times that. Every radius is at least
+// kLeastRadius, which covers underflow, and is infinite for a point so far out that a square might overflow.
 namespace patrec::kernels {
 
-inline constexpr Index kFilterQueries = 6;
-/// Past this the margin would let everything through.
+inline constexpr double kFilterMargin = 0x1p-19;
+inline constexpr double kLeastRadius = 0x1p-40;
+/// A radius also covers an error of this share of the point's length, in making the point.
+inline constexpr double kPointError = 0x1p-14;
+/// Past this a product could overflow 32 bits.
 inline constexpr Index kMostFilterColumns = 131072;
-/// Larger squared norms and limits could overflow in single precision, so they rule nothing out.
-inline constexpr double kLargestFiltered = 0x1p100;
 
-constexpr double filter_margin(Index cols) { return 0x1p-22 * static_cast<double>(cols + 8); }
+/// Columns are coded in groups of four. A panel holds one group after another for this many rows.
+inline constexpr Index kCodePanel = 16;
+/// The rows of one word of marks. Rows are padded to whole words.
+inline constexpr Index kMarkRows = 64;
+/// The bytes of a query, or of a row outside a panel, are padded with zeros to a multiple of this.
+inline constexpr Index kCodeLine = 64;
+/// Every instruction set's tiles divide this many queries.
+inline constexpr Index kFilterQueries = 12;
 
-/// Arrays "for each query" have their number rounded up to kFilterQueries.
-struct FilterJob {
-  const double* centre;
-  double scale;  ///< a power of two that brings centred points within [-1, 1]
-  Collector* const* collectors;
-  Index n_queries;
-  float* queries;      ///< scratch: cols for each query
-  float* query_norms;  ///< scratch: one for each query
-  float* thresholds;   ///< scratch: one for each query
-  float* block;        ///< scratch: cols + 1 for each row of a block, which is at least two float panels
+struct CodeFrame {
+  const double* centre;  ///< null for the origin
+  double scale;
+  Index cols;
 };
 
-struct SketchJob {
-  Index cols;
-  const float* points;   ///< float panels, with -(1 - m) B / 2 as one more column
-  const float* queries;  ///< cols for each query
-  std::int32_t* hits;    ///< scratch: two for each query
+struct CodeTerms {
+  float step;
+  float radius;
+  float norm;
+  std::int32_t bias;  ///< of a query: what its products start from, to cancel the offset of a row's bytes
+};
+
+struct CodedRows {
+  const std::uint8_t* bytes;
+  Index row_bytes;
+  const float* steps;
+  const float* radii;
+  const float* norms;
+};
+
+struct CodedQuery {
+  const std::uint8_t* bytes;
+  CodeTerms terms;
+  float reach;  ///< T, which may be infinite
+};
+
+/// What a block of `rows` rows, whole words of them, gives for each of some queries in turn.
+struct FilterBlock {
+  Index first;
+  Index rows;
+  std::int32_t* products;  ///< one for each row
+  std::uint64_t* marks;    ///< a bit for each row that passes
 };
 
 struct FilterKernels {
-  void (*start)(const TreeView& tree, const FilterJob& job);
-  /// Has the effect of `scan` for each query of a started job, on at most one block.
-  void (*filter)(const TreeView& tree, const FilterJob& job, Index begin, Index end);
-  /// The same, on any number of points, forming full products only where those of the sketches pass.
-  void (*filter_sketched)(const TreeView& tree, const FilterJob& job, const SketchJob& sketch, Index begin,
-                          Index end);
+  /// Writes each group of four codes `group_stride` bytes after the last. `scratch` holds the columns,
+  /// rounded up to 16. Codes suit only the instruction set that made them.
+  CodeTerms (*code_row)(const double* point, const CodeFrame& frame, double* scratch, std::uint8_t* out,
+                        Index group_stride);
+  CodeTerms (*code_query)(const double* point, const CodeFrame& frame, double* scratch, std::uint8_t* out);
+  /// Tests every row of a block of panels.
+  void (*mark)(const CodedRows& rows, const CodedQuery* queries, Index n_queries, const FilterBlock& block);
+  /// Lists the marked rows of one query, counted from the block's first, and returns how many.
+  Index (*list)(const FilterBlock& block, std::uint16_t* listed);
+  /// Tests only the listed rows, whose bytes are not in panels, against one query. Writes their products,
+  /// keeps those that pass in the list, and returns how many.
+  Index (*refine)(const CodedRows& rows, const CodedQuery& query, const FilterBlock& block,
+                  std::uint16_t* listed, Index count);
 };
 
 PATREC_KERNEL_TABLE(FilterKernels, filters)

@@ -80,6 +80,14 @@ void scan(const TreeView& tree, Norm norm, Index begin, Index end, Collector& co
   visit_norm(norm, [&](const auto& chosen) { scan_panels(tree, chosen, begin, end, collector); });
 }
 
+void offer_run(const double* keys, const std::int32_t* rows, Index count, Collector& collector) {
+  std::uint64_t candidates = 0;
+  PATREC_UNROLL
+  for (Index at = 0; at < kRunPoints; at += kWide)
+    candidates |= shifted(bits(load_wide(keys + at) <= broadcast_wide(collector.limit.key)), at);
+  offer(keys, rows, count, candidates, collector);
+}
+
 Index locate(const TreeView& tree, const double* query, Index level) {
   Index node = 0;
   Vec penalty = start_penalty(tree);
@@ -93,6 +101,6 @@ Index locate(const TreeView& tree, const double* query, Index level) {
 
 }  // namespace
 
-const NeighborKernels neighbors_table = {search_tree, scan, locate};
+const NeighborKernels neighbors_table = {search_tree, scan, offer_run, locate};
 
 }  // namespace patrec::kernels::PATREC_ISA

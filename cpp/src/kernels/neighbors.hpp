@@ -22,6 +22,9 @@ struct Norm {
   double p;
 };
 
+/// The points that are measured before any is offered: a leaf of the usual size.
+inline constexpr Index kRunPoints = 32;
+
 struct Neighbor {
   double key;
   std::int32_t row;
@@ -38,6 +41,8 @@ struct Collector {
   /// Null keeps the nearest `capacity` points in order. Otherwise points are appended, and this is
   /// called when `found` is full; it may lower the limit.
   void (*make_room)(Collector& collector);
+  /// Unless it is null, tells the rows that must not be taken.
+  bool (*skips)(const Collector& collector, std::int32_t row);
   /// The panels and groups of boxes that the tree search has measured.
   Index steps;
 };
@@ -46,6 +51,8 @@ struct NeighborKernels {
   void (*search_tree)(const TreeView& tree, Norm norm, Collector& collector);
   /// Measures every point from position `begin`, a whole panel, to `end`.
   void (*scan)(const TreeView& tree, Norm norm, Index begin, Index end, Collector& collector);
+  /// Offers `count` keys, which are followed by any numbers up to kRunPoints.
+  void (*offer_run)(const double* keys, const std::int32_t* rows, Index count, Collector& collector);
   /// A node near the query, in the level that starts at `level` or the one after it.
   Index (*locate)(const TreeView& tree, const double* query, Index level);
 };

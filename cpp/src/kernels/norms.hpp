@@ -15,60 +15,79 @@ struct FoldedNorm {
   static constexpr double kBoxSlack = Step::kRoundsMonotonely ? 1 : kRoundingSlack;
   Step step;
 
-  template <int kCount, class Points>
+  template <class V, int kCount, class Points>
   PATREC_INLINE void measure(const double* query, Index cols, const Points& points, double /*limit*/,
-                             Vec (&keys)[kCount]) const {
+                             V (&keys)[kCount]) const {
     PATREC_UNROLL
-    for (int i = 0; i < kCount; ++i) keys[i] = broadcast(0.0);
+    for (int i = 0; i < kCount; ++i) keys[i] = splat<V>(0.0);
     for (Index j = 0; j < cols; ++j) {
       PATREC_UNROLL
-      for (int i = 0; i < kCount; ++i) keys[i] = step(keys[i], broadcast(query[j]), points(j, i));
+      for (int i = 0; i < kCount; ++i) keys[i] = step(keys[i], splat<V>(query[j]), points(j, i));
     }
   }
 };
 
 /// A ratio that is at most 1 on paper. 0 / 0 is 0, and sums that overflowed give 1.
-PATREC_INLINE Vec share_of(Vec part, Vec whole) {
-  return zero_where(part == broadcast(0.0), min(part / whole, broadcast(1.0)));
+template <class V>
+PATREC_INLINE V share_of(V part, V whole) {
+  return zero_where(part == splat<V>(0.0), min(part / whole, splat<V>(1.0)));
 }
 
 struct MonotoneStep {
   static constexpr bool kRoundsMonotonely = true;
 };
 struct AddSquare : MonotoneStep {
-  PATREC_INLINE Vec operator()(Vec key, Vec a, Vec b) const { return key + (a - b) * (a - b); }
+  template <class V>
+  PATREC_INLINE V operator()(V key, V a, V b) const {
+    return key + (a - b) * (a - b);
+  }
 };
 struct AddSize : MonotoneStep {
-  PATREC_INLINE Vec operator()(Vec key, Vec a, Vec b) const { return key + abs(a - b); }
+  template <class V>
+  PATREC_INLINE V operator()(V key, V a, V b) const {
+    return key + abs(a - b);
+  }
 };
 struct KeepLargest : MonotoneStep {
-  PATREC_INLINE Vec operator()(Vec key, Vec a, Vec b) const { return max(key, abs(a - b)); }
+  template <class V>
+  PATREC_INLINE V operator()(V key, V a, V b) const {
+    return max(key, abs(a - b));
+  }
 };
 struct AddPower : MonotoneStep {
   int exponent;
-  PATREC_INLINE Vec operator()(Vec key, Vec a, Vec b) const {
-    Vec power = a - b;
+  template <class V>
+  PATREC_INLINE V operator()(V key, V a, V b) const {
+    V power = a - b;
     for (int i = 1; i < exponent; ++i) power *= a - b;
     return key + abs(power);
   }
 };
 struct CountUnequal : MonotoneStep {
-  PATREC_INLINE Vec operator()(Vec key, Vec a, Vec b) const {
-    return key + zero_where(a == b, broadcast(1.0));
+  template <class V>
+  PATREC_INLINE V operator()(V key, V a, V b) const {
+    return key + zero_where(a == b, splat<V>(1.0));
   }
 };
 struct AddRelativeSize {
   static constexpr bool kRoundsMonotonely = false;
-  PATREC_INLINE Vec operator()(Vec key, Vec a, Vec b) const {
+  template <class V>
+  PATREC_INLINE V operator()(V key, V a, V b) const {
     return key + share_of(abs(a - b), abs(a) + abs(b));
   }
 };
 
 struct BothSizes {
-  PATREC_INLINE Vec operator()(Vec a, Vec b) const { return abs(a) + abs(b); }
+  template <class V>
+  PATREC_INLINE V operator()(V a, V b) const {
+    return abs(a) + abs(b);
+  }
 };
 struct Union {
-  PATREC_INLINE Vec operator()(Vec a, Vec b) const { return max(a, b); }
+  template <class V>
+  PATREC_INLINE V operator()(V a, V b) const {
+    return max(a, b);
+  }
 };
 
 /// The Manhattan distance as a share of the sum of `Whole`.
@@ -76,17 +95,17 @@ template <class Whole>
 struct ShareNorm {
   static constexpr double kBoxSlack = kRoundingSlack;
 
-  template <int kCount, class Points>
+  template <class V, int kCount, class Points>
   PATREC_INLINE void measure(const double* query, Index cols, const Points& points, double /*limit*/,
-                             Vec (&keys)[kCount]) const {
-    Vec wholes[kCount];
+                             V (&keys)[kCount]) const {
+    V wholes[kCount];
     PATREC_UNROLL
-    for (int i = 0; i < kCount; ++i) keys[i] = wholes[i] = broadcast(0.0);
+    for (int i = 0; i < kCount; ++i) keys[i] = wholes[i] = splat<V>(0.0);
     for (Index j = 0; j < cols; ++j) {
       PATREC_UNROLL
       for (int i = 0; i < kCount; ++i) {
-        keys[i] += abs(broadcast(query[j]) - points(j, i));
-        wholes[i] += Whole{}(broadcast(query[j]), points(j, i));
+        keys[i] += abs(splat<V>(query[j]) - points(j, i));
+        wholes[i] += Whole{}(splat<V>(query[j]), points(j, i));
       }
     }
     PATREC_UNROLL
@@ -98,18 +117,18 @@ struct AnyPowerNorm {
   static constexpr double kBoxSlack = kRoundingSlack;
   double p;
 
-  template <int kCount, class Points>
+  template <class V, int kCount, class Points>
   PATREC_INLINE void measure(const double* query, Index cols, const Points& points, double limit,
-                             Vec (&keys)[kCount]) const {
+                             V (&keys)[kCount]) const {
     FoldedNorm<KeepLargest>{}.measure(query, cols, points, limit, keys);
     for (int i = 0; i < kCount; ++i) {
-      if (!any(keys[i] <= broadcast(limit))) continue;
-      const Vec largest = max(keys[i], broadcast(0x1p-1022));
-      Vec sum = broadcast(0.0);
+      if (!any(keys[i] <= splat<V>(limit))) continue;
+      const V largest = max(keys[i], splat<V>(0x1p-1022));
+      V sum = splat<V>(0.0);
       for (Index j = 0; j < cols; ++j) {
-        sum += exp(broadcast(p) * log(abs(broadcast(query[j]) - points(j, i)) / largest));
+        sum += exp(splat<V>(p) * log(abs(splat<V>(query[j]) - points(j, i)) / largest));
       }
-      keys[i] = max(keys[i], largest * exp(log(sum) / broadcast(p)));
+      keys[i] = max(keys[i], largest * exp(log(sum) / splat<V>(p)));
     }
   }
 };

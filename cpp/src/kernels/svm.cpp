@@ -1,7 +1,6 @@
 #include "kernels/svm.hpp"
 
 #include "kernels/math.hpp"
-#include "kernels/products.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
 namespace {
@@ -231,30 +230,6 @@ void add_terms(const Terms& terms, const double* values, Index width, double* ou
                });
 }
 
-void to_panel(double* rows, Index cols, const double* factors, double* panel) {
-  constexpr Index kRows = kPanelRows<double>;
-  for (Index first = 0; first < kRows; first += kLanes, rows += kLanes * cols) {
-    Index j = 0;
-    for (; j + kLanes <= cols; j += kLanes) {
-      Vec square[kLanes];
-      PATREC_UNROLL
-      for (Index r = 0; r < kLanes; ++r) {
-        square[r] = load(rows + r * cols + j);
-        if (factors != nullptr) store(rows + r * cols + j, square[r] *= load(factors + j));
-      }
-      transpose(square[0], square[1], square[2], square[3]);
-      PATREC_UNROLL
-      for (Index k = 0; k < kLanes; ++k) store(panel + (j + k) * kRows + first, square[k]);
-    }
-    for (; j < cols; ++j) {
-      for (Index r = 0; r < kLanes; ++r) {
-        if (factors != nullptr) rows[r * cols + j] *= factors[j];
-        panel[j * kRows + first + r] = rows[r * cols + j];
-      }
-    }
-  }
-}
-
 template <int kVectors>
 PATREC_INLINE void gaussian_strip(double* values, Vec row_norm, const double* column_norms, double gamma) {
   Vec exponents[kVectors];
@@ -312,7 +287,7 @@ void sigmoid(double* values, Index rows, Index width, double gamma, double coef0
 
 }  // namespace
 
-const SvmKernels svm_table = {optimise_pairs, survey,   list_unsettled, add_rows, add_terms,
-                              to_panel,       gaussian, polynomial,     sigmoid};
+const SvmKernels svm_table = {optimise_pairs, survey,   list_unsettled, add_rows,
+                              add_terms,      gaussian, polynomial,     sigmoid};
 
 }  // namespace patrec::kernels::PATREC_ISA

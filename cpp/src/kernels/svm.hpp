@@ -57,10 +57,6 @@ struct SvmKernels {
   /// Adds each term, in order, to its machine's outputs. With a width of 1 no other output is touched.
   void (*add_terms)(const Terms& terms, const double* values, Index width, double* outputs, Index stride);
 
-  /// Multiplies the columns of 8 row-major rows by `factors` in place, unless that is null, and writes
-  /// them as a panel of kernels/products.hpp.
-  void (*to_panel)(double* rows, Index cols, const double* factors, double* panel);
-
   // These turn a block of dot products into kernel values.
   void (*gaussian)(double* values, Index rows, Index width, const double* row_norms,
                    const double* column_norms, double gamma);

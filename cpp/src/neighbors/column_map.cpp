@@ -70,13 +70,13 @@ ColumnMap::ColumnMap(const SearchOptions& options, Index n_features, const State
 
 void ColumnMap::write_to(State& state) const {
   state.set("centre", centre_);
-  if (factors_.empty()) state.set("whitening", whitening_);
+  if (factors_.empty()) state.set("whitening", *whitening_);
 }
 
 void ColumnMap::set_whitening(Matrix whitening) {
   require_finite("whitening", whitening);
-  whitening_ = std::move(whitening);
-  whitening_panels_ = Panels<double>(whitening_);
+  whitening_panels_ = std::make_shared<const Panels<double>>(whitening);
+  whitening_ = std::make_shared<const Matrix>(std::move(whitening));
 }
 
 void ColumnMap::apply(double* rows, Index count) const {
@@ -89,7 +89,7 @@ void ColumnMap::apply(double* rows, Index count) const {
   const Index padded = round_up(d, Panels<double>::kRows);
   const Buffer<> products(count * padded);
   kernels::products().dot(
-      {rows, count, d, whitening_panels_.data(), whitening_panels_.n_panels(), d, products.data(), padded});
+      {rows, count, d, whitening_panels_->data(), whitening_panels_->n_panels(), d, products.data(), padded});
   for (Index r = 0; r < count; ++r) std::copy_n(&products[r * padded], d, rows + r * d);
 }
 
@@ -97,15 +97,16 @@ double ColumnMap::log_determinant() const {
   double sum = 0;
   for (const double factor : factors_) sum += std::log(factor);
   if (!factors_.empty()) return sum;
-  Matrix precision = linalg::multiply(whitening_, whitening_, linalg::Transpose::first);
+  Matrix precision = linalg::multiply(*whitening_, *whitening_, linalg::Transpose::first);
   if (!linalg::cholesky(precision.data(), precision.rows())) return -kInfinity;
   for (Index j = 0; j < precision.rows(); ++j) sum += std::log(precision(j, j));
   return sum;
 }
 
 double ColumnMap::column_scale(Index col) const {
-  double scale = factors_.empty() ? 0 : factors_[col];
-  for (Index i = 0; i < whitening_.rows(); ++i) scale = std::hypot(scale, whitening_(i, col));
+  if (!factors_.empty()) return factors_[col];
+  double scale = 0;
+  for (Index i = 0; i < whitening_->rows(); ++i) scale = std::hypot(scale, (*whitening_)(i, col));
   return scale;
 }
 

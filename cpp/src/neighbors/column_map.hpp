@@ -32,8 +32,8 @@ class ColumnMap {
   Vector centre_;
   /// One of these two is the map.
   Vector factors_;
-  Matrix whitening_;
-  Panels<double> whitening_panels_;
+  std::shared_ptr<const Matrix> whitening_;
+  std::shared_ptr<const Panels<double>> whitening_panels_;
 };
 
 /// For each column, the median of a few evenly spaced rows: a centre that outliers do not move.

@@ -17,12 +17,19 @@ constexpr auto kPrecedes = [](const Neighbor& a, const Neighbor& b) {
 
 void sort_by_distance(Span<Neighbor> neighbors) { std::sort(neighbors.begin(), neighbors.end(), kPrecedes); }
 
-void Gatherer::start(const Goal& goal, const MetricSpace& space, Index query_number, const double* point) {
+void Gatherer::start(const Goal& goal, const MetricSpace& space, const RowSet* removed, Index query_number,
+                     const double* point) {
   goal_ = &goal;
   space_ = &space;
+  removed_ = removed != nullptr && removed->size() > 0 ? removed : nullptr;
   tally_ = 0;
   Collector& collector = *this;
-  collector = {point, {kInfinity, kAnyRow}, in_place_.data(), 0, goal.k, nullptr, 0};
+  collector = {point, {kInfinity, kAnyRow}, in_place_.data(), 0, goal.k, nullptr, nullptr, 0};
+  if (removed_ != nullptr) {
+    skips = [](const Collector& self, std::int32_t row) {
+      return static_cast<const Gatherer&>(self).is_removed(row);
+    };
+  }
   if (goal.kind == Goal::Kind::nearest && goal.k <= kInPlace) return;
 
   make_room = [](Collector& full) {
@@ -41,7 +48,7 @@ void Gatherer::start(const Goal& goal, const MetricSpace& space, Index query_num
 }
 
 void Gatherer::offer(Neighbor point) {
-  if (!kPrecedes(point, limit)) return;
+  if (!kPrecedes(point, limit) || is_removed(point.row)) return;
   if (make_room != nullptr) {
     found[count++] = point;
     if (count == capacity) make_room(*this);

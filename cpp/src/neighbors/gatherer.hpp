@@ -3,6 +3,7 @@
 #include <array>
 
 #include "neighbors/metric_space.hpp"
+#include "neighbors/row_weights.hpp"
 
 namespace patrec {
 
@@ -19,11 +20,11 @@ struct Goal {
   };
   Kind kind = Kind::nearest;
   Index k = 0;
-  const double* weights = nullptr;  ///< by row; null if all are 1
-  Span<const double> radii;         ///< one, or one for each query
-  bool keeps_ties = false;          ///< when counting weight: also every row as far away as the last
+  const RowWeights* weights = nullptr;  ///< for the kinds that count weight
+  Span<const double> radii;             ///< one, or one for each query
+  bool keeps_ties = false;              ///< when counting weight: also every row as far away as the last
 
-  double weight(const Neighbor& neighbor) const { return weights ? weights[neighbor.row] : 1.0; }
+  double weight(const Neighbor& neighbor) const { return (*weights)[neighbor.row]; }
 };
 
 /// Whether weights that sum to `sum` complete k. Ten weights of 0.1 complete 1.
@@ -39,7 +40,13 @@ class Gatherer : public kernels::Collector {
   Gatherer(const Gatherer&) = delete;
   Gatherer& operator=(const Gatherer&) = delete;
 
-  void start(const Goal& goal, const MetricSpace& space, Index query_number, const double* point);
+  /// The rows of `removed`, unless it is null, are never taken.
+  void start(const Goal& goal, const MetricSpace& space, const RowSet* removed, Index query_number,
+             const double* point);
+  /// Starts on the other's goal, for keys that the caller offers.
+  void start_like(const Gatherer& other) { start(*other.goal_, *other.space_, nullptr, 0, nullptr); }
+  const Goal& goal() const { return *goal_; }
+  bool is_removed(std::int32_t row) const { return removed_ != nullptr && removed_->contains(row); }
   /// Takes one point if it comes before the limit, as the kernels do.
   void offer(Neighbor point);
   /// Leaves the answer in `neighbors()`.
@@ -64,6 +71,7 @@ class Gatherer : public kernels::Collector {
 
   const Goal* goal_ = nullptr;
   const MetricSpace* space_ = nullptr;
+  const RowSet* removed_ = nullptr;
   double radius_ = 0;
   Index tally_ = 0;
   std::array<Neighbor, kInPlace> in_place_;

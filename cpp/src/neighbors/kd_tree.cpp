@@ -12,19 +12,23 @@ using kernels::kBoxStride;
 using kernels::kBoxUpper;
 using kernels::kTreePanel;
 
-constexpr Index kMostRows = std::numeric_limits<std::int32_t>::max() - kTreePanel;
 /// A subtree of this many values is one task, and stays in the second-level cache.
 constexpr Index kSubtreeValues = 1U << 16U;
 
 }  // namespace
 
-KdTree::KdTree(Panels<double> points, Index leaf_rows) : points_(std::move(points)) {
+void require_indexable(Index rows) {
+  constexpr Index kMostRows = std::numeric_limits<std::int32_t>::max() - kTreePanel;
+  require(rows <= kMostRows, "at most ", kMostRows, " rows can be indexed; got ", rows);
+}
+
+KdTree::KdTree(Panels<double> points, Index leaf_rows, Index first_row) : points_(std::move(points)) {
   const Index size = points_.rows();
   const Index cols = points_.cols();
-  require(size <= kMostRows, "at most ", kMostRows, " rows can be indexed; got ", size);
+  require_indexable(first_row + size);
   const Index leaf_panels = std::max<Index>(2, ceil_div(leaf_rows, kTreePanel));
   while (first_leaf_ * leaf_panels < points_.n_panels()) first_leaf_ *= 2;
-  lay_out_nodes();
+  lay_out_nodes(first_row);
 
   WorkerScratch<std::uint64_t> marks(size / 64 + 2);
   const double level_cost = 8.0 * static_cast<double>(size * cols);
@@ -41,7 +45,7 @@ kernels::TreeView KdTree::view() const {
           begin_.data(),  end_.data(),    lowest_row_.data(), boxes_.data()};
 }
 
-void KdTree::lay_out_nodes() {
+void KdTree::lay_out_nodes(Index first_row) {
   const Index nodes = round_up(2 * first_leaf_, 4);
   begin_.resize(nodes);
   end_.resize(nodes);
@@ -61,7 +65,7 @@ void KdTree::lay_out_nodes() {
   const Index padded = points_.n_panels() * kTreePanel;
   rows_ = Buffer<std::int32_t>(padded);
   prefer_huge_pages(rows_.data(), padded * Index{sizeof(std::int32_t)});
-  std::iota(rows_.data(), rows_.data() + padded, 0);
+  std::iota(rows_.data(), rows_.data() + padded, static_cast<std::int32_t>(first_row));
 }
 
 void KdTree::build_subtree(Index node, std::uint64_t* marks) {

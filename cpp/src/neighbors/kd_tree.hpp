@@ -5,12 +5,16 @@
 
 namespace patrec {
 
+/// Searches number rows in 32 bits.
+void require_indexable(Index rows);
+
 /// A balanced KD-tree that owns its points. It is the same on any number of threads.
 class KdTree {
  public:
   /// Takes at least one finite point. Leaves hold from about half of `leaf_rows` to `leaf_rows`
   /// points, which counts as at least two panels. A tree of one leaf keeps the points in order.
-  KdTree(Panels<double> points, Index leaf_rows);
+  /// Rows are numbered from `first_row`.
+  KdTree(Panels<double> points, Index leaf_rows, Index first_row = 0);
 
   /// The arrays, for traversal. Valid while the tree lives.
   kernels::TreeView view() const;
@@ -20,7 +24,7 @@ class KdTree {
   double reach(const double* centre) const;
 
  private:
-  void lay_out_nodes();
+  void lay_out_nodes(Index first_row);
   void build_subtree(Index node, std::uint64_t* marks);
   void split(Index node, std::uint64_t* marks);
   void enclose_leaf(Index node);

@@ -5,6 +5,14 @@
 #include "runtime/fail.hpp"
 
 namespace patrec {
+namespace {
+
+std::shared_ptr<const RowClasses> with_classes(RowClasses earlier, Span<const std::int32_t> classes) {
+  earlier.append(classes);
+  return std::make_shared<const RowClasses>(std::move(earlier));
+}
+
+}  // namespace
 
 State KNeighborsClassifier::Options::store_weights() const {
   if (vote_function) return std::shared_ptr<const Model>(vote_function);
@@ -53,7 +61,7 @@ NeighborSearch KNeighborsClassifier::search() const {
 void KNeighborsClassifier::fit_rows(const DataView& x, const Labels& y, const FitContext& /*context*/) {
   n_neighbors_ = options_.n_neighbors.value_or(options_.max_neighbors);
   index_ = std::make_shared<const NeighborIndex>(options_.search, x, n_neighbors_);
-  codes_ = std::make_shared<const std::vector<std::int32_t>>(y.codes);
+  codes_ = with_classes({}, y.codes);
   leave_one_out_errors_.clear();
   if (n_neighbors_ > 1 && completes(index_->least_weight(), n_neighbors_)) {
     add_note(
@@ -67,7 +75,7 @@ void KNeighborsClassifier::fit_rows(const DataView& x, const Labels& y, const Fi
 void KNeighborsClassifier::choose_n_neighbors(const DataView& x) {
   const auto most = static_cast<Index>(
       std::clamp(index_->total_weight() - 1, 1.0, static_cast<double>(options_.max_neighbors)));
-  const std::vector<std::int32_t>& codes = *codes_;
+  const std::vector<std::int32_t> codes = codes_->at(index_->rows_left());
   // A bit for each row and k. They are summed afterwards, in an order that no thread sets.
   Array<std::uint8_t> is_wrong(x.rows(), ceil_div(most, 8));
   const auto bit_of = [](Index i) { return 1U << static_cast<unsigned>(i % 8); };
@@ -185,7 +193,7 @@ Decisions KNeighborsClassifier::decide_left_out(const DecisionRule& rule,
 
 State KNeighborsClassifier::fitted_state() const {
   State state = index_->state();
-  state.set("classes", *codes_);
+  state.set("classes", codes_->at(index_->rows_left()));
   if (!options_.n_neighbors) state.set("leave_one_out_errors", leave_one_out_errors_);
   return state;
 }
@@ -194,9 +202,10 @@ void KNeighborsClassifier::restore_fitted(const State& fitted) {
   n_neighbors_ = options_.n_neighbors.value_or(options_.max_neighbors);
   index_ = std::make_shared<const NeighborIndex>(options_.search, n_features(), fitted, n_neighbors_);
   std::vector<std::int32_t> codes = fitted["classes"].vector<std::int32_t>(index_->size());
+  require(!codes.empty(), "points must have at least one row");
   const auto [lowest, highest] = std::minmax_element(codes.begin(), codes.end());
   require(*lowest >= 0 && *highest < n_classes(), "classes must be class numbers below ", n_classes());
-  codes_ = std::make_shared<const std::vector<std::int32_t>>(std::move(codes));
+  codes_ = with_classes({}, codes);
   if (options_.n_neighbors) return;
   Vector& errors = leave_one_out_errors_;
   errors = fitted["leave_one_out_errors"].vector();

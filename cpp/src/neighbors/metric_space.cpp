@@ -1,5 +1,6 @@
 #include "neighbors/metric_space.hpp"
 
+#include "kernels/points.hpp"
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -30,22 +31,6 @@ kernels::Norm norm_of(const SearchOptions& options) {
   if (p == 2) return {Kind::euclidean, p};
   if (p == 3 || p == 4) return {Kind::whole_power, p};
   return {p == kInfinity ? Kind::chebyshev : Kind::any_power, p};
-}
-
-/// False for a vector of zeros. Dividing by the largest entry first cannot overflow, and gives exact
-/// multiples one point.
-bool make_unit(Span<double> values) {
-  double largest = 0;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
-  if (largest == 0) return false;
-  double squares = 0;
-  for (double& value : values) {
-    value /= largest;
-    squares += value * value;
-  }
-  const double factor = 1 / std::sqrt(squares);
-  for (double& value : values) value *= factor;
-  return true;
 }
 
 /// Taking the first value off first leaves a constant row exactly zero, and quarters cannot overflow.
@@ -84,11 +69,12 @@ void require_distances(const DataView& rows, const double* values) {
   }
 }
 
-double checked_product(double value, double scale, const DataView& rows, Index row) {
-  if (!std::isfinite(value * scale)) {
-    fail("row ", rows.source_row(row), " is too large for its distances to be computed; rescale it");
-  }
-  return value * scale;
+void require_in_range(const DataView& rows, const double* values, Index cols) {
+  const double* const end = values + rows.rows() * cols;
+  const double* const bad = std::find_if(values, end, [](double value) { return !std::isfinite(value); });
+  if (bad == end) return;
+  fail("row ", rows.source_row((bad - values) / cols),
+       " is too large for its distances to be computed; rescale it");
 }
 
 }  // namespace
@@ -111,6 +97,7 @@ MetricSpace::MetricSpace(const SearchOptions& options, Index n_features)
 
 MetricSpace::MetricSpace(const SearchOptions& options, const DataView& training_rows)
     : MetricSpace(options, training_rows.cols()) {
+  stores_rows_ = is_angular() && !training_rows.is_sparse() && size_of(training_rows.column(0).dtype) <= 4;
   if (!ColumnMap::is_needed(options)) return;
   require(!training_rows.is_sparse(), kNeedsDenseRows);
   map_.emplace(options, training_rows);
@@ -118,6 +105,7 @@ MetricSpace::MetricSpace(const SearchOptions& options, const DataView& training_
 
 MetricSpace::MetricSpace(const SearchOptions& options, Index n_features, const State& state)
     : MetricSpace(options, n_features) {
+  stores_rows_ = is_angular() && state.has("rows") && !state.has("sparse_points");
   if (ColumnMap::is_needed(options)) map_.emplace(options, n_features, state);
 }
 
@@ -125,28 +113,28 @@ void MetricSpace::write_to(State& state) const {
   if (map_) map_->write_to(state);
 }
 
-bool MetricSpace::rescale_for(double largest) {
+double MetricSpace::scale_for(double largest) const {
   const bool has_own_size = !map_ && !keeps_rows();
-  require(!has_own_size || largest < 2, "the points of this metric must lie between -1 and 1");
-  if (has_own_size || metric_ == Metric::hamming || largest == 0 || std::abs(std::ilogb(largest)) < 100) {
-    return false;
-  }
+  require(!has_own_size || stores_rows_ || largest < 2,
+          "the points of this metric must lie between -1 and 1");
+  if (has_own_size || metric_ == Metric::hamming || largest == 0 || std::abs(std::ilogb(largest)) < 100)
+    return 1;
   // Each column counts alike in a Canberra distance, however small it is, and only |x| + |y| can overflow.
-  scale_ =
-      metric_ == Metric::canberra && largest > 1 ? 0.5 : unit_scale(largest) * (largest > 1 ? 0x1p99 : 1);
-  return true;
+  return metric_ == Metric::canberra && largest > 1 ? 0.5 : unit_scale(largest) * (largest > 1 ? 0x1p99 : 1);
 }
 
-void MetricSpace::require_resolution(const DataView& rows) const {
+void MetricSpace::require_resolution(Index rows, Panels<double>::RowSource stored,
+                                     FunctionRef<Index(Index)> row_number) const {
   if (scale_ >= 1 || metric_ == Metric::canberra) return;
   Vector point(cols());
   Vector previous(cols());
   double finest = kInfinity;
   double largest = 0;
   Index largest_row = 0;
-  for (Index r = 0; r < rows.rows(); ++r, point.swap(previous)) {
+  for (Index r = 0; r < rows; ++r, point.swap(previous)) {
     check_interrupt();
-    embed(rows.slice(r, 1), Role::indexed, point.data());
+    stored(r, 1, point.data());
+    complete(Role::indexed, point.data(), 1);
     double step = 0;
     for (Index j = 0; j < cols(); ++j) {
       step = std::max(step, std::abs(point[j] - previous[j]));
@@ -156,7 +144,7 @@ void MetricSpace::require_resolution(const DataView& rows) const {
     if (r > 0 && step > 0) finest = std::min(finest, step);
   }
   const bool has_powers = norm_.kind == Kind::euclidean || norm_.kind == Kind::whole_power;
-  require(std::pow(finest, has_powers ? norm_.p : 1) > 0x1p-970, "row ", rows.source_row(largest_row),
+  require(std::pow(finest, has_powers ? norm_.p : 1) > 0x1p-970, "row ", row_number(largest_row),
           " holds a value so large that the distances between other rows are lost beside it in 64-bit "
           "floating point; drop or clip such values");
 }
@@ -165,32 +153,43 @@ double MetricSpace::log_unit_volume() const {
   return log_ball_volume(norm_.p, n_features_) - (map_ ? map_->log_determinant() : 0);
 }
 
-void MetricSpace::embed(const DataView& rows, Role role, double* points) const {
+void MetricSpace::read(const DataView& rows, Role role, double* stored) const {
   if (rows.is_sparse()) {
-    const SparseRows sparse = embed_sparse(rows, role);
-    for (Index r = 0; r < rows.rows(); ++r) write_dense(sparse, r, points + r * cols());
+    require(keeps_rows() || metric_ == Metric::cosine, kNeedsDenseRows);
+    const SparseRows sparse = stores_rows_ ? SparseRows::of(rows) : read_sparse(rows, role);
+    for (Index r = 0; r < rows.rows(); ++r) write_dense(sparse, r, stored + r * cols());
     return;
   }
-  pack_rows(rows, map_ ? map_->centre() : nullptr, points, cols(), Missing::reject);
-  if (is_precomputed()) require_distances(rows, points);
+  pack_rows(rows, map_ ? map_->centre() : nullptr, stored, cols(), Missing::reject);
+  if (is_precomputed()) require_distances(rows, stored);
   if (is_precomputed() && role == Role::indexed) {
     // Leave-one-out knows a row by its distance of 0, which rounding may have missed.
     for (Index r = 0; r < rows.rows() && rows.source_row(r) < cols(); ++r)
-      points[r * cols() + rows.source_row(r)] = 0;
+      stored[r * cols() + rows.source_row(r)] = 0;
   }
-  if (is_angular()) normalise(rows.rows(), role, points);
-  if (metric_ == Metric::haversine) put_on_sphere(rows, points);
+  if (is_angular() && !stores_rows_) normalise(rows.rows(), role, stored);
+  if (metric_ == Metric::haversine) put_on_sphere(rows, stored);
   if (is_boolean()) {
-    std::transform(points, points + rows.rows() * cols(), points, [](double value) { return value != 0; });
+    std::transform(stored, stored + rows.rows() * cols(), stored, [](double value) { return value != 0; });
   }
-  if (map_) map_->apply(points, rows.rows());
-  if (scale_ == 1 && !map_) return;
-  for (Index r = 0; r < rows.rows(); ++r) {
-    for (Index j = 0; j < cols(); ++j, ++points) *points = checked_product(*points, scale_, rows, r);
-  }
+  if (!map_) return;
+  map_->apply(stored, rows.rows());
+  require_in_range(rows, stored, cols());
 }
 
-SparseRows MetricSpace::embed_sparse(const DataView& rows, Role role) const {
+void MetricSpace::complete(Role role, double* stored, Index count) const {
+  if (stores_rows_) normalise(count, role, stored);
+  if (scale_ == 1) return;
+  for (double& value : Span<double>(stored, count * cols())) value *= scale_;
+}
+
+void MetricSpace::embed(const DataView& rows, Role role, double* points) const {
+  read(rows, role, points);
+  complete(role, points, rows.rows());
+  if (scale_ > 1) require_in_range(rows, points, cols());
+}
+
+SparseRows MetricSpace::read_sparse(const DataView& rows, Role role) const {
   require(keeps_rows() || metric_ == Metric::cosine, kNeedsDenseRows);
   require(!is_precomputed(), "metric='precomputed' cannot take a sparse X; give all the distances");
   SparseRows given = SparseRows::of(rows);
@@ -198,12 +197,12 @@ SparseRows MetricSpace::embed_sparse(const DataView& rows, Role role) const {
   for (Index r = 0; r < rows.rows(); ++r) {
     const Index begin = given.offsets[r];
     const Index end = given.offsets[r + 1];
-    const bool lacks_direction = is_angular() && !make_unit({given.values.data() + begin, end - begin});
-    for (Index k = begin; k < end; ++k) {
-      points.indices.push_back(given.indices[k]);
-      points.values.push_back(checked_product(given.values[k], scale_, rows, r));
-    }
-    if (lacks_direction) {
+    double lacks_direction = 0;
+    if (is_angular())
+      kernels::points().make_unit(given.values.data() + begin, 1, end - begin, 0, &lacks_direction);
+    points.indices.insert(points.indices.end(), given.indices.begin() + begin, given.indices.begin() + end);
+    points.values.insert(points.values.end(), given.values.begin() + begin, given.values.begin() + end);
+    if (lacks_direction != 0) {
       points.indices.push_back(zero_row_axis(role));
       points.values.push_back(1);
     }
@@ -216,8 +215,8 @@ void MetricSpace::normalise(Index count, Role role, double* points) const {
   for (double* row = points; row < points + count * cols(); row += cols()) {
     std::fill_n(row + n_features_, kZeroRowAxes, 0.0);
     if (metric_ == Metric::correlation) subtract_mean({row, n_features_});
-    if (!make_unit({row, n_features_})) row[zero_row_axis(role)] = 1;
   }
+  kernels::points().make_unit(points, count, n_features_, cols(), points + zero_row_axis(role));
 }
 
 double MetricSpace::whole_root(double key) const {

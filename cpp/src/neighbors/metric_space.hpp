@@ -21,6 +21,9 @@ inline double unit_scale(double size) {
 
 /// Turns any metric into a norm on points. Most rows are their own points; those of the angular metrics
 /// and the haversine become unit vectors, and a `ColumnMap` whitens or scales others.
+///
+/// What an index stores of a row is its point before `scale()`. Angular metrics on float32 rows store the row
+/// itself, which takes half the room.
 class MetricSpace {
  public:
   enum class Role : std::uint8_t { indexed, query };
@@ -45,19 +48,28 @@ class MetricSpace {
   /// The distance that a step of 1 along a column covers.
   double column_scale(Index col) const { return map_ ? map_->column_scale(col) : 1; }
 
-  /// Writes the points of some rows, row-major and scaled. Throws at NaN and infinity.
+  bool stores_rows() const { return stores_rows_; }
+  /// The columns that are stored. In memory that is handed about, rows still lie `cols()` apart.
+  Index stored_cols() const { return stores_rows_ ? n_features_ : cols(); }
+  /// Writes what is stored of some rows, row-major. Throws at NaN and infinity.
+  void read(const DataView& rows, Role role, double* stored) const;
+  SparseRows read_sparse(const DataView& rows, Role role) const;
+  /// Turns that into points, in place.
+  void complete(Role role, double* stored, Index count) const;
+  /// Does both.
   void embed(const DataView& rows, Role role, double* points) const;
-  SparseRows embed_sparse(const DataView& rows, Role role) const;
   /// Gives an indexed point the role of a query.
   void make_query(double* point) const {
     if (is_angular()) std::swap(point[n_features_], point[n_features_ + 1]);
   }
   /// Points are multiplied by this power of two, which is exact, where keys would leave the range of doubles.
   double scale() const { return scale_; }
-  /// Sets it for points whose largest value has this size. False if they need none.
-  bool rescale_for(double largest);
-  /// Throws if the scale that the largest of these rows needs makes the keys between others underflow.
-  void require_resolution(const DataView& rows) const;
+  /// The scale for stored values whose largest has this size.
+  double scale_for(double largest) const;
+  void set_scale(double scale) { scale_ = scale; }
+  /// Throws if the scale that the largest of some stored rows needs makes the keys between others underflow.
+  void require_resolution(Index rows, Panels<double>::RowSource stored,
+                          FunctionRef<Index(Index)> row_number) const;
 
   double distance(double key) const;
   /// No greater key has a distance of at most `radius`.
@@ -79,6 +91,7 @@ class MetricSpace {
   Index n_features_;
   Metric metric_;
   kernels::Norm norm_;
+  bool stores_rows_ = false;
   double scale_ = 1;
   std::optional<ColumnMap> map_;
 };

@@ -13,6 +13,32 @@ void NearestNeighbors::fit(const DataView& x) {
   });
 }
 
+void NearestNeighbors::add(const DataView& x) {
+  if (!is_fitted()) return fit(x);
+  if (query_rows(x).rows() == 0) return;
+  auto index = std::make_shared<NeighborIndex>(*index_);
+  index->add(training_rows(x));
+  index_ = std::move(index);
+}
+
+void NearestNeighbors::remove(const std::vector<Index>& rows) {
+  require_fitted();
+  std::vector<Index> own;
+  own.reserve(rows.size());
+  for (const Index number : rows) {
+    const std::optional<Index> row = index_->row_of(number);
+    require(number >= 0 && number < index_->n_training_rows(), "there is no row ", number,
+            " to remove; rows are numbered from 0 to ", index_->n_training_rows() - 1);
+    require(row.has_value(), "row ", number, " is not in the index: it was removed before, or weighs zero");
+    own.push_back(row.value_or(0));
+  }
+  std::sort(own.begin(), own.end());
+  own.erase(std::unique(own.begin(), own.end()), own.end());
+  NeighborIndex index = *index_;
+  index.remove(own);
+  index_ = std::make_shared<const NeighborIndex>(index.is_wasteful() ? index.compacted() : std::move(index));
+}
+
 Neighbors NearestNeighbors::kneighbors(const DataView& x) const {
   return search().nearest(query_rows(x), options_.n_neighbors);
 }

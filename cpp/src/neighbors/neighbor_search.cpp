@@ -103,10 +103,11 @@ void NeighborSearch::nearest(const Queries& x, Index k, Span<double> distances, 
   require(rows.size() == entries && (distances.empty() || distances.size() == entries),
           "the outputs must have room for exactly ", entries, " neighbours");
   const Goal goal{Goal::Kind::nearest, x ? k : k + 1, nullptr, {}};
+  const std::vector<Index> own_rows = x ? std::vector<Index>() : index_->rows_left();
   run(*index_, x, goal, [&](Index query, const Gatherer& answer, int) {
     const Neighbor* neighbor = answer.found;
     for (Index at = query * k; at < (query + 1) * k; ++at, ++neighbor) {
-      if (!x && neighbor->row == query) ++neighbor;
+      if (!x && neighbor->row == own_rows[query]) ++neighbor;
       rows[at] = index_->training_row(neighbor->row);
       if (!distances.empty()) distances[at] = index_->space().distance(neighbor->key);
     }
@@ -115,13 +116,14 @@ void NeighborSearch::nearest(const Queries& x, Index k, Span<double> distances, 
 
 RadiusNeighbors NeighborSearch::within(const Queries& x, const Vector& radii, NeighborOrder order) const {
   const Index queries = count_of(*index_, x);
+  const std::vector<Index> own_rows = x ? std::vector<Index>() : index_->rows_left();
   std::vector<AnswerStore> stores(max_workers());
   std::vector<Span<Neighbor>> answers(queries);
   run(*index_, x, radius_goal(Goal::Kind::within, radii, queries),
       [&](Index query, const Gatherer& answer, int worker) {
-        answers[query] = stores[worker].keep(answer.neighbors(), x ? -1 : query);
+        answers[query] = stores[worker].keep(answer.neighbors(), x ? -1 : own_rows[query]);
         if (order == NeighborOrder::by_row) {
-          sort_by_row(answers[query], size(), stores[worker].spare);
+          sort_by_row(answers[query], index_->end(), stores[worker].spare);
         } else {
           sort_by_distance(answers[query]);
         }

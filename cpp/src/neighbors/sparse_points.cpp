@@ -14,8 +14,6 @@ SparsePoints::SparsePoints(SparseRows points, kernels::Norm norm)
       own_keys_(size()) {
   require(is_euclidean_ || norm.kind == kernels::Norm::Kind::manhattan,
           "a sparse X needs metric='euclidean', 'manhattan' or 'cosine'; for another, use X.toarray()");
-  constexpr Index kMostRows = std::numeric_limits<std::int32_t>::max();
-  require(size() <= kMostRows, "at most ", kMostRows, " rows can be indexed; got ", size());
   for (Index row = 0; row < size(); ++row) {
     longest_row_ = std::max(longest_row_, rows_.offsets[row + 1] - rows_.offsets[row]);
     for (Index k = rows_.offsets[row]; k < rows_.offsets[row + 1]; ++k)
@@ -34,7 +32,7 @@ SparsePoints::SparsePoints(SparseRows points, kernels::Norm norm)
 
 // A key is the sum of the two points' own keys, less a part for each column that they share. That
 // cancels, so it only rules points out, with a margin for its rounding; the others are measured.
-void SparsePoints::search(Gatherer& gatherer, double* scratch) const {
+void SparsePoints::search(Gatherer& gatherer, Index first_row, double* scratch) const {
   std::vector<Entry> query;
   double own_key = 0;
   for (Index j = 0; j < rows_.cols; ++j) {
@@ -49,7 +47,7 @@ void SparsePoints::search(Gatherer& gatherer, double* scratch) const {
   for (const Entry& entry : query) subtract_overlap(entry, least_keys);
   for (Index row = 0; row < size(); ++row) {
     if (least_keys[row] > gatherer.limit.key) continue;
-    gatherer.offer({exact_key(query, row), static_cast<std::int32_t>(row)});
+    gatherer.offer({exact_key(query, row), static_cast<std::int32_t>(first_row + row)});
   }
 }
 

@@ -12,8 +12,9 @@ class SparsePoints {
 
   const SparseRows& rows() const { return rows_; }
   Index size() const { return rows_.rows(); }
-  /// Offers the points to a gatherer that was started on a dense query. `scratch` holds `size()` values.
-  void search(Gatherer& gatherer, double* scratch) const;
+  /// Offers the points, numbered from `first_row`, to a gatherer that was started on a dense query.
+  /// `scratch` holds `size()` values.
+  void search(Gatherer& gatherer, Index first_row, double* scratch) const;
 
  private:
   struct Entry {

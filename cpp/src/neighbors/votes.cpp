@@ -6,7 +6,7 @@
 namespace patrec {
 
 VoteCounter::VoteCounter(const KNeighborsClassifier& classifier, const NeighborIndex& index,
-                         Span<const std::int32_t> codes, Index queries, Scores scores)
+                         const RowClasses& codes, Index queries, Scores scores)
     : classifier_(classifier),
       index_(index),
       codes_(codes),

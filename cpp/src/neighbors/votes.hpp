@@ -1,6 +1,7 @@
 #pragma once
 
 #include "neighbors/index.hpp"
+#include "neighbors/row_classes.hpp"
 
 namespace patrec {
 
@@ -64,8 +65,8 @@ class VoteCounter {
     double* closeness = nullptr;  ///< in the same layout, if it is wanted
   };
 
-  VoteCounter(const KNeighborsClassifier& classifier, const NeighborIndex& index,
-              Span<const std::int32_t> codes, Index queries, Scores scores);
+  VoteCounter(const KNeighborsClassifier& classifier, const NeighborIndex& index, const RowClasses& codes,
+              Index queries, Scores scores);
 
   /// May be called from many threads, once for each query.
   void count(Index query, Span<const Neighbor> neighbors);
@@ -78,7 +79,7 @@ class VoteCounter {
 
   const KNeighborsClassifier& classifier_;
   const NeighborIndex& index_;
-  Span<const std::int32_t> codes_;
+  const RowClasses& codes_;
   Scores scores_;
   /// The neighbours that wait for a vote function.
   std::vector<std::vector<Neighbor>> waiting_;

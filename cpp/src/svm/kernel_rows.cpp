@@ -3,6 +3,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "kernels/points.hpp"
 #include "kernels/products.hpp"
 #include "kernels/svm.hpp"
 #include "model/pack.hpp"
@@ -41,8 +42,8 @@ void pack_dense(const KernelSpace& space, const DataView& rows, double* row_majo
                 double* norms) {
   pack_centred(space, rows, row_major);
   for (Index first = 0; first < rows.rows(); first += kPanel) {
-    kernels::svm().to_panel(row_major + first * space.cols, space.cols, data_or_null(space.factors),
-                            panels + first * space.cols);
+    kernels::points().to_panel(row_major + first * space.cols, space.cols, data_or_null(space.factors),
+                               panels + first * space.cols);
   }
   if (space.kernel == SvmKernel::rbf) {
     kernels::products().squared_norms(panels, ceil_div(rows.rows(), kPanel), space.cols, norms);

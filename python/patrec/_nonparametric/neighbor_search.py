@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
-from dataclasses import KW_ONLY
+from collections.abc import Mapping, Set
+from dataclasses import KW_ONLY, replace
 from itertools import pairwise
 from math import inf
 from numbers import Integral
@@ -32,6 +32,15 @@ _METRIC_OF_ORDER = {1: "manhattan", 2: "euclidean", inf: "chebyshev"}
 
 def read_radii(radius: ArrayLike) -> FloatArray:
     return as_numbers(radius, "radius").astype(np.float64).ravel()
+
+
+def _read_row_numbers(rows: ArrayLike) -> RowNumbers:
+    numbers = np.asarray(list(rows) if isinstance(rows, Set) else rows).ravel()
+    if numbers.size and numbers.dtype.kind not in "iu":
+        raise TypeError(
+            f"rows must be whole numbers, not {numbers.dtype}; for a mask, give np.flatnonzero(mask)"
+        )
+    return numbers.astype(np.int64)
 
 
 def _split(values: NDArray[Any], offsets: RowNumbers) -> NDArray[np.object_]:
@@ -104,7 +113,7 @@ class NeighborEstimator(Estimator[N]):
 
     @property
     def n_samples_fit_(self) -> int:
-        """The number of training rows."""
+        """The number of rows that were fitted or added, with any that were removed since."""
         return self._model.search().n_training_rows
 
     @property
@@ -219,6 +228,29 @@ class NearestNeighbors(WithLeafSize, NeighborEstimator[_native.NearestNeighbors]
         with self._fitting():
             model.fit(features.weighted(sample_weight))
         return self._finish(model, features)
+
+    def add(self, X: Rows) -> Self:
+        """Appends rows, numbered from `n_samples_fit_` on. The first call may replace `fit`.
+
+        The amortised time follows the rows that are added, and searches that are under way do not see them.
+        """
+        with self._turn():
+            if not self.__sklearn_is_fitted__():
+                return self.fit(X)
+            fitted = self._fitted
+            model = fitted.model.clone()
+            with self._running():
+                model.add(fitted.reader.read(X).data)
+            return self._swap_in(replace(fitted, model=model))
+
+    def remove(self, rows: ArrayLike) -> Self:
+        """Deletes the rows with these numbers. The others keep theirs, and no number is used again."""
+        with self._turn():
+            fitted = self._fitted
+            model = fitted.model.clone()
+            with self._running():
+                model.remove(_read_row_numbers(rows))
+            return self._swap_in(replace(fitted, model=model))
 
     def _within(
         self, X: Rows | None, radius: ArrayLike | None, sort_results: bool
