@@ -13,6 +13,12 @@ function(patrec_compile_settings target)
   endif()
 endfunction()
 
+function(patrec_use_eigen target)
+  target_include_directories(${target} SYSTEM PRIVATE ${PATREC_EIGEN_INCLUDE_DIR})
+  target_compile_definitions(${target} PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
+                             EIGEN_STACK_ALLOCATION_LIMIT=16384) # musl gives a thread 128 kB in all
+endfunction()
+
 file(GLOB_RECURSE patrec_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src/*.cpp)
 file(GLOB_RECURSE patrec_kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src/kernels/*.cpp)
 list(REMOVE_ITEM patrec_sources ${patrec_kernel_sources})
@@ -36,12 +42,10 @@ patrec_compile_settings(patrec)
 set_target_properties(patrec PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_include_directories(patrec INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_include_directories(patrec SYSTEM PRIVATE ${PATREC_EIGEN_INCLUDE_DIR})
 set_source_files_properties(${PROJECT_SOURCE_DIR}/cpp/src/storage/codec.cpp PROPERTIES
                             INCLUDE_DIRECTORIES ${PATREC_JSON_INCLUDE_DIR})
-target_compile_definitions(patrec PRIVATE PATREC_BUILDING PATREC_VERSION="${PROJECT_VERSION}"
-                           EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
-                           EIGEN_STACK_ALLOCATION_LIMIT=16384) # musl gives a thread 128 kB in all
+target_compile_definitions(patrec PRIVATE PATREC_BUILDING PATREC_VERSION="${PROJECT_VERSION}")
+patrec_use_eigen(patrec)
 if(NOT BUILD_SHARED_LIBS)
   target_compile_definitions(patrec PUBLIC PATREC_STATIC)
 endif()
@@ -55,6 +59,7 @@ endif()
 function(patrec_add_kernels isa)
   add_library(patrec_${isa} OBJECT ${patrec_kernel_sources})
   patrec_compile_settings(patrec_${isa})
+  patrec_use_eigen(patrec_${isa})
   string(TOUPPER ${isa} upper_isa)
   target_compile_definitions(patrec_${isa} PRIVATE PATREC_ISA=${isa} PATREC_ISA_${upper_isa} PATREC_STATIC)
   target_compile_options(patrec_${isa} PRIVATE $<IF:$<BOOL:${MSVC}>,/Ob1,-O2> ${ARGN})
@@ -62,6 +67,11 @@ function(patrec_add_kernels isa)
 endfunction()
 
 patrec_add_kernels(baseline)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # It is all Eigen's code, and instrumenting it would take minutes.
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/cpp/src/kernels/dense.cpp PROPERTIES
+                              COMPILE_OPTIONS "-fno-sanitize=all;-DNDEBUG")
+endif()
 
 include(CheckCXXSourceCompiles)
 check_cxx_source_compiles("

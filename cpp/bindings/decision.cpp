@@ -45,6 +45,12 @@ void bind_classifier(py::module_& module) {
       .def("calibrate", &Classifier::calibrate, WithoutGil())
       .def("estimate_priors", &Classifier::estimate_priors, WithoutGil())
       .def("partial_fit", &Classifier::partial_fit, WithoutGil())
+      .def(
+          "set_classes",
+          [](Classifier& self, const State& classes, const State& options) {
+            self.set_classes(values_from(classes), DecisionOptions::from_state(options));
+          },
+          WithoutGil())
       .def("summarise", &Classifier::summarise, WithoutGil())
       .def("merge_summaries", &Classifier::merge_summaries, WithoutGil())
       .def("fit_summary", &Classifier::fit_summary, WithoutGil())

@@ -35,6 +35,7 @@ class PATREC_API DensityClassifier : public Classifier {
   State accumulate(const DataView& x, const Labels& y) const override;
   State merge_statistics(const State& first, const State& second) const override;
   void finish(const State& statistics, const FitContext& whole) override;
+  void renumber_classes(const ClassChange& change, const FitContext& whole) override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 
@@ -66,6 +67,7 @@ class PATREC_API BayesClassifier : public ModelKind<BayesClassifier, DensityClas
 
  protected:
   Densities prototypes() const override { return options_.densities; }
+  void renumber_classes(const ClassChange& change, const FitContext& whole) override;
 
  private:
   Options options_;

@@ -25,10 +25,14 @@ struct ScoreBlock {
   /// Unless it is null, a model that is not generative writes here, in the same layout, how near each row
   /// lies to the rows of a class, in any unit; or -infinity for the classes of which it cannot tell.
   double* closeness = nullptr;
+  /// Unless these log priors are null, float32 rows may be scored in float32 where that leaves the best class
+  /// as it is, and the posteriors within 1e-4.
+  const double* rounds_under = nullptr;
 };
 
 class Calibrator;
 class Classifier;
+struct ClassChange;
 
 namespace calibration {
 struct Claims;
@@ -63,8 +67,15 @@ class PATREC_API Classifier : public Model {
   void fit(const DataView& x, const Labels& y, Span<const std::int32_t> groups);
   /// Calibrates anew on rows that the classifier has not seen, numbered by its own classes.
   void calibrate(const DataView& x, const Labels& y, Span<const std::int32_t> groups = {});
-  /// Adds rows to what was fitted before. `y.classes` lists every class, in every call.
+  /// Adds rows to what was fitted before. A label that is new becomes a class, in sorted order if the others
+  /// are.
   void partial_fit(const DataView& x, const Labels& y);
+  /// Drops a class and what its rows taught, except that a shared full covariance stays as it is. Priors and
+  /// loss lose their entries. For the classifiers that have `partial_fit`.
+  void remove_class(const Value& label);
+  /// Gives a fitted classifier just these classes, in this order, and terms that suit them. New ones have no
+  /// rows.
+  void set_classes(std::vector<Value> classes, DecisionOptions decision);
 
   /// The class of least risk for each row. Never rejects. This and the posteriors are the model's own Bayes
   /// rule, unless the classifier has a loss; then they follow `decide`.
@@ -155,6 +166,9 @@ class PATREC_API Classifier : public Model {
   virtual void finish(const State& statistics, const FitContext& context);
   virtual void update_rows(const DataView& x, const Labels& y, const FitContext& context,
                            bool has_earlier_rows);
+
+  /// For `set_classes`. Runs on a copy whose labels, weights and priors are already the new ones.
+  virtual void renumber_classes(const ClassChange& change, const FitContext& context);
 
   /// Starts a fit, or makes a classifier from parameters: sets columns, classes and priors.
   void begin_classes(Index n_features, std::vector<Value> labels, Vector class_weights);

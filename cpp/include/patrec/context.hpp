@@ -38,6 +38,9 @@ struct PATREC_API FitContext {
   /// One parallel pass. Throws at infinity, and at NaN unless it is allowed.
   static FitContext describe(const DataView& x, Missing missing);
   void measure_classes(const DataView& x, Span<const std::int32_t> classes, Index n_classes);
+  /// Class c becomes what class `sources[c]` was, or an empty one at -1, and `share` of the weight is left.
+  /// Ranges follow if those of the classes are known; means and variances stay.
+  void renumber_classes(Span<const std::int32_t> sources, double share);
   FitContext for_one_class() const;
   /// Becomes the context of both sets of rows.
   void merge(const FitContext& other);

@@ -48,6 +48,7 @@ class PATREC_API CountClassifier : public Classifier {
   State merge_statistics(const State& first, const State& second) const override;
   State statistics() const override;
   void finish(const State& statistics, const FitContext& context) override;
+  void renumber_classes(const ClassChange& change, const FitContext& context) override;
   State fitted_state() const override { return statistics(); }
   void restore_fitted(const State& fitted) override;
 

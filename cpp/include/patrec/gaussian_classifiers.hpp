@@ -15,9 +15,9 @@ struct CovarianceStructure {
 
 /// A Gaussian for each class, fitted in one pass and scored together. The classifiers below differ
 /// only in how they turn the classes' moments into covariances. NaN is a missing value, as for a Gaussian.
-/// A shared full covariance of far more columns than rows is held as a root of as many rows, and formed only
-/// by `covariance`, `class_density` and a later `partial_fit`. The protected part is for those classifiers
-/// alone, and is no promise to others.
+/// A shared or shrunk full covariance of far more columns than rows is held as a root of as many rows, and
+/// formed only by `covariance` and `class_density`. The protected part is for those classifiers alone, and is
+/// no promise to others.
 class PATREC_API GaussianClassifierBase : public Classifier {
  public:
   using Classifier::Classifier;
@@ -61,8 +61,9 @@ class PATREC_API GaussianClassifierBase : public Classifier {
                                       const FitContext& context) const;
   /// The structure whose moments `choose_settings` needs.
   virtual CovarianceStructure widest_structure() const { return {}; }
-  /// Whether the classes will share a full covariance, as far as that is known before a fit.
-  virtual bool shares_full_covariance() const;
+  /// Whether `choose_settings` needs no moments and gives all classes one shrinkage, which then serves for
+  /// later rows.
+  virtual bool keeps_choice() const { return false; }
   /// Called when a fit has set the Gaussians.
   virtual void after_fit() {}
   /// W v and W' v for each row v, where W' W is the inverse of the shared covariance.
@@ -74,21 +75,32 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   Vector total_variances() const;
 
   void fit_rows(const DataView& x, const Labels& y, const FitContext& given) override;
+  void update_rows(const DataView& x, const Labels& y, const FitContext& context,
+                   bool has_earlier_rows) override;
   State accumulate(const DataView& x, const Labels& y) const override;
   State merge_statistics(const State& first, const State& second) const override;
   State statistics() const override;
   void finish(const State& statistics, const FitContext& given) override;
+  void renumber_classes(const ClassChange& change, const FitContext& given) override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 
  private:
   struct Fitted;
   const Fitted& fitted() const;
-  CovarianceStructure streaming_structure() const;
+  /// What the options or an earlier fit have settled.
+  std::optional<Settings> settled(bool has_earlier_fit) const;
+  Settings streaming_settings() const;
   /// `of_em` is null unless the moments are those that EM expects of rows with gaps.
   void adopt(Moments moments, Settings settings, const FitContext& context, const Repairs* of_em);
-  /// False, having changed nothing, if the rows do not suit that form.
-  bool fit_low_rank(const DataView& x, const Labels& y, const FitContext& given);
+  bool suits_low_rank(const Moments& moments, const Settings& settings, Index n_rows) const;
+  /// `owners` has the class of each row of a shared root, unless all classes have one shrinkage.
+  void adopt_low_rank(Moments moments, std::vector<Matrix> roots, Span<const std::int32_t> owners,
+                      Settings settings, const FitContext& context);
+  /// False, having changed nothing, if the rows no longer suit that form.
+  bool extend_low_rank(const DataView& x, const Labels& y, const FitContext& given);
+  void renumber_low_rank(const ClassChange& change, const FitContext& given);
+  Moments moments_of_low_rank() const;
   Settings settings_for(const DataView& x, const Labels& y, const Moments& moments,
                         const FitContext& context) const;
   void publish(const std::shared_ptr<Fitted>& fitted, Repairs repairs);
@@ -129,6 +141,7 @@ class PATREC_API GaussianClassifier : public ModelKind<GaussianClassifier, Gauss
   std::optional<CovarianceStructure> fixed_structure() const override;
   double fixed_shrinkage() const override { return options_.shrinkage.amount.value_or(0); }
   CovarianceStructure widest_structure() const override;
+  bool keeps_choice() const override { return true; }
   Settings choose_settings(const DataView& x, const Labels& y, const Moments& moments,
                            const FitContext& context) const override;
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
@@ -183,7 +196,6 @@ class PATREC_API LinearDiscriminantAnalysis
                            const FitContext& context) const override;
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
                               const FitContext& context) const override;
-  bool shares_full_covariance() const override { return true; }
   void after_fit() override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;

@@ -57,6 +57,7 @@ class PATREC_API NaiveBayes : public ModelKind<NaiveBayes, Classifier> {
   State accumulate(const DataView& x, const Labels& y) const override;
   State merge_statistics(const State& first, const State& second) const override;
   void finish(const State& statistics, const FitContext& context) override;
+  void renumber_classes(const ClassChange& change, const FitContext& context) override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 

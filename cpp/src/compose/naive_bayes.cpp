@@ -209,6 +209,12 @@ void NaiveBayes::finish(const State& statistics, const FitContext& /*context*/) 
   });
 }
 
+void NaiveBayes::renumber_classes(const ClassChange& /*change*/, const FitContext& /*context*/) {
+  fit_groups(groups_, [&](Classifier& classifier, const std::vector<Index>& /*columns*/, Index) {
+    classifier.set_classes(labels(), classifier.decision_options());
+  });
+}
+
 ScoringPlan NaiveBayes::Group::scoring_plan() const {
   if (!gaussians) return classifier->scoring_plan();
   return {kTileRows, length(columns) * kTileRows + gaussians->scratch_size(), gaussians->row_cost()};

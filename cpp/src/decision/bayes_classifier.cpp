@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "decision/scoring.hpp"
+#include "model/class_change.hpp"
 #include "model/density_list.hpp"
 #include "model/described.hpp"
 #include "runtime/constants.hpp"
@@ -175,6 +176,10 @@ void DensityClassifier::finish(const State& statistics, const FitContext& whole)
   adopt_densities(std::move(densities));
 }
 
+void DensityClassifier::renumber_classes(const ClassChange& change, const FitContext& /*whole*/) {
+  adopt_densities(change.applied_to(densities_));
+}
+
 ScoringPlan DensityClassifier::scoring_plan() const { return plan_; }
 
 void DensityClassifier::score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const {
@@ -256,6 +261,15 @@ BayesClassifier::BayesClassifier(Options options, DecisionOptions decision)
   require(!options_.densities.empty(), "a BayesClassifier needs at least one density");
   for (const auto& density : options_.densities)
     require(density != nullptr, "a class's density must not be null");
+}
+
+void BayesClassifier::renumber_classes(const ClassChange& change, const FitContext& whole) {
+  if (options_.densities.size() > 1) {
+    require(!change.adds(),
+            "this classifier was given a density for each class, so it has none for a new one");
+    options_.densities = change.applied_to(options_.densities);
+  }
+  DensityClassifier::renumber_classes(change, whole);
 }
 
 BayesClassifier BayesClassifier::from_densities(Densities densities, std::vector<Value> labels,

@@ -4,6 +4,7 @@
 
 #include "decision/calibration/calibrator.hpp"
 #include "decision/decider.hpp"
+#include "model/labels.hpp"
 #include "model/pack.hpp"
 #include "model/registry.hpp"
 #include "model/row_groups.hpp"
@@ -239,9 +240,15 @@ Matrix Classifier::typical_rows(Index class_number) const {
 
 void Classifier::partial_fit(const DataView& x, const Labels& y) {
   const WeightedLabels weighted(x, y);
+  if (is_fitted() && y.classes != labels()) {
+    return atomically(*this, [&](Classifier& draft) {
+      Labels every;
+      every.classes = united(labels(), y.classes);
+      if (every.classes != labels()) draft.set_classes(every.classes, decision_);
+      draft.partial_fit(x, Labels(y, every));
+    });
+  }
   if (is_fitted()) {
-    require(y.classes == labels(),
-            "classes must be the same in every call of partial_fit; give Labels(batch, every_class)");
     require(context_.total_weight > 0,
             "a classifier that was made from densities, or from sources of rows, has no record of rows for "
             "partial_fit to add to; call fit");
@@ -328,6 +335,9 @@ State Classifier::accumulate(const DataView& /*x*/, const Labels& /*y*/) const {
   fail_without_statistics(*this);
 }
 State Classifier::merge_statistics(const State& /*first*/, const State& /*second*/) const {
+  fail_without_statistics(*this);
+}
+void Classifier::renumber_classes(const ClassChange& /*change*/, const FitContext& /*context*/) {
   fail_without_statistics(*this);
 }
 State Classifier::statistics() const { fail_without_statistics(*this); }

@@ -22,16 +22,17 @@ void require_room(Index room, Index needed) {
 void for_each_posterior_tile(const Classifier& classifier, const Decider& decider, const DataView& rows,
                              FunctionRef<void(const EvidenceTile& tile, Index first)> use) {
   if (!decider.maps_scores()) {
-    return for_each_score_tile(classifier, rows, {},
+    return for_each_score_tile(classifier, rows, decider.posterior_request(),
                                [&](EvidenceTile& tile, Index first, int) { use(tile, first); });
   }
   WorkerScratch<> scratch(Examiner::scratch_size(rows.cols()));
-  for_each_score_tile(classifier, rows, {false, true}, [&](EvidenceTile& tile, Index first, int worker) {
-    Examiner::Findings findings;
-    decider.meaning().claims->examiner.examine(classifier, rows.slice(first, tile.scores.rows), tile,
-                                               findings, scratch[worker]);
-    use(tile, first);
-  });
+  for_each_score_tile(classifier, rows, decider.posterior_request(),
+                      [&](EvidenceTile& tile, Index first, int worker) {
+                        Examiner::Findings findings;
+                        decider.meaning().claims->examiner.examine(
+                            classifier, rows.slice(first, tile.scores.rows), tile, findings, scratch[worker]);
+                        use(tile, first);
+                      });
 }
 
 void fill_posteriors(const Classifier& classifier, const Claims* claims, const DataView& rows,

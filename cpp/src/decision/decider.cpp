@@ -6,14 +6,13 @@
 
 #include "decision/calibration/doubt.hpp"
 #include "decision/groups.hpp"
+#include "linalg/large.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec {
 namespace {
-
-constexpr double kLeastPosterior = 1e-250;
 
 DecisionRule with_defaults(DecisionRule rule, const Classifier& classifier,
                            const calibration::Claims* claims) {
@@ -149,8 +148,11 @@ Decider::Decider(ScoreMeaning meaning, DecisionRule rule)
   }
   require(*std::max_element(log_priors_.begin(), log_priors_.end()) > -kInfinity,
           "priors must be above 0 for a class that has rows");
-  for (Index c = 0; maps_scores() && rule_.priors != meaning_.frequencies && c < classes; ++c)
-    prior_factors_.push_back(meaning_.frequencies[c] > 0 ? rule_.priors[c] / meaning_.frequencies[c] : 0);
+  for (Index c = 0; maps_scores() && c < classes; ++c) {
+    possible_.push_back(log_priors_[c] > -kInfinity ? 1 : 0);
+    if (rule_.priors != meaning_.frequencies)
+      prior_factors_.push_back(possible_[c] > 0 ? rule_.priors[c] / meaning_.frequencies[c] : 0);
+  }
   prepare_promises();
 }
 
@@ -210,37 +212,25 @@ void Decider::weigh(const EvidenceTile& evidence, double* top) const {
 }
 
 void Decider::calibrate(const EvidenceTile& evidence, double* top) const {
-  const auto [values, stride, classes, rows] = evidence.scores;
   meaning_.claims->recalibrate(evidence, levels());
   weigh(evidence, top);
   kernels::decision().normalise(evidence.scores, top, false);
   double per_row[kTileRows] = {};
-  for (Index r = 0; r < rows; ++r) {
+  for (Index r = 0; r < evidence.scores.rows; ++r) {
     const auto blend =
         calibration::Blend::of(levels(), evidence.gap_shares != nullptr ? evidence.gap_shares[r] : 0);
     per_row[r] = (1 - blend.upper_share) * levels()[blend.lower].least_doubt +
                  blend.upper_share * levels()[blend.upper].least_doubt;
   }
-  calibration::keep_doubt(evidence.scores, meaning_.frequencies, per_row);
-
-  std::fill_n(per_row, rows, prior_factors_.empty() ? 1.0 : 0.0);
-  for (Index c = 0; c < length(prior_factors_); ++c) {
-    for (Index r = 0; r < rows; ++r) {
-      double& value = values[c * stride + r];
-      value = std::max(value, kLeastPosterior) * prior_factors_[c];
-      per_row[r] += value;
-    }
-  }
-  for (Index r = 0; r < rows; ++r) per_row[r] = 1 / per_row[r];
-  std::fill_n(top, rows, 0.0);
-  for (Index c = 0; c < classes; ++c) {
-    const double least = log_priors_[c] > -kInfinity ? kLeastPosterior : 0;
-    for (Index r = 0; r < rows; ++r) {
-      const double value = std::max(values[c * stride + r] * per_row[r], least);
-      values[c * stride + r] = value;
-      top[r] = std::max(top[r], value);
-    }
-  }
+  const Vector& factors = prior_factors_.empty() ? possible_ : prior_factors_;
+  double total[kTileRows];
+  calibration::keep_doubt(evidence.scores, meaning_.frequencies, per_row, factors.data(), total, top);
+  if (prior_factors_.empty()) return;
+  for (Index r = 0; r < round_up(evidence.scores.rows, kernels::kPadding); ++r) per_row[r] = 1 / total[r];
+  const double no_shares[kTileRows] = {};
+  kernels::decision().mix(
+      evidence.scores, {per_row, no_shares, possible_.data(), calibration::kLeastPosterior, possible_.data()},
+      total, top);
 }
 
 void Decider::discriminants(const ClassTile& tile) const {
@@ -281,9 +271,10 @@ void Decider::measure_rows(const EvidenceTile& tile, double* log_density) const 
 }
 
 void Decider::find_typicality(const EvidenceTile& tile, double* typicality) const {
+  calibration::Claims::nearest(tile, typicality);
   for (Index r = 0; r < tile.scores.rows; ++r) {
     const auto blend = calibration::Blend::of(levels(), tile.gap_shares != nullptr ? tile.gap_shares[r] : 0);
-    const double closeness = calibration::Claims::nearest(tile, r);
+    const double closeness = typicality[r];
     typicality[r] = levels()[blend.lower].closeness.p_value(closeness);
     if (blend.upper_share > 0)
       typicality[r] +=
@@ -341,9 +332,7 @@ void Decider::decide(const EvidenceTile& evidence, const DecisionTile& out) cons
   if (out.candidates != nullptr) find_candidates(evidence, out);
 
   double doubt[kTileRows];
-  for (Index r = 0; r < tile.rows; ++r) {
-    doubt[r] = doubt_of({out.posterior + r * tile.classes, tile.classes}, out.class_number[r]);
-  }
+  kernel.sum_others(tile, out.class_number, doubt);
   double costed[kTileRows];
   if (!rule_.loss.empty()) {
     kernel.least_risk(tile, rule_.loss.data(), rule_.loss.cols(),
@@ -367,7 +356,7 @@ Decisions Decider::allocate(Index count) const {
   decisions.rejected.resize(count);
   decisions.novel.resize(count);
   decisions.risk.resize(count);
-  decisions.posterior = Matrix(count, n_classes());
+  decisions.posterior = linalg::zeros({count, n_classes()});
   if (is_generative()) decisions.log_density.resize(count);
   if (!rule_.actions.empty()) decisions.action.resize(count);
   if (ranks_novelty_) decisions.typicality.resize(count);

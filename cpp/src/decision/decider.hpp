@@ -57,7 +57,13 @@ class Decider {
   const Vector& log_priors() const { return log_priors_; }
   void require_posteriors() const;
   /// What `decide` needs of a classifier.
-  ScoreRequest request() const { return {is_generative(), maps_scores(), ranks_novelty_}; }
+  ScoreRequest request() const {
+    // The rounding errors of a group's rows would add up.
+    return {is_generative(), maps_scores(), ranks_novelty_,
+            meaning_.of_groups ? nullptr : log_priors_.data()};
+  }
+  /// What `posteriors` and `labels` need.
+  ScoreRequest posterior_request() const { return {false, maps_scores(), false, log_priors_.data()}; }
 
   void discriminants(const ClassTile& tile) const;
   void posteriors(const EvidenceTile& tile, bool logarithms) const;
@@ -86,6 +92,7 @@ class Decider {
   Vector log_priors_;
   Vector offsets_;
   Vector prior_factors_;  ///< on calibrated posteriors; empty under the training frequencies
+  Vector possible_;       ///< 1 for each class that may be decided, and 0 for the others
   bool keeps_untried_classes_ = false;
   bool ranks_novelty_ = false;
   Vector to_training_priors_;  ///< a factor on each posterior

@@ -13,6 +13,7 @@ struct ScoreRequest {
   bool density = false;
   bool for_calibration = false;
   bool closeness = false;
+  const double* rounds_under = nullptr;
 };
 
 /// At most kTileRows cases. Any pointer but the scores may be null.
@@ -24,6 +25,7 @@ struct EvidenceTile {
   /// Whether a column that was constant has another value.
   const std::uint8_t* has_moved = nullptr;
 
+  ClassTile closeness_tile() const { return {closeness, scores.stride, scores.classes, scores.rows}; }
   double& score(Index c, Index r) const { return scores.values[c * scores.stride + r]; }
   double& nearness(Index c, Index r) const { return closeness[c * scores.stride + r]; }
 };

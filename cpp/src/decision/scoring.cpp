@@ -15,8 +15,12 @@ void for_each_score_tile(const ScoreSource& source, const DataView& x, const Sco
   const ScoringPlan& plan = source.plan;
   const Index planes = request.closeness ? 2 : 1;
   const auto block_at = [&](double* values, Index stride) {
-    return ScoreBlock{values, stride, request.density, request.for_calibration,
-                      request.closeness ? values + classes * stride : nullptr};
+    return ScoreBlock{values,
+                      stride,
+                      request.density,
+                      request.for_calibration,
+                      request.closeness ? values + classes * stride : nullptr,
+                      request.rounds_under};
   };
   if (plan.block_rows <= kTileRows || x.rows() <= kTileRows) {
     WorkerScratch<> scratch(planes * classes * kTileRows + plan.scratch_size);

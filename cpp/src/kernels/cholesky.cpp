@@ -12,28 +12,26 @@ PATREC_INLINE Index panel_start(Index first) { return first * (first + kPanelRow
 
 // Takes from the strip's four entries at `first` what its entries from `begin` contribute.
 void eliminate(const double* panel, Index begin, Index first, double* strip) {
-  PanelBlock<kPanelRows> block;
-  PATREC_UNROLL
-  for (int i = 0; i < kPanelRows * kStripVecs; ++i)
-    block.value[i / kStripVecs][i % kStripVecs] = broadcast(0.0);
-  block.add_columns(panel + begin * kPanelRows, strip + begin * kStripRows, kStripRows, first - begin);
-  PATREC_UNROLL
-  for (int i = 0; i < kPanelRows * kStripVecs; ++i) {
-    double* entry = strip + first * kStripRows + i * kLanes;
-    store(entry, load(entry) - block.value[i / kStripVecs][i % kStripVecs]);
-  }
+  PanelBlock<Strip<Vec, kFactorRows / kLanes>, kPanelRows> block;
+  block.clear();
+  block.add_products(panel + begin * kPanelRows, kPanelRows, strip + begin * kFactorRows, kFactorRows,
+                     first - begin);
+  block.for_each([&](Vec sum, int i, Index r) PATREC_INLINE_LAMBDA {
+    double* entry = strip + (first + i) * kFactorRows + r;
+    store(entry, load(entry) - sum);
+  });
 }
 
 void solve_triangle(const double* triangle, double* entries) {
-  for (Index v = 0; v < kStripRows; v += kLanes) {
+  for (Index v = 0; v < kFactorRows; v += kLanes) {
     Vec x[kPanelRows];
     PATREC_UNROLL
     for (int i = 0; i < kPanelRows; ++i) {
-      x[i] = load(entries + i * kStripRows + v);
+      x[i] = load(entries + i * kFactorRows + v);
       PATREC_UNROLL
       for (int j = 0; j < i; ++j) x[i] = fnma(broadcast(triangle[j * kPanelRows + i]), x[j], x[i]);
       x[i] *= broadcast(triangle[i * kPanelRows + i]);
-      store(entries + i * kStripRows + v, x[i]);
+      store(entries + i * kFactorRows + v, x[i]);
     }
   }
 }
@@ -41,7 +39,7 @@ void solve_triangle(const double* triangle, double* entries) {
 // Factors the 4 x 4 block whose columns are the strip's entries at `block`.
 bool factor_triangle(const double* block, double* triangle) {
   for (Index j = 0; j < kPanelRows; ++j) {
-    Vec column = load(block + j * kStripRows);
+    Vec column = load(block + j * kFactorRows);
     for (Index i = 0; i < j; ++i) {
       column = fnma(load(triangle + i * kPanelRows), broadcast(triangle[i * kPanelRows + j]), column);
     }
@@ -57,16 +55,16 @@ bool factor_triangle(const double* block, double* triangle) {
 
 bool factor_strip(const double* matrix, Index dims, Index top, Index end, double* panels, double* strip) {
   for (Index j = 0; j < end; ++j) {
-    for (Index i = top; i < top + kStripRows; ++i) {
-      strip[j * kStripRows + i - top] = i < dims && j <= i ? matrix[i * dims + j] : i == j ? 1 : 0;
+    for (Index i = top; i < top + kFactorRows; ++i) {
+      strip[j * kFactorRows + i - top] = i < dims && j <= i ? matrix[i * dims + j] : i == j ? 1 : 0;
     }
   }
   for (Index first = 0; first < end; first += kPanelRows) {
     double* panel = panels + panel_start(first);
-    double* entries = strip + first * kStripRows;
+    double* entries = strip + first * kFactorRows;
     const bool is_new = first >= top;
     for (Index j = 0; is_new && j < first; ++j) {
-      store(panel + j * kPanelRows, load(strip + j * kStripRows + first - top));
+      store(panel + j * kPanelRows, load(strip + j * kFactorRows + first - top));
     }
     eliminate(panel, 0, first, strip);
     if (is_new && !factor_triangle(entries + first - top, panel + first * kPanelRows)) return false;
@@ -76,29 +74,29 @@ bool factor_strip(const double* matrix, Index dims, Index top, Index end, double
 }
 
 void invert_strip(const double* panels, Index padded, Index left, double* strip) {
-  for (Index i = 0; i < padded * kStripRows; i += kLanes) store(strip + i, broadcast(0.0));
-  for (Index j = left; j < lesser(left + kStripRows, padded); ++j) strip[j * kStripRows + j - left] = 1;
+  for (Index i = 0; i < padded * kFactorRows; i += kLanes) store(strip + i, broadcast(0.0));
+  for (Index j = left; j < lesser(left + kFactorRows, padded); ++j) strip[j * kFactorRows + j - left] = 1;
   for (Index first = left; first < padded; first += kPanelRows) {
     const double* panel = panels + panel_start(first);
     eliminate(panel, left, first, strip);
-    solve_triangle(panel + first * kPanelRows, strip + first * kStripRows);
+    solve_triangle(panel + first * kPanelRows, strip + first * kFactorRows);
   }
 }
 
 bool inverse_root(double* matrix, Index dims, double* scratch, void (*between_strips)()) {
   const Index padded = (dims + kPanelRows - 1) / kPanelRows * kPanelRows;
   double* strip = scratch;
-  double* panels = scratch + padded * kStripRows;
-  for (Index top = 0; top < dims; top += kStripRows) {
+  double* panels = scratch + padded * kFactorRows;
+  for (Index top = 0; top < dims; top += kFactorRows) {
     if (top > 0) between_strips();
-    if (!factor_strip(matrix, dims, top, lesser(top + kStripRows, padded), panels, strip)) return false;
+    if (!factor_strip(matrix, dims, top, lesser(top + kFactorRows, padded), panels, strip)) return false;
   }
-  for (Index left = 0; left < dims; left += kStripRows) {
+  for (Index left = 0; left < dims; left += kFactorRows) {
     if (left > 0) between_strips();
     invert_strip(panels, padded, left, strip);
-    const Index width = lesser(kStripRows, dims - left);
+    const Index width = lesser(kFactorRows, dims - left);
     for (Index i = 0; i < dims; ++i) {
-      for (Index j = 0; j < width; ++j) matrix[i * dims + left + j] = strip[i * kStripRows + j];
+      for (Index j = 0; j < width; ++j) matrix[i * dims + left + j] = strip[i * kFactorRows + j];
     }
   }
   return true;

@@ -2,12 +2,16 @@
 
 #include "kernels/gaussian.hpp"
 
+// EM factors every covariance at every step, and there Eigen's two calls take several times as long as this
+// one.
 namespace patrec::kernels {
+
+inline constexpr Index kFactorRows = 12;
 
 /// Doubles of scratch for `inverse_root`: a strip, and the panels of the padded factor.
 constexpr Index inverse_root_scratch(Index dims) {
   const Index padded = round_up(dims, kPanelRows);
-  return padded * kStripRows + padded * (padded + kPanelRows) / 2;
+  return padded * kFactorRows + padded * (padded + kPanelRows) / 2;
 }
 
 struct CholeskyKernels {

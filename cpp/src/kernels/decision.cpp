@@ -1,128 +1,227 @@
 #include "kernels/decision.hpp"
 
 #include "kernels/math.hpp"
+#include "kernels/strips.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
-void store_labels(Vec labels, Index count, std::int32_t* out) {
-  double lanes[kLanes];
+// Several vectors at once hide each other's latency.
+constexpr int kStripVecs = 4;
+
+template <class V>
+PATREC_INLINE void store_labels(V labels, Index count, std::int32_t* out) {
+  double lanes[kLanesOf<V>];
   store(lanes, labels);
-  for (Index i = 0; i < lesser(count, kLanes); ++i) out[i] = static_cast<std::int32_t>(lanes[i]);
+  for (Index i = 0; i < lesser(count, kLanesOf<V>); ++i) out[i] = static_cast<std::int32_t>(lanes[i]);
+}
+
+/// Two running values for each row. They start at `start`; `step(cell, class, row, first, second)` is called
+/// for each class in turn, and then `finish(row, first, second)`.
+template <class Step, class Finish>
+PATREC_INLINE void scan(const ClassTile& given, double start, const Step& step, const Finish& finish) {
+  const ClassTile tile = given;
+  for_each_strip<kStripVecs>(tile.rows, [&](auto strip, Index r) PATREC_INLINE_LAMBDA {
+    using S = decltype(strip);
+    using V = typename S::V;
+    V first[S::kVecs];
+    V second[S::kVecs];
+    PATREC_UNROLL
+    for (int v = 0; v < S::kVecs; ++v) first[v] = second[v] = splat<V>(start);
+    for (Index c = 0; c < tile.classes; ++c) {
+      PATREC_UNROLL
+      for (int v = 0; v < S::kVecs; ++v)
+        step(tile.values + c * tile.stride + r + v * S::kStep, c, r + v * S::kStep, first[v], second[v]);
+    }
+    PATREC_UNROLL
+    for (int v = 0; v < S::kVecs; ++v) finish(r + v * S::kStep, first[v], second[v]);
+  });
+}
+
+/// Replaces each value by `change(value, class, row)`.
+template <class Change>
+PATREC_INLINE void transform(const ClassTile& given, const Change& change) {
+  const ClassTile tile = given;
+  for (Index c = 0; c < tile.classes; ++c) {
+    for_each_vector(tile.rows, [&](auto lanes, Index r) PATREC_INLINE_LAMBDA {
+      double* cell = tile.values + c * tile.stride + r;
+      store(cell, change(load_as<decltype(lanes)>(cell), c, r));
+    });
+  }
+}
+
+// A score that overflowed to NaN belongs to a row too far away to have any density.
+template <class V>
+PATREC_INLINE V with_offset(V value, double offset) {
+  return max(value + splat<V>(offset), splat<V>(-kInfinity));
 }
 
 void weigh(const ClassTile& tile, double scale, const double* offsets, double* top) {
-  const auto [values, stride, classes, rows] = tile;
-  for (Index r = 0; r < rows; r += kLanes) {
-    Vec largest = broadcast(-kInfinity);
-    for (Index c = 0; c < classes; ++c) {
-      // A score that overflowed to NaN belongs to a row too far away to have any density.
-      const Vec value = max(fma(load(values + c * stride + r), broadcast(scale), broadcast(offsets[c])),
-                            broadcast(-kInfinity));
-      store(values + c * stride + r, value);
-      largest = max(value, largest);
-    }
-    store(top + r, largest);
+  scan(
+      tile, -kInfinity,
+      [=](double* cell, Index c, Index, auto& largest, auto) PATREC_INLINE_LAMBDA {
+        using V = std::decay_t<decltype(largest)>;
+        const V value = with_offset(load_as<V>(cell) * splat<V>(scale), offsets[c]);
+        store(cell, value);
+        largest = max(value, largest);
+      },
+      [=](Index r, auto largest, auto) PATREC_INLINE_LAMBDA { store(top + r, largest); });
+}
+
+void standardise(const ClassTile& tile, const double* centres, const double* spreads) {
+  for (Index c = 0; c < tile.classes; ++c) {
+    transform({tile.values + c * tile.stride, 0, 1, tile.rows},
+              [centre = centres[c], scale = 1 / spreads[c]](auto value, Index, Index) PATREC_INLINE_LAMBDA {
+                return (value - splat<decltype(value)>(centre)) * splat<decltype(value)>(scale);
+              });
   }
+}
+
+void best_two(const ClassTile& tile, const double* offsets, double* best, double* next) {
+  scan(
+      tile, -kInfinity,
+      [=](const double* cell, Index c, Index, auto& first, auto& second) PATREC_INLINE_LAMBDA {
+        const auto value =
+            with_offset(load_as<std::decay_t<decltype(first)>>(cell), offsets != nullptr ? offsets[c] : 0);
+        second = max(min(value, first), second);
+        first = max(value, first);
+      },
+      [=](Index r, auto first, auto second) PATREC_INLINE_LAMBDA {
+        store(best + r, first);
+        store(next + r, second);
+      });
 }
 
 void best_class(const ClassTile& tile, const double* top, std::int32_t* label) {
-  for (Index r = 0; r < tile.rows; r += kLanes) {
-    Vec best = broadcast(0.0);
-    for (Index c = tile.classes - 1; c >= 0; --c) {
-      best = select(load(tile.values + c * tile.stride + r) == load(top + r),
-                    broadcast(static_cast<double>(c)), best);
-    }
-    store_labels(best, tile.rows - r, label + r);
-  }
+  scan(
+      tile, kInfinity,
+      [=](const double* cell, Index c, Index r, auto& best, auto) PATREC_INLINE_LAMBDA {
+        using V = std::decay_t<decltype(best)>;
+        best = min(select(load_as<V>(cell) == load_as<V>(top + r), splat<V>(static_cast<double>(c)),
+                          splat<V>(kInfinity)),
+                   best);
+      },
+      [&](Index r, auto best, auto none)
+          PATREC_INLINE_LAMBDA { store_labels(zero_where(best == none, best), tile.rows - r, label + r); });
 }
 
-// Subtracts each row's top, and writes what then divides its weights or is taken from their logarithms.
-template <int kVectors>
-PATREC_INLINE void exponentiate(const ClassTile& tile, Index first, const double* top, bool logarithms,
-                                double* totals) {
-  Vec total[kVectors];
-  PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) total[v] = broadcast(0.0);
-  for (Index c = 0; c < tile.classes; ++c) {
-    double* cells = tile.values + c * tile.stride + first;
-    Vec weights[kVectors];
-    PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      weights[v] = load(cells + v * kLanes) - load(top + first + v * kLanes);
-      if (logarithms) store(cells + v * kLanes, weights[v]);
+/// Each row's sum of exp(value + offsets[class] - top). `keep(cell, power)` sees every term.
+template <class Keep>
+PATREC_INLINE void sum_exponentials(const ClassTile& given, const double* offsets, const double* top,
+                                    double* totals, const Keep& keep) {
+  const ClassTile tile = given;
+  for_each_strip<kStripVecs>(tile.rows, [&](auto strip, Index r) PATREC_INLINE_LAMBDA {
+    using S = decltype(strip);
+    using V = typename S::V;
+    V total[S::kVecs] = {};
+    for (Index c = 0; c < tile.classes; ++c) {
+      double* cells = tile.values + c * tile.stride + r;
+      V powers[S::kVecs];
+      PATREC_UNROLL
+      for (int v = 0; v < S::kVecs; ++v) {
+        powers[v] = load_as<V>(cells + v * S::kStep);
+        if (offsets != nullptr) powers[v] = with_offset(powers[v], offsets[c]);
+        powers[v] -= load_as<V>(top + r + v * S::kStep);
+      }
+      exp_each(powers);
+      PATREC_UNROLL
+      for (int v = 0; v < S::kVecs; ++v) {
+        total[v] += powers[v];
+        keep(cells + v * S::kStep, powers[v]);
+      }
     }
-    exp_each(weights);
     PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      total[v] += weights[v];
-      if (!logarithms) store(cells + v * kLanes, weights[v]);
-    }
-  }
-  for (int v = 0; v < kVectors; ++v)
-    store(totals + first + v * kLanes, logarithms ? log(total[v]) : broadcast(1.0) / total[v]);
+    for (int v = 0; v < S::kVecs; ++v) store(totals + r + v * S::kStep, total[v]);
+  });
 }
 
 void normalise(const ClassTile& tile, const double* top, bool logarithms) {
-  const auto [values, stride, classes, rows] = tile;
-  double totals[kTileRows];
-  // Several exponentials at once hide each other's latency.
-  constexpr int kVectors = 4;
-  Index first = 0;
-  for (; first + kVectors * kLanes <= rows; first += kVectors * kLanes)
-    exponentiate<kVectors>(tile, first, top, logarithms, totals);
-  for (; first < rows; first += kLanes) exponentiate<1>(tile, first, top, logarithms, totals);
-  for (Index c = 0; c < classes; ++c) {
-    for (Index r = 0; r < rows; r += kLanes) {
-      double* cell = values + c * stride + r;
-      store(cell, logarithms ? load(cell) - load(totals + r) : load(cell) * load(totals + r));
-    }
-  }
+  alignas(64) double totals[kTileRows];
+  sum_exponentials(tile, nullptr, top, totals, [=](double* cell, auto power) PATREC_INLINE_LAMBDA {
+    if (!logarithms) store(cell, power);
+  });
+  for_each_vector(tile.rows, [&](auto lanes, Index r) {
+    using V = decltype(lanes);
+    store(totals + r, logarithms ? log(load_as<V>(totals + r)) : splat<V>(1) / load_as<V>(totals + r));
+  });
+  transform(tile, [&](auto value, Index, Index r) PATREC_INLINE_LAMBDA {
+    using V = decltype(value);
+    return logarithms ? value - load_as<V>(top + r) - load_as<V>(totals + r) : value * load_as<V>(totals + r);
+  });
 }
 
 void log_sum_exp(const ClassTile& tile, const double* offsets, double* out) {
-  for (Index r = 0; r < tile.rows; r += kLanes) {
-    const auto term = [&](Index c) {
-      return max(load(tile.values + c * tile.stride + r) + broadcast(offsets[c]), broadcast(-kInfinity));
-    };
-    Vec largest = broadcast(-0x1.fffffffffffffp1023);
-    for (Index c = 0; c < tile.classes; ++c) largest = max(term(c), largest);
-    Vec total = broadcast(0.0);
-    for (Index c = 0; c < tile.classes; ++c) total += exp(term(c) - largest);
-    store(out + r, largest + log(total));
-  }
+  alignas(64) double top[kTileRows];
+  best_two(tile, offsets, top, out);
+  for (Index r = 0; r < tile.rows; r += kLanes)
+    store(top + r, max(load(top + r), broadcast(-0x1.fffffffffffffp1023)));
+  sum_exponentials(tile, offsets, top, out, [](double*, auto) {});
+  for_each_vector(tile.rows, [&](auto lanes, Index r) {
+    using V = decltype(lanes);
+    store(out + r, load_as<V>(top + r) + log(load_as<V>(out + r)));
+  });
+}
+
+void mix(const ClassTile& tile, const Mixing& mixing, double* total, double* top) {
+  scan(
+      tile, 0,
+      [mixing](double* cell, Index c, Index r, auto& sum, auto& largest) PATREC_INLINE_LAMBDA {
+        using V = std::decay_t<decltype(sum)>;
+        const V mixed = fma(load_as<V>(mixing.kept + r), load_as<V>(cell),
+                            load_as<V>(mixing.shares + r) * splat<V>(mixing.bases[c]));
+        const V value =
+            max(mixed, splat<V>(mixing.floor)) * splat<V>(mixing.factors != nullptr ? mixing.factors[c] : 1);
+        store(cell, value);
+        sum += value;
+        largest = max(value, largest);
+      },
+      [=](Index r, auto sum, auto largest) PATREC_INLINE_LAMBDA {
+        store(total + r, sum);
+        store(top + r, largest);
+      });
+}
+
+void sum_others(const ClassTile& tile, const std::int32_t* label, double* out) {
+  for (Index r = 0; r < round_up(tile.rows, kPadding); ++r) out[r] = r < tile.rows ? label[r] : 0;
+  scan(
+      tile, 0,
+      [=](const double* cell, Index c, Index r, auto& sum, auto) PATREC_INLINE_LAMBDA {
+        using V = std::decay_t<decltype(sum)>;
+        sum += zero_where(load_as<V>(out + r) == splat<V>(static_cast<double>(c)), load_as<V>(cell));
+      },
+      [=](Index r, auto sum, auto) PATREC_INLINE_LAMBDA { store(out + r, sum); });
 }
 
 void least_risk(const ClassTile& tile, const double* loss, Index decisions, std::int32_t* label,
                 double* risk) {
   constexpr Index kBlock = 4;
-  for (Index r = 0; r < tile.rows; r += kLanes) {
-    Vec least = broadcast(kInfinity);
-    Vec best = broadcast(0.0);
+  for_each_vector(tile.rows, [&](auto best, Index r) {
+    using V = decltype(best);
+    V least = splat<V>(kInfinity);
     for (Index first = 0; first < decisions; first += kBlock) {
       Index choice[kBlock];
-      Vec expected[kBlock];
+      V expected[kBlock];
       PATREC_UNROLL
       for (Index i = 0; i < kBlock; ++i) {
         choice[i] = lesser(first + i, decisions - 1);
-        expected[i] = broadcast(0.0);
+        expected[i] = splat<V>(0);
       }
       for (Index truth = 0; truth < tile.classes; ++truth) {
-        const Vec posterior = load(tile.values + truth * tile.stride + r);
+        const V posterior = load_as<V>(tile.values + truth * tile.stride + r);
         PATREC_UNROLL
         for (Index i = 0; i < kBlock; ++i) {
-          expected[i] = fma(posterior, broadcast(loss[truth * decisions + choice[i]]), expected[i]);
+          expected[i] = fma(posterior, splat<V>(loss[truth * decisions + choice[i]]), expected[i]);
         }
       }
       PATREC_UNROLL
       for (Index i = 0; i < kBlock; ++i) {
-        best = select(expected[i] < least, broadcast(static_cast<double>(choice[i])), best);
+        best = select(expected[i] < least, splat<V>(static_cast<double>(choice[i])), best);
         least = min(expected[i], least);
       }
     }
     store(risk + r, least);
     store_labels(best, tile.rows - r, label + r);
-  }
+  });
 }
 
 void copy_to_rows(const ClassTile& tile, double* out) {
@@ -145,39 +244,41 @@ void copy_to_rows(const ClassTile& tile, double* out) {
 }
 
 void reshape(const ClassTile& tile, const double* offsets, const ScoreShape* shapes, Index n_shapes) {
-  const Vec limit = broadcast(1e100);
-  const Vec floor = broadcast(-1e100);
-  for (Index r = 0; r < tile.rows; r += kLanes) {
-    const auto value_of = [&](Index c) {
-      return max(load(tile.values + c * tile.stride + r) + broadcast(offsets[c]), broadcast(-kInfinity));
-    };
-    Vec highest = floor;
-    Vec lowest = limit;
-    for (Index c = 0; c < tile.classes; ++c) {
-      const Vec value = value_of(c);
-      highest = max(value, highest);
-      lowest = select(value < floor, lowest, min(value, lowest));
+  constexpr double kLimit = 1e100;
+  alignas(64) double highest[kTileRows];
+  alignas(64) double lowest[kTileRows];
+  scan(
+      tile, -kLimit,
+      [=](const double* cell, Index c, Index, auto& high, auto& minus_low) PATREC_INLINE_LAMBDA {
+        using V = std::decay_t<decltype(high)>;
+        const V value = with_offset(load_as<V>(cell), offsets[c]);
+        high = max(value, high);
+        minus_low = select(value < splat<V>(-kLimit), minus_low, max(splat<V>(0) - value, minus_low));
+      },
+      [&](Index r, auto high, auto minus_low) PATREC_INLINE_LAMBDA {
+        using V = decltype(high);
+        store(highest + r, min(high, splat<V>(kLimit)));
+        store(lowest + r, splat<V>(0) - minus_low);
+      });
+  transform(tile, [&](auto score, Index c, Index r) PATREC_INLINE_LAMBDA {
+    using V = decltype(score);
+    const V value = with_offset(score, offsets[c]);
+    const V shortfall = max(load_as<V>(highest + r) - max(value, load_as<V>(lowest + r)), splat<V>(0));
+    V sum = splat<V>(0);
+    for (const ScoreShape* shape = shapes; shape != shapes + n_shapes; ++shape) {
+      const V base =
+          splat<V>(shape->biases[c]) - select(value < splat<V>(-kLimit), splat<V>(shape->veto), splat<V>(0));
+      const V term = fnma(splat<V>(shape->strength),
+                          log(fma(shortfall, splat<V>(shape->inverse_knee), splat<V>(1))), base);
+      sum += shape->shares != nullptr ? term * load_as<V>(shape->shares + r) : term;
     }
-    highest = min(highest, limit);
-    for (Index c = 0; c < tile.classes; ++c) {
-      const Vec value = value_of(c);
-      const Vec shortfall = max(highest - max(value, lowest), broadcast(0.0));
-      Vec sum = broadcast(0.0);
-      for (const ScoreShape* shape = shapes; shape != shapes + n_shapes; ++shape) {
-        const Vec base =
-            broadcast(shape->biases[c]) - select(value < floor, broadcast(shape->veto), broadcast(0.0));
-        const Vec term = fnma(broadcast(shape->strength),
-                              log(fma(shortfall, broadcast(shape->inverse_knee), broadcast(1.0))), base);
-        sum += shape->shares != nullptr ? term * load(shape->shares + r) : term;
-      }
-      store(tile.values + c * tile.stride + r, sum);
-    }
-  }
+    return sum;
+  });
 }
 
 }  // namespace
 
-const DecisionKernels decision_table = {weigh,      best_class,   normalise, log_sum_exp,
-                                        least_risk, copy_to_rows, reshape};
+const DecisionKernels decision_table = {weigh, standardise, best_two,   best_class,   normalise, log_sum_exp,
+                                        mix,   sum_others,  least_risk, copy_to_rows, reshape};
 
 }  // namespace patrec::kernels::PATREC_ISA

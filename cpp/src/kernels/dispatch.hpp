@@ -10,6 +10,14 @@
 // The linker keeps one copy of an inline function for all instruction sets, so kernel sources use
 // no standard container or algorithm, and keep their own helpers inside their namespace.
 
+namespace patrec::kernels {
+
+/// Kernels may touch an array up to the next multiple of this, and no further, whatever the width of their
+/// vectors. Only tiles, which are always whole, are run past that.
+inline constexpr Index kPadding = 4;
+
+}  // namespace patrec::kernels
+
 #if defined(PATREC_HAS_AVX2)
 #define PATREC_SELECT_KERNELS(table)                           \
   (instruction_set() == InstructionSet::avx512 ? avx512::table \

@@ -35,7 +35,7 @@ struct SpreadSums {
   double* gap_weights;
 };
 
-constexpr Index gap_stride(Index dims) { return round_up(dims, 4) + 4; }
+constexpr Index gap_stride(Index dims) { return round_up(dims, kernels::kPadding) + 4; }
 /// Doubles of scratch for `complete`, and the further ones that `expect` needs.
 constexpr Index gap_solving_scratch(Index dims) { return 2 * dims * (dims + 1) + 10 * gap_stride(dims); }
 constexpr Index gap_inverting_scratch(Index dims) { return 4 * dims * (dims + 1); }

@@ -5,238 +5,176 @@
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
-// Up to this many rows go one at a time, with SIMD across a panel and not across rows.
-constexpr Index kFewRows = 2;
-
 // Whitens columns `first` onwards of a strip. No earlier panel has read those columns, so they are
 // centred here and kept in `centred` for the later ones.
-template <int kHeight>
-PATREC_INLINE PanelBlock<kHeight> whiten_panel(const double* strip, const double* mean, const double* panel,
-                                               Index first, double* centred) {
-  PanelBlock<kHeight> block;
-  const double* triangle = panel + first * kPanelRows;
+template <class S, int kHeight, class T>
+PATREC_INLINE PanelBlock<S, kHeight> whiten_panel(const T* strip, const T* mean, const T* panel, Index first,
+                                                  T* centred) {
+  using V = typename S::V;
+  PanelBlock<S, kHeight> block;
+  const T* triangle = panel + first * kPanelRows;
   PATREC_UNROLL
   for (int j = 0; j < kHeight; ++j) {
-    const Vec centre = broadcast(mean[first + j]);
-    Vec x[kStripVecs];
+    const V centre = splat<V>(mean[first + j]);
+    V x[S::kVecs];
     PATREC_UNROLL
-    for (int v = 0; v < kStripVecs; ++v) {
-      x[v] = load(strip + (first + j) * kTileRows + v * kLanes) - centre;
-      store(centred + (first + j) * kStripRows + v * kLanes, x[v]);
+    for (int v = 0; v < S::kVecs; ++v) {
+      x[v] = load_as<V>(strip + (first + j) * kTileRows + v * S::kStep) - centre;
+      store(centred + (first + j) * S::kRows + v * S::kStep, x[v]);
     }
     PATREC_UNROLL
     for (int i = j; i < kHeight; ++i) {
-      const Vec factor = broadcast(triangle[j * kPanelRows + i]);
+      const V factor = splat<V>(triangle[j * kPanelRows + i]);
       PATREC_UNROLL
-      for (int v = 0; v < kStripVecs; ++v) {
+      for (int v = 0; v < S::kVecs; ++v) {
         block.value[i][v] = j == 0 ? factor * x[v] : fma(factor, x[v], block.value[i][v]);
       }
     }
   }
-  block.add_columns(panel, centred, kStripRows, first);
+  block.add_products(panel, kPanelRows, centred, S::kRows, first);
   return block;
 }
 
-// Calls `use(block, first)` for each panel of a strip. The first panel has kHead rows.
-template <int kHead, class Use>
-PATREC_INLINE void whiten_strip(const double* strip, Index dims, const double* mean, const double* panel,
-                                double* centred, const Use& use) {
-  use(whiten_panel<kHead>(strip, mean, panel, 0, centred), 0);
-  panel += kHead * kPanelRows;
-  for (Index first = kHead; first < dims; first += kPanelRows) {
-    use(whiten_panel<kPanelRows>(strip, mean, panel, first, centred), first);
+// Calls `use(block, first)` for each panel of a strip.
+template <class S, class T, class Use>
+PATREC_INLINE void whiten_strip(const T* strip, Index dims, const T* mean, const T* panel, T* centred,
+                                const Use& use) {
+  static_assert(S::kRows * sizeof(T) <= kStripRows * sizeof(double));
+  const Index head = (dims - 1) % kPanelRows + 1;
+  with_constant<kPanelRows>(head, [&](auto height) PATREC_INLINE_LAMBDA {
+    use(whiten_panel<S, decltype(height)::value>(strip, mean, panel, 0, centred), 0);
+  });
+  panel += head * kPanelRows;
+  for (Index first = head; first < dims; first += kPanelRows) {
+    use(whiten_panel<S, kPanelRows>(strip, mean, panel, first, centred), first);
     panel += (first + kPanelRows) * kPanelRows;
   }
 }
 
-// The same for the one row at `row`, with `use(outputs, first, height)`.
-template <class Use>
-PATREC_INLINE void whiten_row(const double* row, Index dims, const double* mean, const double* panel,
-                              double* centred, const Use& use) {
-  for (Index j = 0; j < dims; ++j) centred[j] = row[j * kTileRows] - mean[j];
-  for (Index first = 0, end = (dims - 1) % kPanelRows + 1; first < dims; first = end, end += kPanelRows) {
-    Vec outputs = load(panel + first * kPanelRows) * broadcast(centred[first]);
-    for (Index j = first + 1; j < end; ++j) {
-      outputs = fma(load(panel + j * kPanelRows), broadcast(centred[j]), outputs);
-    }
-    for (Index j = 0; j < first; ++j) {
-      outputs = fma(load(panel + j * kPanelRows), broadcast(centred[j]), outputs);
-    }
-    use(outputs, first, end - first);
-    panel += end * kPanelRows;
-  }
+template <class V>
+PATREC_INLINE void store_log_density(V squared_distance, double offset, double* out) {
+  as_doubles(squared_distance, [&](auto part, Index lane) PATREC_INLINE_LAMBDA {
+    using D = decltype(part);
+    // An overflow may have left NaN, for which `min` gives its second argument.
+    store(out + lane, fnma(splat<D>(0.5), min(part, splat<D>(kInfinity)), splat<D>(offset)));
+  });
 }
 
-template <int kValue>
-struct Constant {
-  static constexpr int value = kValue;
-};
-
-// Calls `body` with a height from 1 to 4 as a compile-time constant.
-template <class Body>
-PATREC_INLINE void with_height(Index height, const Body& body) {
-  switch (height) {
-    case 1: return body(Constant<1>{});
-    case 2: return body(Constant<2>{});
-    case 3: return body(Constant<3>{});
-    default: return body(Constant<4>{});
-  }
-}
-
-PATREC_INLINE Vec log_density(Vec squared_distance, double offset) {
-  // An overflow may have left NaN, for which `min` gives its second argument.
-  return fnma(broadcast(0.5), min(squared_distance, broadcast(kInfinity)), broadcast(offset));
-}
-
-PATREC_INLINE void store_lanes(Vec outputs, Index count, double* out, Index stride) {
-  double lanes[kLanes];
-  store(lanes, outputs);
-  for (Index i = 0; i < count; ++i) out[i * stride] = lanes[i];
-}
-
-void full_log_density(const double* tile, Index rows, Index dims, const double* mean, const double* panels,
-                      double offset, double* out, double* scratch) {
-  if (rows <= kFewRows) {
-    double distance[kFewRows] = {};
-    for (Index r = 0; r < rows; ++r) {
-      whiten_row(tile + r, dims, mean, panels, scratch,
-                 [&](Vec z, Index /*first*/, Index /*height*/) { distance[r] += sum_of(z * z); });
-    }
-    store(out, log_density(from_lanes(distance[0], distance[1], 0, 0), offset));
-    return;
-  }
-  with_height((dims - 1) % kPanelRows + 1, [&](auto head) {
-    for (Index r = 0; r < rows; r += kStripRows) {
-      Vec distance[kStripVecs] = {};
-      whiten_strip<decltype(head)::value>(
-          tile + r, dims, mean, panels, scratch, [&](const auto& block, Index first) {
-            PATREC_UNROLL
-            for (int v = 0; v < kStripVecs; ++v) {
-              distance[v] = first == 0 ? block.sum_of_squares(v) : distance[v] + block.sum_of_squares(v);
-            }
-          });
+template <class T>
+void full_log_density(const T* tile, Index rows, Index dims, const T* mean, const T* panels, double offset,
+                      double* out, T* scratch) {
+  for_each_whole_strip<T, kBlockVecs>(rows, [&](auto strip, Index r) {
+    using S = decltype(strip);
+    using V = typename S::V;
+    V distance[S::kVecs];
+    whiten_strip<S>(tile + r, dims, mean, panels, scratch, [&](auto block, Index first) PATREC_INLINE_LAMBDA {
+      V squares[S::kVecs];
+      block.for_each([&](V z, int i, Index row) PATREC_INLINE_LAMBDA {
+        V& sum = squares[row / S::kStep];
+        sum = i == 0 ? z * z : fma(z, z, sum);
+      });
       PATREC_UNROLL
-      for (int v = 0; v < kStripVecs; ++v) store(out + r + v * kLanes, log_density(distance[v], offset));
-    }
+      for (int v = 0; v < S::kVecs; ++v) distance[v] = first == 0 ? squares[v] : distance[v] + squares[v];
+    });
+    PATREC_UNROLL
+    for (int v = 0; v < S::kVecs; ++v) store_log_density(distance[v], offset, out + r + v * S::kStep);
   });
 }
 
 void whiten(const double* tile, Index rows, Index dims, const double* mean, const double* panels,
             double* whitened, double* scratch) {
-  if (rows <= kFewRows) {
-    for (Index j = 0; j < dims; ++j) store(whitened + j * kTileRows, broadcast(0.0));
-    for (Index r = 0; r < rows; ++r) {
-      whiten_row(tile + r, dims, mean, panels, scratch, [&](Vec z, Index first, Index height) {
-        store_lanes(z, height, whitened + first * kTileRows + r, kTileRows);
-      });
-    }
-    return;
-  }
-  with_height((dims - 1) % kPanelRows + 1, [&](auto head) {
-    for (Index r = 0; r < rows; r += kStripRows) {
-      whiten_strip<decltype(head)::value>(tile + r, dims, mean, panels, scratch,
-                                          [&](const auto& block, Index first) {
-                                            block.store_to(whitened + first * kTileRows + r, kTileRows);
-                                          });
-    }
+  for_each_whole_strip<double, kBlockVecs>(rows, [&](auto strip, Index r) {
+    whiten_strip<decltype(strip)>(tile + r, dims, mean, panels, scratch,
+                                  [&](auto block, Index first) PATREC_INLINE_LAMBDA {
+                                    block.for_each([&](auto z, int i, Index row) PATREC_INLINE_LAMBDA {
+                                      store(whitened + (first + i) * kTileRows + r + row, z);
+                                    });
+                                  });
   });
 }
 
-template <int kVecs, bool kScaled>
-void diagonal_strip(const double* strip, Index dims, Index count, const double* means, const double* scales,
+template <class S, bool kScaled, class T>
+void diagonal_strip(const T* strip, Index dims, Index count, const T* means, const T* scales,
                     const double* offsets, double* out, Index stride) {
+  using V = typename S::V;
   for (Index k = 0; k < count; ++k) {
-    Vec distance[kVecs];
+    V distance[S::kVecs];
     PATREC_UNROLL
-    for (int v = 0; v < kVecs; ++v) distance[v] = broadcast(0.0);
+    for (V& sum : distance) sum = splat<V>(0);
     for (Index j = 0; j < dims; ++j) {
-      const Vec centre = broadcast(means[k * dims + j]);
+      const V centre = splat<V>(means[k * dims + j]);
       PATREC_UNROLL
-      for (int v = 0; v < kVecs; ++v) {
-        Vec z = load(strip + j * kTileRows + v * kLanes) - centre;
-        if constexpr (kScaled) z *= broadcast(scales[k * dims + j]);
+      for (int v = 0; v < S::kVecs; ++v) {
+        V z = centre - load_as<V>(strip + j * kTileRows + v * S::kStep);
+        if constexpr (kScaled) z *= splat<V>(scales[k * dims + j]);
         distance[v] = fma(z, z, distance[v]);
       }
     }
     PATREC_UNROLL
-    for (int v = 0; v < kVecs; ++v)
-      store(out + k * stride + v * kLanes, log_density(distance[v], offsets[k]));
+    for (int v = 0; v < S::kVecs; ++v)
+      store_log_density(distance[v], offsets[k], out + k * stride + v * S::kStep);
   }
 }
 
-void diagonal_log_densities(const double* tile, Index rows, Index dims, Index count, const double* means,
-                            const double* scales, const double* offsets, double* out, Index stride) {
-  constexpr int kWide = 8;
-  static_assert(kTileRows % (kWide * kLanes) == 0);
-  const auto wide = scales != nullptr ? diagonal_strip<kWide, true> : diagonal_strip<kWide, false>;
-  const auto narrow = scales != nullptr ? diagonal_strip<1, true> : diagonal_strip<1, false>;
-  for (Index r = 0; r < rows;) {
-    const bool is_wide = rows - r > 2 * kLanes;
-    (is_wide ? wide : narrow)(tile + r, dims, count, means, scales, offsets, out + r, stride);
-    r += is_wide ? kWide * kLanes : kLanes;
-  }
+template <class T>
+void diagonal_log_densities(const T* tile, Index rows, Index dims, Index count, const T* means,
+                            const T* scales, const double* offsets, double* out, Index stride) {
+  constexpr int kVecs = kWideLanes<T> == 4 ? 8 : 6;
+  for_each_whole_strip<T, kVecs>(rows, [&](auto strip, Index r) {
+    using S = decltype(strip);
+    const auto score = scales != nullptr ? diagonal_strip<S, true, T> : diagonal_strip<S, false, T>;
+    score(tile + r, dims, count, means, scales, offsets, out + r, stride);
+  });
 }
 
-// Returns zeros, or NaN in a lane where a result was not finite.
-template <int kHeight>
-Vec project_panel(const double* tile, Index rows, Index dims, const double* panel, const double* offsets,
-                  double* out, Index stride, Upcoming& upcoming) {
-  Vec check = broadcast(0.0);
-  for (Index r = 0; r < rows; r += kStripRows) {
-    const Index fetched = lesser(upcoming.bytes, 32 * dims);
-    for (Index byte = 0; byte < fetched; byte += 64) prefetch(upcoming.data + byte);
-    upcoming = {upcoming.data + fetched, upcoming.bytes - fetched};
-    PanelBlock<kHeight> block;
-    PATREC_UNROLL
-    for (int i = 0; i < kHeight; ++i) {
-      PATREC_UNROLL
-      for (int v = 0; v < kStripVecs; ++v) block.value[i][v] = broadcast(offsets[i]);
-    }
-    block.add_columns(panel, tile + r, kTileRows, dims);
-    block.store_to(out + r, stride);
-    PATREC_UNROLL
-    for (int i = 0; i < kHeight; ++i) {
-      check += (block.value[i][0] + block.value[i][1] + block.value[i][2]) * broadcast(0.0);
-    }
-  }
-  return check;
+// Adds a run of products to `out`, or to `offsets` if it is the first.
+template <class S, int kHeight, class T>
+PATREC_NO_INLINE bool project_run(const T* strip, Index length, const T* panel, const double* offsets,
+                                  double* out, Index stride) {
+  using D = Wide<double>;
+  PanelBlock<S, kHeight> block;
+  block.clear();
+  block.add_products(panel, kPanelRows, strip, kTileRows, length);
+  D checks[kHeight] = {};
+  block.for_each([&](typename S::V sum, int i, Index r) PATREC_INLINE_LAMBDA {
+    as_doubles(sum, [&](D part, Index lane) PATREC_INLINE_LAMBDA {
+      double* cell = out + i * stride + r + lane;
+      part += offsets != nullptr ? splat<D>(offsets[i]) : load_as<D>(cell);
+      store(cell, part);
+      checks[i] += part;
+    });
+  });
+  PATREC_UNROLL
+  for (int i = 1; i < kHeight; ++i) checks[0] += checks[i];
+  return !any(is_nan(checks[0] * splat<D>(0)));
 }
 
-Vec project_few_rows(const double* tile, Index rows, Index dims, Index height, const double* panel,
-                     const double* offsets, double* out, Index stride) {
-  Vec check = broadcast(0.0);
-  for (Index i = 0; i < height; ++i) store(out + i * stride, broadcast(0.0));
-  for (Index r = 0; r < rows; ++r) {
-    Vec outputs = load(offsets);
-    for (Index j = 0; j < dims; ++j) {
-      outputs = fma(load(panel + j * kPanelRows), broadcast(tile[j * kTileRows + r]), outputs);
-    }
-    store_lanes(outputs, height, out + r, stride);
-    check += outputs * broadcast(0.0);
-  }
-  return check;
-}
-
-bool project(const double* tile, Index rows, Index dims, Index count, const double* panels,
-             const double* offsets, double* out, Index stride, Upcoming upcoming) {
-  Vec check = broadcast(0.0);
+template <class T>
+bool project(const T* tile, Index rows, Index dims, Index count, const T* panels, const double* offsets,
+             double* out, Index stride, Upcoming upcoming) {
+  bool is_finite = true;
   for (Index k = 0; k < count; k += kPanelRows) {
-    const Index height = lesser(kPanelRows, count - k);
-    const double* panel = panels + k * dims;
-    if (rows <= kFewRows) {
-      check += project_few_rows(tile, rows, dims, height, panel, offsets + k, out + k * stride, stride);
-    } else {
-      with_height(height, [&](auto fixed) {
-        check += project_panel<decltype(fixed)::value>(tile, rows, dims, panel, offsets + k, out + k * stride,
-                                                       stride, upcoming);
+    for_each_whole_strip<T, kBlockVecs>(rows, [&](auto strip, Index r) {
+      using S = decltype(strip);
+      const Index fetched = lesser(upcoming.bytes, 3 * S::kRows * dims);
+      for (Index byte = 0; byte < fetched; byte += 64) prefetch(upcoming.data + byte);
+      upcoming = {upcoming.data + fetched, upcoming.bytes - fetched};
+      with_constant<kPanelRows>(count - k, [&](auto height) {
+        for (Index j = 0; j < dims; j += kRunLength) {
+          is_finite &= project_run<S, decltype(height)::value>(
+              tile + j * kTileRows + r, lesser(kRunLength, dims - j), panels + k * dims + j * kPanelRows,
+              j == 0 ? offsets + k : nullptr, out + k * stride + r, stride);
+        }
       });
-    }
+    });
   }
-  return !any(is_nan(check));
+  return is_finite;
 }
 
 }  // namespace
 
-const GaussianKernels gaussian_table = {full_log_density, whiten, diagonal_log_densities, project};
+const GaussianKernels<double> gaussian_table = {full_log_density, diagonal_log_densities, project};
+const GaussianKernels<float> float_gaussian_table = {full_log_density, diagonal_log_densities, project};
+const WhiteningKernels whitening_table = {whiten};
 
 }  // namespace patrec::kernels::PATREC_ISA

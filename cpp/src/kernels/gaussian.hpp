@@ -6,13 +6,15 @@
 // zeros. In a lower triangular matrix the short panel, if any, comes first, and each panel ends at
 // its last diagonal entry; in a dense one it comes last.
 //
-// Each kernel reads the first `rows` rows of a tile and writes at least the next multiple of 4. A
-// row's result has the same bits however many rows come with it.
+// Each kernel reads the first `rows` rows of a tile and writes at least the next multiple of kPadding, and at
+// most a whole tile. A row's result has the same bits however many rows come with it.
 namespace patrec::kernels {
 
 inline constexpr Index kPanelRows = 4;
 /// The triangular kernels need this many doubles of scratch for each dimension.
-inline constexpr Index kStripRows = 12;
+inline constexpr Index kStripRows = 48;
+/// `project` adds up this many products in the tile's precision, and those sums in double.
+inline constexpr Index kRunLength = 128;
 
 /// Memory that will be read next. Fetching it a little at a time hides its cost behind arithmetic.
 struct Upcoming {
@@ -20,22 +22,28 @@ struct Upcoming {
   Index bytes = 0;
 };
 
+template <class T>
 struct GaussianKernels {
   /// out[r] = offset - |W (x - mean)|^2 / 2 for triangular W; -infinity where that overflows.
-  void (*full_log_density)(const double* tile, Index rows, Index dims, const double* mean,
-                           const double* panels, double offset, double* out, double* scratch);
+  void (*full_log_density)(const T* tile, Index rows, Index dims, const T* mean, const T* panels,
+                           double offset, double* out, T* scratch);
+  /// out[k * stride + r] = offsets[k] - |scales[k] * (x - means[k])|^2 / 2. Null scales are ones.
+  void (*diagonal_log_densities)(const T* tile, Index rows, Index dims, Index count, const T* means,
+                                 const T* scales, const double* offsets, double* out, Index stride);
+  /// out[k * stride + r] = offsets[k] + (A x)[k] for dense A of `count` rows. Returns whether every result is
+  /// finite.
+  bool (*project)(const T* tile, Index rows, Index dims, Index count, const T* panels, const double* offsets,
+                  double* out, Index stride, Upcoming upcoming);
+};
+
+struct WhiteningKernels {
   /// Writes the tile W (x - mean) for triangular W.
   void (*whiten)(const double* tile, Index rows, Index dims, const double* mean, const double* panels,
                  double* whitened, double* scratch);
-  /// out[k * stride + r] = offsets[k] - |scales[k] * (x - means[k])|^2 / 2. Null scales are ones.
-  void (*diagonal_log_densities)(const double* tile, Index rows, Index dims, Index count, const double* means,
-                                 const double* scales, const double* offsets, double* out, Index stride);
-  /// out[k * stride + r] = offsets[k] + (A x)[k] for dense A of `count` rows. `offsets` is padded
-  /// to whole panels. Returns whether every result is finite.
-  bool (*project)(const double* tile, Index rows, Index dims, Index count, const double* panels,
-                  const double* offsets, double* out, Index stride, Upcoming upcoming);
 };
 
-PATREC_KERNEL_TABLE(GaussianKernels, gaussian)
+PATREC_KERNEL_TABLE(GaussianKernels<double>, gaussian)
+PATREC_KERNEL_TABLE(GaussianKernels<float>, float_gaussian)
+PATREC_KERNEL_TABLE(WhiteningKernels, whitening)
 
 }  // namespace patrec::kernels

@@ -3,128 +3,130 @@
 #include <cstring>
 
 #include "kernels/math.hpp"
+#include "kernels/outer_products.hpp"
+#include "kernels/strips.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
 constexpr double kLargest = 0x1.fffffffffffffp1023;
-constexpr unsigned kEveryLane = 0b1111;
 
 PATREC_INLINE Vec zero() { return broadcast(0.0); }
-PATREC_INLINE Index padded(Index dims) { return (dims + kLanes - 1) / kLanes * kLanes; }
+PATREC_INLINE Index padded(Index dims) { return (dims + kPadding - 1) / kPadding * kPadding; }
 
 // Strips of this many vectors hide the latency of the exponential.
 constexpr int kWide = 6;
-constexpr Index kWideRows = kWide * kLanes;
 
-template <int kVectors>
-PATREC_INLINE void find_highest(const double* scores, Index components, Vec (&highest)[kVectors]) {
+template <class V, int kVecs>
+PATREC_INLINE void find_highest(const double* scores, Index components, V (&highest)[kVecs]) {
   // A finite start keeps a row whose scores are all -infinity from becoming NaN.
   PATREC_UNROLL
-  for (Vec& lanes : highest) lanes = broadcast(-kLargest);
+  for (V& lanes : highest) lanes = splat<V>(-kLargest);
   for (Index k = 0; k < components; ++k) {
     PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v)
-      highest[v] = max(load(scores + k * kTileRows + v * kLanes), highest[v]);
+    for (int v = 0; v < kVecs; ++v)
+      highest[v] = max(load_as<V>(scores + k * kTileRows + v * kLanesOf<V>), highest[v]);
   }
-}
-
-template <int kVectors>
-void log_sum_exp_strip(const double* scores, Index components, double* out) {
-  Vec best[kVectors];
-  find_highest(scores, components, best);
-  Vec sum[kVectors] = {};
-  for (Index k = 0; k < components; ++k) {
-    Vec share[kVectors];
-    PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) share[v] = load(scores + k * kTileRows + v * kLanes) - best[v];
-    exp_each(share);
-    PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) sum[v] += share[v];
-  }
-  PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) store(out + v * kLanes, best[v] + log(sum[v]));
 }
 
 void log_sum_exp(const double* scores, Index components, Index rows, double* out) {
-  Index r = 0;
-  for (; r + kWideRows <= rows; r += kWideRows) log_sum_exp_strip<kWide>(scores + r, components, out + r);
-  for (; r < rows; r += kLanes) log_sum_exp_strip<1>(scores + r, components, out + r);
+  for_each_strip<kWide>(rows, [&](auto strip, Index r) {
+    using S = decltype(strip);
+    using V = typename S::V;
+    V best[S::kVecs];
+    find_highest(scores + r, components, best);
+    V sum[S::kVecs] = {};
+    for (Index k = 0; k < components; ++k) {
+      V share[S::kVecs];
+      PATREC_UNROLL
+      for (int v = 0; v < S::kVecs; ++v)
+        share[v] = load_as<V>(scores + k * kTileRows + r + v * S::kStep) - best[v];
+      exp_each(share);
+      PATREC_UNROLL
+      for (int v = 0; v < S::kVecs; ++v) sum[v] += share[v];
+    }
+    PATREC_UNROLL
+    for (int v = 0; v < S::kVecs; ++v) store(out + r + v * S::kStep, best[v] + log(sum[v]));
+  });
 }
 
 void best_component(const double* scores, Index components, Index rows, double* out) {
-  for (Index r = 0; r < rows; r += kLanes) {
-    Vec best = load(scores + r);
-    Vec number = zero();
+  for_each_vector(rows, [&](auto number, Index r) {
+    using V = decltype(number);
+    V best = load_as<V>(scores + r);
     for (Index k = 1; k < components; ++k) {
-      const Vec score = load(scores + k * kTileRows + r);
-      number = select(best < score, broadcast(static_cast<double>(k)), number);
+      const V score = load_as<V>(scores + k * kTileRows + r);
+      number = select(best < score, splat<V>(static_cast<double>(k)), number);
       best = max(score, best);
     }
     store(out + r, number);
-  }
+  });
 }
 
 // Overwrites one component's scores in a strip by exp(score - best), and adds those to `shares`.
-template <int kVectors>
+template <class S>
 PATREC_INLINE void exponentiate(double* scores, const double* best, double reach, double* shares) {
-  Vec share[kVectors];
+  using V = typename S::V;
+  V share[S::kVecs];
   PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    const Vec gap = max(load(scores + v * kLanes), broadcast(-kLargest)) - load(best + v * kLanes);
-    share[v] = select(gap < broadcast(-reach), broadcast(-kLargest), gap);
+  for (int v = 0; v < S::kVecs; ++v) {
+    const V gap =
+        max(load_as<V>(scores + v * S::kStep), splat<V>(-kLargest)) - load_as<V>(best + v * S::kStep);
+    share[v] = select(gap < splat<V>(-reach), splat<V>(-kLargest), gap);
   }
   exp_each(share);
   PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    store(scores + v * kLanes, share[v]);
-    store(shares + v * kLanes, load(shares + v * kLanes) + share[v]);
+  for (int v = 0; v < S::kVecs; ++v) {
+    store(scores + v * S::kStep, share[v]);
+    store(shares + v * S::kStep, load_as<V>(shares + v * S::kStep) + share[v]);
   }
 }
 
-struct LogLikelihood {
+// The rows' weighted log-likelihood, from each one's best score and its sum of shares.
+double weighted_log_sum(const double* best, const double* shares, const double* weights, Index rows) {
+  constexpr unsigned kEveryLane = 0b1111;
   Vec sum = zero();
   // Rows of weight 1 share a logarithm. No factor exceeds the number of components, so none overflows.
   Vec product = broadcast(1.0);
-};
-
-template <int kVectors>
-PATREC_INLINE void softmax_strip(double* scores, Index components, const double* weights, double reach,
-                                 LogLikelihood& total) {
-  // These lie in memory, since the exponentials need every register.
-  alignas(32) double best[kVectors * kLanes];
-  alignas(32) double shares[kVectors * kLanes] = {};
-  Vec scale[kVectors];
-  find_highest(scores, components, scale);
-  PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) store(best + v * kLanes, scale[v]);
-  for (Index k = 0; k < components; ++k) exponentiate<kVectors>(scores + k * kTileRows, best, reach, shares);
-  for (int v = 0; v < kVectors; ++v) {
-    const Vec weight = load(weights + v * kLanes);
-    const Vec sum = load(shares + v * kLanes);
-    total.sum = fma(weight, load(best + v * kLanes), total.sum);
+  for (Index r = 0; r < rows; r += kLanes) {
+    const Vec weight = load(weights + r);
+    sum = fma(weight, load(best + r), sum);
     if (bits(weight == broadcast(1.0)) == kEveryLane) {
-      total.product *= sum;
+      product *= load(shares + r);
     } else {
-      total.sum = fma(weight, log(sum), total.sum);
+      sum = fma(weight, log(load(shares + r)), sum);
     }
   }
-  PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) scale[v] = load(weights + v * kLanes) / load(shares + v * kLanes);
-  for (Index k = 0; k < components; ++k, scores += kTileRows) {
-    PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) store(scores + v * kLanes, load(scores + v * kLanes) * scale[v]);
-  }
+  return sum_of(sum + log(product));
 }
 
 double softmax(double* scores, Index components, Index rows, const double* weights, double reach) {
-  LogLikelihood total;
-  Index r = 0;
-  for (; r + kWideRows <= rows; r += kWideRows) {
-    softmax_strip<kWide>(scores + r, components, weights + r, reach, total);
-  }
-  for (; r < rows; r += kLanes) softmax_strip<1>(scores + r, components, weights + r, reach, total);
-  return sum_of(total.sum + log(total.product));
+  // These lie in memory, since the exponentials need every register.
+  alignas(64) double best[kTileRows];
+  alignas(64) double shares[kTileRows];
+  for_each_strip<kWide>(rows, [&](auto strip, Index r) {
+    using S = decltype(strip);
+    using V = typename S::V;
+    V scale[S::kVecs];
+    find_highest(scores + r, components, scale);
+    PATREC_UNROLL
+    for (int v = 0; v < S::kVecs; ++v) {
+      store(best + r + v * S::kStep, scale[v]);
+      store(shares + r + v * S::kStep, splat<V>(0));
+    }
+    for (Index k = 0; k < components; ++k)
+      exponentiate<S>(scores + k * kTileRows + r, best + r, reach, shares + r);
+    PATREC_UNROLL
+    for (int v = 0; v < S::kVecs; ++v)
+      scale[v] = load_as<V>(weights + r + v * S::kStep) / load_as<V>(shares + r + v * S::kStep);
+    for (Index k = 0; k < components; ++k) {
+      double* cells = scores + k * kTileRows + r;
+      PATREC_UNROLL
+      for (int v = 0; v < S::kVecs; ++v)
+        store(cells + v * S::kStep, load_as<V>(cells + v * S::kStep) * scale[v]);
+    }
+  });
+  return weighted_log_sum(best, shares, weights, rows);
 }
 
 template <int kDims, bool kDiagonal>
@@ -217,163 +219,111 @@ PATREC_INLINE double find_active(const double* weights, Index rows, ActiveRows& 
   return sum_of(total);
 }
 
-/// One component's view of a tile, from some column on. Rows are `stride` apart.
-struct Strip {
-  const double* rows;
-  const double* centre;
-  double* first;
-  double* squares;     ///< for diagonal sums
-  double* deviations;  ///< for full sums: the active rows less the centre,
-  double* weighted;    ///< and those times their weights
-  Index stride;
-};
-
-template <int kVectors, bool kDiagonal>
-void centre_strip(const Strip& strip, Index column, const ActiveRows& active, const double* weights) {
-  const Index stride = strip.stride;
-  const double* rows = strip.rows + column;
-  double* deviations = strip.deviations + column;
-  double* weighted_rows = strip.weighted + column;
-  Vec centre[kVectors];
-  Vec first[kVectors];
-  Vec squares[kVectors];
+/// Adds the active rows' deviations in a strip of columns, and their squares if the sums are diagonal.
+/// Otherwise it keeps them, times the roots of their weights.
+template <class S, bool kDiagonal>
+void centre_strip(const double* rows, Index stride, Index column, const ActiveRows& active,
+                  const double* weights, const ComponentSums& sums, const double* roots, double* kept,
+                  Index kept_stride) {
+  using V = typename S::V;
+  V centre[S::kVecs];
+  V first[S::kVecs];
+  V squares[S::kVecs];
   PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    centre[v] = load(strip.centre + column + v * kLanes);
-    first[v] = load(strip.first + column + v * kLanes);
-    squares[v] = kDiagonal ? load(strip.squares + column + v * kLanes) : zero();
+  for (int v = 0; v < S::kVecs; ++v) {
+    centre[v] = load_as<V>(sums.centre + column + v * S::kStep);
+    first[v] = load_as<V>(sums.first + column + v * S::kStep);
+    squares[v] = kDiagonal ? load_as<V>(sums.second + column + v * S::kStep) : splat<V>(0);
   }
   for (Index i = 0, count = active.count; i < count; ++i) {
     const Index row = active.numbers[i];
-    const Vec weight = broadcast(weights[row]);
+    const V factor = splat<V>(kDiagonal ? weights[row] : roots[row]);
     PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      const Vec deviation = load(rows + row * stride + v * kLanes) - centre[v];
-      const Vec weighted = weight * deviation;
-      first[v] += weighted;
+    for (int v = 0; v < S::kVecs; ++v) {
+      const V deviation = load_as<V>(rows + row * stride + column + v * S::kStep) - centre[v];
+      const V weighted = factor * deviation;
       if constexpr (kDiagonal) {
+        first[v] += weighted;
         squares[v] = fma(weighted, deviation, squares[v]);
       } else {
-        store(deviations + i * stride + v * kLanes, deviation);
-        store(weighted_rows + i * stride + v * kLanes, weighted);
+        first[v] = fma(factor, weighted, first[v]);
+        store(kept + i * kept_stride + column + v * S::kStep, weighted);
       }
     }
   }
   PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) {
-    store(strip.first + column + v * kLanes, first[v]);
-    if constexpr (kDiagonal) store(strip.squares + column + v * kLanes, squares[v]);
+  for (int v = 0; v < S::kVecs; ++v) {
+    store(sums.first + column + v * S::kStep, first[v]);
+    if constexpr (kDiagonal) store(sums.second + column + v * S::kStep, squares[v]);
   }
-}
-
-template <bool kDiagonal>
-PATREC_INLINE void centre_rows(const Strip& strip, const ActiveRows& active, const double* weights) {
-  Index column = 0;
-  for (; column + 4 * kLanes <= strip.stride; column += 4 * kLanes) {
-    centre_strip<4, kDiagonal>(strip, column, active, weights);
-  }
-  const Index left = (strip.stride - column) / kLanes;
-  if (left == 3) centre_strip<3, kDiagonal>(strip, column, active, weights);
-  if (left == 2) centre_strip<2, kDiagonal>(strip, column, active, weights);
-  if (left == 1) centre_strip<1, kDiagonal>(strip, column, active, weights);
-}
-
-/// Adds the products of kHeight columns of `left` with 4 kVectors columns of `right`.
-template <int kHeight, int kVectors>
-void add_products(const double* left, const double* right, Index count, Index stride, double* out) {
-  Vec block[kHeight][kVectors];
-  PATREC_UNROLL
-  for (int i = 0; i < kHeight; ++i) {
-    PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) block[i][v] = load(out + i * stride + v * kLanes);
-  }
-  for (Index r = 0; r < count; ++r, left += stride, right += stride) {
-    Vec columns[kVectors];
-    PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) columns[v] = load(right + v * kLanes);
-    PATREC_UNROLL
-    for (int i = 0; i < kHeight; ++i) {
-      const Vec factor = broadcast(left[i]);
-      PATREC_UNROLL
-      for (int v = 0; v < kVectors; ++v) block[i][v] = fma(factor, columns[v], block[i][v]);
-    }
-  }
-  PATREC_UNROLL
-  for (int i = 0; i < kHeight; ++i) {
-    PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) store(out + i * stride + v * kLanes, block[i][v]);
-  }
-}
-
-/// Adds to kHeight rows of the lower triangle, from row `top`.
-template <int kHeight>
-void add_band(const Strip& strip, Index top, Index count, double* second) {
-  const double* left = strip.weighted + top;
-  const double* right = strip.deviations;
-  double* out = second + top * strip.stride;
-  Index vectors = top / kLanes + 1;
-  // Four vectors go as two and two, since one alone has too few sums to hide the latency.
-  for (; vectors >= 3 && vectors != 4; vectors -= 3, right += 3 * kLanes, out += 3 * kLanes) {
-    add_products<kHeight, 3>(left, right, count, strip.stride, out);
-  }
-  for (; vectors >= 2; vectors -= 2, right += 2 * kLanes, out += 2 * kLanes) {
-    add_products<kHeight, 2>(left, right, count, strip.stride, out);
-  }
-  if (vectors == 1) add_products<kHeight, 1>(left, right, count, strip.stride, out);
 }
 
 bool add_weighted_rows(const double* by_row, Index dims, Index rows, const double* weights, Index most,
-                       const ComponentSums& sums, double* scratch) {
+                       const ComponentSums& given, double* scratch) {
   ActiveRows active;
   const double weight = find_active(weights, rows, active);
   if (active.count > most) return false;
   if (active.count == 0) return true;
-  *sums.weight += weight;
+  *given.weight += weight;
   const Index stride = padded(dims);
-  store(scratch + stride - kLanes, zero());
-  std::memcpy(scratch, sums.centre, dims * sizeof(double));
-  const Strip strip{by_row,      scratch,          sums.first,
-                    sums.second, scratch + stride, scratch + (1 + active.count) * stride,
-                    stride};
-  if (sums.is_diagonal) {
-    centre_rows<true>(strip, active, weights);
-    return true;
+  const Index kept_stride = spread_stride<double>(dims);
+  double* centre = scratch + kTileRows * kept_stride;
+  store(centre + stride - kLanes, zero());
+  std::memcpy(centre, given.centre, dims * sizeof(double));
+  ComponentSums sums = given;
+  sums.centre = centre;
+  alignas(64) double roots[kTileRows];
+  if (!sums.is_diagonal) {
+    for_each_vector(rows, [&](auto lanes, Index r) PATREC_INLINE_LAMBDA {
+      store(roots + r, sqrt(load_as<decltype(lanes)>(weights + r)));
+    });
   }
-  centre_rows<false>(strip, active, weights);
-  Index top = 0;
-  for (; top + kLanes <= dims; top += kLanes) add_band<4>(strip, top, active.count, sums.second);
-  if (dims - top == 3) add_band<3>(strip, top, active.count, sums.second);
-  if (dims - top == 2) add_band<2>(strip, top, active.count, sums.second);
-  if (dims - top == 1) add_band<1>(strip, top, active.count, sums.second);
+  const auto centre_columns = [&](auto strip, Index column) {
+    using S = decltype(strip);
+    (sums.is_diagonal ? centre_strip<S, true> : centre_strip<S, false>)(by_row, stride, column, active,
+                                                                        weights, sums, roots, scratch,
+                                                                        kept_stride);
+    return column + S::kRows;
+  };
+  constexpr Index kStep = kWideLanes<double>;
+  Index column = 0;
+  while (column + kStep <= stride) {
+    with_constant<4>((stride - column) / kStep, [&](auto vectors) {
+      column = centre_columns(Strip<Wide<double>, decltype(vectors)::value>{}, column);
+    });
+  }
+  if (column < stride) centre_columns(Strip<Vec, 1>{}, column);
+  if (!sums.is_diagonal) outer_products_table.add(scratch, active.count, dims, sums.second);
   return true;
 }
 
 void student(double* scores, Index rows, double scale, double power, double offset) {
-  for (Index r = 0; r < rows; r += kLanes) {
-    const Vec excess = min(load(scores + r) * broadcast(-2 * scale), broadcast(kLargest));
-    store(scores + r, fnma(broadcast(power), log1p(excess), broadcast(offset)));
-  }
+  for_each_vector(rows, [&](auto lanes, Index r) {
+    using V = decltype(lanes);
+    const V excess = min(load_as<V>(scores + r) * splat<V>(-2 * scale), splat<V>(kLargest));
+    store(scores + r, fnma(splat<V>(power), log1p(excess), splat<V>(offset)));
+  });
 }
 
 void student_product(const double* tile, Index dims, Index rows, const double* centre, const double* scales,
                      double power, double offset, double* scores) {
-  const Vec limit = broadcast(1e150);
-  for (Index r = 0; r < rows; r += kLanes) {
+  for_each_vector(rows, [&](auto sum, Index r) {
+    using V = decltype(sum);
+    const V limit = splat<V>(1e150);
     // One logarithm serves many columns: it is taken only before their product could overflow.
-    Vec excess = zero();  // of that product over 1
-    Vec sum = zero();
+    V excess = sum;  // of that product over 1
     for (Index j = 0; j < dims; ++j) {
-      const Vec deviation = load(tile + j * kTileRows + r) - broadcast(centre[j]);
-      const Vec term = min(deviation * broadcast(scales[j]) * deviation, limit);
+      const V deviation = load_as<V>(tile + j * kTileRows + r) - splat<V>(centre[j]);
+      const V term = min(deviation * splat<V>(scales[j]) * deviation, limit);
       excess = fma(excess, term, excess + term);
-      const Mask is_large = limit < excess;
+      const auto is_large = limit < excess;
       if (any(is_large)) {
-        sum += select(is_large, log(excess), zero());
+        sum += select(is_large, log(excess), splat<V>(0));
         excess = zero_where(is_large, excess);
       }
     }
-    store(scores + r, fnma(broadcast(power), sum + log1p(excess), broadcast(offset)));
-  }
+    store(scores + r, fnma(splat<V>(power), sum + log1p(excess), splat<V>(offset)));
+  });
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ struct MixtureKernels {
   /// Lays a tile out by row, each padded with zeros to a multiple of 4 columns.
   void (*tile_to_rows)(const double* tile, Index dims, Index rows, double* by_row);
   /// Adds those of such rows whose weight is positive, or returns false if there are more than
-  /// `most`. `scratch` holds 2 kTileRows + 1 padded rows.
+  /// `most`. `scratch` holds kTileRows + 1 rows of `spread_stride`.
   bool (*add_weighted_rows)(const double* by_row, Index dims, Index rows, const double* weights, Index most,
                             const ComponentSums& sums, double* scratch);
 

@@ -1,6 +1,6 @@
 #include "kernels/moments.hpp"
 
-#include "kernels/simd.hpp"
+#include "kernels/strips.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
 namespace {
@@ -153,20 +153,37 @@ void add_squares_by_group(const double* block, const double* weights, const std:
                           Index stride, const double* centres, double* totals, double* first,
                           double* second) {
   for (Index r = 0; r < rows; ++r, block += stride) {
-    const Vec weight = broadcast(weights[r]);
-    totals[groups[r]] += weights[r];
+    const double weight = weights[r];
+    totals[groups[r]] += weight;
     const Index start = groups[r] * stride;
-    for (Index j = 0; j < stride; j += kLanes) {
-      const Vec x = load(block + j) - load(centres + start + j);
-      const Vec weighted = weight * x;
-      store(first + start + j, load(first + start + j) + weighted);
-      store(second + start + j, fma(weighted, x, load(second + start + j)));
-    }
+    for_each_vector(stride, [&](auto zero, Index j) PATREC_INLINE_LAMBDA {
+      using V = decltype(zero);
+      const V x = load_as<V>(block + j) - load_as<V>(centres + start + j);
+      const V weighted = splat<V>(weight) * x;
+      store(first + start + j, load_as<V>(first + start + j) + weighted);
+      store(second + start + j, fma(weighted, x, load_as<V>(second + start + j)));
+    });
+  }
+}
+
+void centre_by_group(double* block, Index step, const double* weights, const std::int32_t* groups, Index rows,
+                     Index stride, const double* centres, double* totals, double* first) {
+  for (Index r = 0; r < rows; ++r, block += step) {
+    const double weight = weights[r];
+    const double root = min_of(sqrt(broadcast(weight)));
+    totals[groups[r]] += weight;
+    const Index start = groups[r] * stride;
+    for_each_vector(stride, [&](auto zero, Index j) PATREC_INLINE_LAMBDA {
+      using V = decltype(zero);
+      const V x = load_as<V>(block + j) - load_as<V>(centres + start + j);
+      store(first + start + j, fma(splat<V>(weight), x, load_as<V>(first + start + j)));
+      store(block + j, splat<V>(root) * x);
+    });
   }
 }
 
 }  // namespace
 
-const MomentKernels moments_table = {add_products, add_squares, add_squares_by_group};
+const MomentKernels moments_table = {add_products, add_squares, add_squares_by_group, centre_by_group};
 
 }  // namespace patrec::kernels::PATREC_ISA

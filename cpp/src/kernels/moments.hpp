@@ -30,6 +30,10 @@ struct MomentKernels {
   void (*add_squares_by_group)(const double* block, const double* weights, const std::int32_t* groups,
                                Index rows, Index stride, const double* centres, double* totals, double* first,
                                double* second);
+  /// Likewise for all but the products, with rows that are `step` apart. It leaves each row centred and times
+  /// the root of its weight, for kernels/outer_products.hpp.
+  void (*centre_by_group)(double* block, Index step, const double* weights, const std::int32_t* groups,
+                          Index rows, Index stride, const double* centres, double* totals, double* first);
 };
 
 PATREC_KERNEL_TABLE(MomentKernels, moments)

@@ -26,6 +26,9 @@ PATREC_INLINE Vec read_adjacent(const char* address) {
   }
 }
 
+PATREC_INLINE void put(double* to, Vec values) { store(to, values); }
+PATREC_INLINE void put(float* to, Vec values) { store_narrowed(to, values); }
+
 PATREC_INLINE const char* row_address(const Cells& cells, Index row) {
   return cells.data + (cells.row_numbers != nullptr ? cells.row_numbers[row] : row) * cells.row_stride;
 }
@@ -38,8 +41,8 @@ PATREC_INLINE void prefetch_rows(const Cells& cells, Index first, Index count, I
   }
 }
 
-template <class T>
-Vec pack_adjacent_rows(const Cells& cells, Index rows, const double* centre, double* tile) {
+template <class T, class Out>
+Vec pack_adjacent_rows(const Cells& cells, Index rows, const double* centre, Out* tile) {
   Vec sum = broadcast(0.0);
   for (Index j = 0; j < cells.cols; ++j) {
     const Vec shift = broadcast(centre != nullptr ? centre[j] : 0.0);
@@ -47,7 +50,7 @@ Vec pack_adjacent_rows(const Cells& cells, Index rows, const double* centre, dou
     Vec column_sum = broadcast(0.0);
     for (Index r = 0; r < rows; r += kLanes) {
       const Vec values = read_adjacent<T>(column + r * sizeof(T)) - shift;
-      store(tile + j * kTileRows + r, values);
+      put(tile + j * kTileRows + r, values);
       column_sum += values;
     }
     sum += column_sum;
@@ -55,8 +58,8 @@ Vec pack_adjacent_rows(const Cells& cells, Index rows, const double* centre, dou
   return sum;
 }
 
-template <class T>
-Vec pack_by_fours(const Cells& cells, Index rows, const double* centre, double* tile) {
+template <class T, class Out>
+Vec pack_by_fours(const Cells& cells, Index rows, const double* centre, Out* tile) {
   constexpr Index kSize = sizeof(T);
   const Index cols = cells.cols;
   const Index col_stride = cells.col_stride;
@@ -76,41 +79,41 @@ Vec pack_by_fours(const Cells& cells, Index rows, const double* centre, double* 
       sum += (block[0] + block[1]) + (block[2] + block[3]);
       transpose(block[0], block[1], block[2], block[3]);
       PATREC_UNROLL
-      for (Index i = 0; i < kLanes; ++i) store(tile + (j + i) * kTileRows + r, block[i]);
+      for (Index i = 0; i < kLanes; ++i) put(tile + (j + i) * kTileRows + r, block[i]);
     }
     for (Index j = block_cols; j < cols; ++j) {
       const Index offset = j * col_stride;
       const Vec values = from_lanes(read_cell<T>(from[0] + offset), read_cell<T>(from[1] + offset),
                                     read_cell<T>(from[2] + offset), read_cell<T>(from[3] + offset)) -
                          broadcast(centre != nullptr ? centre[j] : 0.0);
-      store(tile + j * kTileRows + r, values);
+      put(tile + j * kTileRows + r, values);
       sum += values;
     }
   }
   return sum;
 }
 
-template <class T>
-double typed_by_column(const Cells& cells, const double* centre, double* tile) {
+template <class T, class Out>
+double typed_by_column(const Cells& cells, const double* centre, Out* tile) {
   const Index whole = cells.rows / kLanes * kLanes;
   const bool rows_adjoin = cells.row_numbers == nullptr && cells.row_stride == Index{sizeof(T)};
   double sum = sum_of(rows_adjoin ? pack_adjacent_rows<T>(cells, whole, centre, tile)
                                   : pack_by_fours<T>(cells, whole, centre, tile));
   if (whole == kTileRows) return sum;
   for (Index j = 0; j < cells.cols; ++j) {
-    double* column = tile + j * kTileRows;
-    for (Index r = whole; r < kTileRows; r += kLanes) store(column + r, broadcast(0.0));
+    Out* column = tile + j * kTileRows;
+    for (Index r = whole; r < kTileRows; r += kLanes) put(column + r, broadcast(0.0));
     for (Index r = whole; r < cells.rows; ++r) {
-      column[r] =
-          read_cell<T>(row_address(cells, r) + j * cells.col_stride) - (centre != nullptr ? centre[j] : 0.0);
+      column[r] = static_cast<Out>(read_cell<T>(row_address(cells, r) + j * cells.col_stride) -
+                                   (centre != nullptr ? centre[j] : 0.0));
       sum += column[r];
     }
   }
   return sum;
 }
 
-template <class T>
-double typed_by_row(const Cells& cells, const double* centre, double* out, Index stride) {
+template <class T, class Out>
+double typed_by_row(const Cells& cells, const double* centre, Out* out, Index stride) {
   constexpr Index kSize = sizeof(T);
   const Index block_cols = cells.col_stride == kSize ? cells.cols / kLanes * kLanes : 0;
   Vec sum = broadcast(0.0);
@@ -121,11 +124,12 @@ double typed_by_row(const Cells& cells, const double* centre, double* out, Index
     for (Index j = 0; j < block_cols; j += kLanes) {
       const Vec values =
           read_adjacent<T>(from + j * kSize) - (centre != nullptr ? load(centre + j) : broadcast(0.0));
-      store(out + j, values);
+      put(out + j, values);
       sum += values;
     }
     for (Index j = block_cols; j < cells.cols; ++j) {
-      out[j] = read_cell<T>(from + j * cells.col_stride) - (centre != nullptr ? centre[j] : 0.0);
+      out[j] =
+          static_cast<Out>(read_cell<T>(from + j * cells.col_stride) - (centre != nullptr ? centre[j] : 0.0));
       tail_sum += out[j];
     }
   }
@@ -205,6 +209,7 @@ void summarise(const double* tile, Index cols, const double* weights, ColumnSumm
 
 }  // namespace
 
-const PackKernels pack_table = {by_column, by_row, summarise};
+const PackKernels pack_table = {by_column, by_row, typed_by_column<float, float>, typed_by_row<float, float>,
+                                summarise};
 
 }  // namespace patrec::kernels::PATREC_ISA

@@ -5,7 +5,9 @@
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
-constexpr int kSlabVecs = kSlabColumns / kLanes;
+using V = Wide<double>;
+constexpr Index kStep = kLanesOf<V>;
+constexpr int kSlabVecs = kSlabColumns / kStep;
 
 void reduce_column(double* column, Index count, const double* v, const double* w, const double* u,
                    double* product) {
@@ -13,15 +15,15 @@ void reduce_column(double* column, Index count, const double* v, const double* w
   const double w0 = w[0];
   const double u0 = u[0];
   const double earlier = product[0];
-  Vec sums = broadcast(0.0);
+  V sums = broadcast_wide(0.0);
   Index i = count;
-  for (; i >= kLanes; i -= kLanes) {
-    const Index at = i - kLanes;
-    const Vec entries =
-        fnma(load(w + at), broadcast(v0), fnma(load(v + at), broadcast(w0), load(column + at)));
+  for (; i >= kStep; i -= kStep) {
+    const Index at = i - kStep;
+    const V entries = fnma(load_wide(w + at), broadcast_wide(v0),
+                           fnma(load_wide(v + at), broadcast_wide(w0), load_wide(column + at)));
     store(column + at, entries);
-    store(product + at, fma(entries, broadcast(u0), load(product + at)));
-    sums += entries * load(u + at);
+    store(product + at, fma(entries, broadcast_wide(u0), load_wide(product + at)));
+    sums += entries * load_wide(u + at);
   }
   double sum = sum_of(sums);
   while (i-- > 0) {
@@ -33,41 +35,42 @@ void reduce_column(double* column, Index count, const double* v, const double* w
 }
 
 void reflect(double* rows, const double* normal, Index count, double strength) {
-  Vec along[kSlabVecs] = {};
+  V along[kSlabVecs] = {};
   for (Index i = 0; i < count; ++i) {
-    const Vec entry = broadcast(normal[i]);
+    const V entry = broadcast_wide(normal[i]);
     PATREC_UNROLL
     for (int v = 0; v < kSlabVecs; ++v)
-      along[v] = fma(entry, load(rows + i * kSlabColumns + v * kLanes), along[v]);
+      along[v] = fma(entry, load_wide(rows + i * kSlabColumns + v * kStep), along[v]);
   }
   for (Index i = 0; i < count; ++i, rows += kSlabColumns) {
-    const Vec entry = broadcast(strength * normal[i]);
+    const V entry = broadcast_wide(strength * normal[i]);
     PATREC_UNROLL
     for (int v = 0; v < kSlabVecs; ++v)
-      store(rows + v * kLanes, fnma(entry, along[v], load(rows + v * kLanes)));
+      store(rows + v * kStep, fnma(entry, along[v], load_wide(rows + v * kStep)));
   }
 }
 
-void rotate(double* rows, const Rotation* rotations, Index count) {
-  Vec carried[kSlabVecs];
+void rotate_back(double* rows, const Rotation* rotations, Index count) {
+  V carried[kSlabVecs];
   PATREC_UNROLL
-  for (int v = 0; v < kSlabVecs; ++v) carried[v] = load(rows + v * kLanes);
-  for (Index i = 0; i < count; ++i, rows += kSlabColumns) {
-    const Vec cosine = broadcast(rotations[i].cosine);
-    const Vec sine = broadcast(rotations[i].sine);
+  for (int v = 0; v < kSlabVecs; ++v) carried[v] = load_wide(rows + count * kSlabColumns + v * kStep);
+  for (Index i = count - 1; i >= 0; --i) {
+    const V cosine = broadcast_wide(rotations[i].cosine);
+    const V sine = broadcast_wide(rotations[i].sine);
     PATREC_UNROLL
     for (int v = 0; v < kSlabVecs; ++v) {
-      const Vec next = load(rows + kSlabColumns + v * kLanes);
-      store(rows + v * kLanes, fma(cosine, carried[v], sine * next));
-      carried[v] = fnma(sine, carried[v], cosine * next);
+      double* cell = rows + i * kSlabColumns + v * kStep;
+      const V above = load_wide(cell);
+      store(cell + kSlabColumns, fma(cosine, carried[v], sine * above));
+      carried[v] = fnma(sine, carried[v], cosine * above);
     }
   }
   PATREC_UNROLL
-  for (int v = 0; v < kSlabVecs; ++v) store(rows + v * kLanes, carried[v]);
+  for (int v = 0; v < kSlabVecs; ++v) store(rows + v * kStep, carried[v]);
 }
 
 }  // namespace
 
-const RotationKernels rotations_table = {reduce_column, reflect, rotate};
+const RotationKernels rotations_table = {reduce_column, reflect, rotate_back};
 
 }  // namespace patrec::kernels::PATREC_ISA

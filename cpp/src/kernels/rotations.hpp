@@ -19,8 +19,8 @@ struct RotationKernels {
                         double* product);
   /// Multiplies `count` rows of a slab by I - strength * normal * normal'.
   void (*reflect)(double* rows, const double* normal, Index count, double strength);
-  /// For each i in turn, slab rows (a, b) at i and i + 1 become (cosine a + sine b, cosine b - sine a).
-  void (*rotate)(double* rows, const Rotation* rotations, Index count);
+  /// For each i from the last, slab rows (a, b) at i and i + 1 become (cosine a - sine b, cosine b + sine a).
+  void (*rotate_back)(double* rows, const Rotation* rotations, Index count);
 };
 
 PATREC_KERNEL_TABLE(RotationKernels, rotations)

@@ -7,10 +7,14 @@
 
 #if defined(_MSC_VER) && !defined(__clang__)
 #define PATREC_INLINE __forceinline
+#define PATREC_INLINE_LAMBDA
+#define PATREC_NO_INLINE __declspec(noinline)
 #define PATREC_UNROLL
 #define PATREC_UNROLL_BY_FOUR
 #else
 #define PATREC_INLINE inline __attribute__((always_inline))
+#define PATREC_INLINE_LAMBDA __attribute__((always_inline))
+#define PATREC_NO_INLINE __attribute__((noinline))
 #define PATREC_UNROLL _Pragma("GCC unroll 32")
 #define PATREC_UNROLL_BY_FOUR _Pragma("GCC unroll 4")
 #endif

@@ -12,90 +12,49 @@
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 
-// Householder reduction, then implicit QR. Eigen's own eigensolver takes the same steps, but on one
-// thread, and for minutes on thousands of columns with no way to stop it.
+// Householder reduction, then implicit QR. Eigen's own eigensolver takes the same steps several times slower,
+// for all the vectors or none, and for minutes on thousands of columns with no way to stop it.
 namespace patrec::linalg {
 namespace {
 
 using kernels::kSlabColumns;
 using kernels::Rotation;
 
-// An orthogonal matrix, cut into slabs of columns that threads turn independently, each within its
-// cache. Rotations wait until there are enough to be worth a pass over the slabs.
-class Basis {
- public:
-  explicit Basis(Index n) : n_(n), slabs_(round_up(n, kSlabColumns) * n) {
-    for_each_slab(n, [&](double* slab) { std::fill_n(slab, n * kSlabColumns, 0.0); });
-    for (Index i = 0; i < n; ++i) at(i, i) = 1;
-  }
-
-  double& at(Index i, Index j) {
-    return slabs_[(j / kSlabColumns * n_ + i) * kSlabColumns + j % kSlabColumns];
-  }
-
-  // Reflection i has its normal below the diagonal of column i.
-  void reflect(const Eigen::MatrixXd& normals, const Vector& strengths) {
-    for_each_slab(n_ * n_ / 2, [&](double* slab) {
-      for (Index i = 0; i + 1 < n_; ++i) {
-        check_interrupt_at(i);
-        kernels::rotations().reflect(slab + (i + 1) * kSlabColumns, &normals(i + 1, i), n_ - i - 1,
-                                     strengths[i]);
-      }
-    });
-  }
-
-  // A sweep turns rows `first` and the next, then that and the next, and so on.
-  void begin_sweep(Index first) {
-    if (length(rotations_) > kWaitingSweeps * n_) apply_rotations();
-    sweeps_.push_back({first, 0});
-  }
-  void rotate(Rotation rotation) {
-    rotations_.push_back(rotation);
-    ++sweeps_.back().count;
-  }
-  void apply_rotations() {
-    for_each_slab(length(rotations_), [&](double* slab) {
-      const Rotation* next = rotations_.data();
-      for (const Sweep& sweep : sweeps_) {
-        kernels::rotations().rotate(slab + sweep.first * kSlabColumns, next, sweep.count);
-        next += sweep.count;
-      }
-    });
-    sweeps_.clear();
-    rotations_.clear();
-  }
-
- private:
-  static constexpr Index kWaitingSweeps = 32;
-  struct Sweep {
-    Index first;
-    Index count;
-  };
-
-  void for_each_slab(Index rows_turned, FunctionRef<void(double* slab)> turn) {
-    parallel_for(ceil_div(n_, kSlabColumns), 4 * static_cast<double>(rows_turned) * static_cast<double>(n_),
-                 [&](Index slab, int /*worker*/) { turn(&at(0, slab * kSlabColumns)); });
-  }
-
-  Index n_;
-  Buffer<> slabs_;
-  std::vector<Sweep> sweeps_;
-  std::vector<Rotation> rotations_;
+// A sweep turns rows `first` and the next, then that and the next, and so on.
+struct Sweep {
+  Index first;
+  std::vector<Rotation> rotations;
 };
 
-// A symmetric matrix as basis' * T * basis, with T tridiagonal.
+// A tridiagonal matrix, and the steps that led to it from a symmetric one.
 struct Tridiagonal {
   Vector diagonal;
   Vector beside;
-  Basis basis;
+  Eigen::MatrixXd normals;  ///< that of reflection i lies below the diagonal of column i
+  Vector strengths;
+  std::vector<Sweep> sweeps;
+
+  // Undoes every step on a slab, which turns unit vectors into eigenvectors.
+  void turn_back(double* slab) const {
+    for (Index i = length(sweeps) - 1; i >= 0; --i) {
+      check_interrupt_at(i);
+      kernels::rotations().rotate_back(slab + sweeps[i].first * kSlabColumns, sweeps[i].rotations.data(),
+                                       length(sweeps[i].rotations));
+    }
+    for (Index i = length(strengths) - 1; i >= 0; --i) {
+      check_interrupt_at(i);
+      kernels::rotations().reflect(slab + (i + 1) * kSlabColumns, &normals(i + 1, i), length(strengths) - i,
+                                   strengths[i]);
+    }
+  }
 };
 
 // Householder reflections, each kept in the column that it clears. What one does to the rest of the
 // matrix, by its normal and its image, waits for the pass that the next one needs.
 Tridiagonal tridiagonalise(Eigen::MatrixXd lower) {
   const Index n = lower.rows();
-  Tridiagonal form{Vector(n), Vector(n - 1), Basis(n)};
-  Vector strengths(n - 1);
+  Tridiagonal form{Vector(n), Vector(n - 1), {}, Vector(n - 1), {}};
+  Vector& strengths = form.strengths;
   Eigen::VectorXd normal = Eigen::VectorXd::Zero(n);
   Eigen::VectorXd image = normal;
   Eigen::VectorXd product(n);
@@ -116,20 +75,23 @@ Tridiagonal tridiagonalise(Eigen::MatrixXd lower) {
     image.tail(rest) =
         strengths[i] * (product.tail(rest) - strengths[i] / 2 * product.tail(rest).dot(next) * next);
   }
-  form.basis.reflect(lower, strengths);
+  form.normals = std::move(lower);
   return form;
 }
 
 // One implicit QR step with Wilkinson's shift: chases a bulge from row `first` to row `last`.
 void chase_bulge(Tridiagonal& form, Index first, Index last) {
-  auto& [diagonal, beside, basis] = form;
+  Vector& diagonal = form.diagonal;
+  Vector& beside = form.beside;
   const double gap = (diagonal[last - 1] - diagonal[last]) / (2 * beside[last - 1]);
   const double shift = diagonal[last] - beside[last - 1] / (gap + std::copysign(std::hypot(gap, 1.0), gap));
   double kept = diagonal[first] - shift;
   double bulge = beside[first];
-  basis.begin_sweep(first);
+  std::vector<Rotation> rotations;
+  rotations.reserve(last - first);
   for (Index k = first; k < last && bulge != 0; ++k) {
-    const double radius = std::hypot(kept, bulge);
+    const double square = kept * kept + bulge * bulge;
+    const double radius = square > 1e-290 ? std::sqrt(square) : std::hypot(kept, bulge);
     const double cosine = kept / radius;
     const double sine = bulge / radius;
     if (k > first) beside[k - 1] = radius;
@@ -141,8 +103,9 @@ void chase_bulge(Tridiagonal& form, Index first, Index last) {
       bulge = sine * beside[k + 1];
       beside[k + 1] *= cosine;
     }
-    basis.rotate({cosine, sine});
+    rotations.push_back({cosine, sine});
   }
+  form.sweeps.push_back({first, std::move(rotations)});
 }
 
 // For a matrix whose largest entry is about 1.
@@ -159,16 +122,16 @@ void diagonalise(Tridiagonal& form) {
       Index first = last - 1;
       while (first > 0 && !splits_after(first - 1)) --first;
       if (first > 0) form.beside[first - 1] = 0;
+      check_interrupt_at(steps_left);
       chase_bulge(form, first, last);
     }
   }
-  form.basis.apply_rotations();
 }
 
 }  // namespace
 
-Eigensystem symmetric_eigen(const double* matrix, Index n) {
-  Eigensystem system{Vector(n), zeros({n, n})};
+Eigensystem symmetric_eigen(const double* matrix, Index n, Index vectors) {
+  Eigensystem system{Vector(n), zeros({vectors, n})};
   if (n == 0) return system;
   double scale = std::numeric_limits<double>::min();
   for (Index i = 0; i < n; ++i) {
@@ -186,15 +149,22 @@ Eigensystem symmetric_eigen(const double* matrix, Index n) {
   std::sort(order.begin(), order.end(), [&](Index a, Index b) {
     return form.diagonal[a] != form.diagonal[b] ? form.diagonal[a] > form.diagonal[b] : a > b;
   });
-  for (Index i = 0; i < n; ++i) {
-    check_interrupt_at(i);
-    system.values[i] = scale * form.diagonal[order[i]];
-    double* vector = system.vectors.row(i);
-    for (Index j = 0; j < n; ++j) vector[j] = form.basis.at(order[i], j);
-    const double largest =
-        *std::max_element(vector, vector + n, [](double a, double b) { return std::abs(a) < std::abs(b); });
-    for (Index j = 0; largest < 0 && j < n; ++j) vector[j] = -vector[j];
-  }
+  for (Index i = 0; i < n; ++i) system.values[i] = scale * form.diagonal[order[i]];
+  WorkerScratch<> slabs(n * kSlabColumns);
+  parallel_blocks(vectors, kSlabColumns, static_cast<double>(4 * n * n),
+                  [&](Index begin, Index count, int worker) {
+                    double* slab = slabs[worker];
+                    std::fill_n(slab, n * kSlabColumns, 0.0);
+                    for (Index i = 0; i < count; ++i) slab[order[begin + i] * kSlabColumns + i] = 1;
+                    form.turn_back(slab);
+                    for (Index i = 0; i < count; ++i) {
+                      double* vector = system.vectors.row(begin + i);
+                      for (Index j = 0; j < n; ++j) vector[j] = slab[j * kSlabColumns + i];
+                      const double largest = *std::max_element(
+                          vector, vector + n, [](double a, double b) { return std::abs(a) < std::abs(b); });
+                      for (Index j = 0; largest < 0 && j < n; ++j) vector[j] = -vector[j];
+                    }
+                  });
   return system;
 }
 

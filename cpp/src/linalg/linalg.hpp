@@ -2,10 +2,11 @@
 
 #include <string>
 
+#include "kernels/dense.hpp"
 #include "patrec/array.hpp"
 
-// Dense products and decompositions on row-major memory, all of which can be interrupted. Eigen is
-// included only behind this header, which keeps it out of the ABI and out of most compile times.
+// Dense products and decompositions on row-major memory, in parallel and open to an interrupt. Large matrices
+// belong here, where Eigen runs on the processor's widest vectors.
 namespace patrec::linalg {
 
 /// Overwrites the symmetric n x n matrix, of which the lower triangle is read, with L such that
@@ -20,10 +21,11 @@ struct Eigensystem {
   Matrix vectors;  ///< one in each row, with its entry of largest size positive
 };
 
-/// The lower triangle is read.
-Eigensystem symmetric_eigen(const double* matrix, Index n);
+/// The lower triangle is read. All the values come, and the first `vectors` vectors.
+Eigensystem symmetric_eigen(const double* matrix, Index n, Index vectors);
+inline Eigensystem symmetric_eigen(const double* matrix, Index n) { return symmetric_eigen(matrix, n, n); }
 
-enum class Transpose : std::uint8_t { none, first, second };
+using kernels::Transpose;
 
 /// A matrix times its own transpose takes half the work, and is exactly symmetric.
 Matrix multiply(const Matrix& first, const Matrix& second, Transpose transpose = Transpose::none);

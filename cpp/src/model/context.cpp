@@ -175,6 +175,28 @@ void FitContext::measure_classes(const DataView& x, Span<const std::int32_t> cla
   find_class_ranges(*this);
 }
 
+void FitContext::renumber_classes(Span<const std::int32_t> sources, double share) {
+  total_weight *= share;
+  for (double& weight : observed_weight) weight *= share;
+  if (class_minimum.empty()) return;
+  Matrix least = Matrix::filled({class_minimum.rows(), sources.size()}, kInfinity);
+  Matrix greatest = Matrix::filled(least.shape(), -kInfinity);
+  for (Index j = 0; j < least.rows(); ++j) {
+    for (Index c = 0; c < sources.size(); ++c) {
+      if (sources[c] < 0) continue;
+      least(j, c) = class_minimum(j, sources[c]);
+      greatest(j, c) = class_maximum(j, sources[c]);
+    }
+    const double lowest = *std::min_element(least.row(j), least.row(j + 1));
+    if (lowest == kInfinity) continue;
+    minimum[j] = lowest;
+    maximum[j] = *std::max_element(greatest.row(j), greatest.row(j + 1));
+  }
+  class_minimum = std::move(least);
+  class_maximum = std::move(greatest);
+  find_class_ranges(*this);
+}
+
 FitContext FitContext::for_one_class() const {
   return {total_weight, has_missing, observed_weight, minimum, maximum, mean, variance,
           {},           {},          class_range,     grids};

@@ -80,6 +80,26 @@ bool pack_rows(const DataView& rows, const double* centre, double* out, Index st
   return !std::isfinite(sum) && has_allowed_gaps(rows, out, stride, 1, missing);
 }
 
+bool holds_floats(const DataView& x) {
+  if (x.is_sparse()) return false;
+  for (Index j = 0; j < (x.is_strided() ? 1 : x.cols()); ++j) {
+    if (x.column(j).dtype != DType::f32) return false;
+  }
+  return true;
+}
+
+void pack_float_tile(const DataView& rows, const double* centre, float* tile) {
+  pack_column_runs(rows, 0, rows.rows(), [&](const kernels::Cells& cells, Index j) {
+    return kernels::pack().floats_by_column(cells, centre + j, tile + j * kTileRows);
+  });
+}
+
+void pack_float_rows(const DataView& rows, const double* centre, float* out, Index stride) {
+  pack_column_runs(rows, 0, rows.rows(), [&](const kernels::Cells& cells, Index j) {
+    return kernels::pack().floats_by_row(cells, centre + j, out + j, stride);
+  });
+}
+
 void pack_weights(const DataView& rows, double* weights) {
   if (rows.is_weighted()) {
     for (Index r = 0; r < rows.rows(); ++r) weights[r] = rows.weight(r);

@@ -15,6 +15,13 @@ bool pack_tile(const DataView& rows, const double* centre, double* tile, Missing
 /// Packs any number of rows by row: cell (r, j) goes to `out[r * stride + j]`.
 bool pack_rows(const DataView& rows, const double* centre, double* out, Index stride, Missing missing);
 
+/// Whether every column is dense float32.
+bool holds_floats(const DataView& x);
+/// As above for at most kTileRows such rows, which stay float32. They check nothing: a bad cell stays as it
+/// is.
+void pack_float_tile(const DataView& rows, const double* centre, float* tile);
+void pack_float_rows(const DataView& rows, const double* centre, float* out, Index stride);
+
 /// The kTileRows weights of a tile: 1 for unweighted rows, and 0 past the last row.
 void pack_weights(const DataView& rows, double* weights);
 

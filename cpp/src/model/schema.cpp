@@ -7,6 +7,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "model/labels.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 
@@ -110,14 +111,32 @@ Labels::Labels(const std::vector<std::string>& labels)
     : Labels(encode_keys<std::string_view>(length(labels),
                                            [&](Index row) { return std::string_view(labels[row]); })) {}
 
+std::int32_t find_label(const std::vector<Value>& labels, const Value& label) {
+  const auto found = std::find_if(labels.begin(), labels.end(), [&](const Value& known) {
+    return size_of_label(known) == size_of_label(label);
+  });
+  return found == labels.end() ? -1 : static_cast<std::int32_t>(found - labels.begin());
+}
+
+std::vector<Value> united(std::vector<Value> labels, const std::vector<Value>& more) {
+  const auto precedes = [](const Value& a, const Value& b) { return size_of_label(a) < size_of_label(b); };
+  const bool is_sorted = std::is_sorted(labels.begin(), labels.end(), precedes);
+  for (const Value& label : more) {
+    if (find_label(labels, label) >= 0) continue;
+    require(std::holds_alternative<std::string>(label) == std::holds_alternative<std::string>(labels[0]),
+            "the label ", to_string(label), " is not of the type of the classes, such as ",
+            to_string(labels[0]));
+    labels.insert(is_sorted ? std::upper_bound(labels.begin(), labels.end(), label, precedes) : labels.end(),
+                  label);
+  }
+  return labels;
+}
+
 Labels::Labels(const Labels& batch, const Labels& every_class) : classes(every_class.classes) {
   std::vector<std::int32_t> numbers;
   for (const Value& label : batch.classes) {
-    const auto found = std::find_if(classes.begin(), classes.end(), [&](const Value& known) {
-      return size_of_label(known) == size_of_label(label);
-    });
-    require(found != classes.end(), "the label ", to_string(label), " is not among the classes");
-    numbers.push_back(static_cast<std::int32_t>(found - classes.begin()));
+    numbers.push_back(find_label(classes, label));
+    require(numbers.back() >= 0, "the label ", to_string(label), " is not among the classes");
   }
   codes.reserve(batch.codes.size());
   for (const std::int32_t code : batch.codes) codes.push_back(numbers.at(code));

@@ -128,7 +128,30 @@ def read_labels(y: ArrayLike | None, owner: str, classes: ArrayLike | None = Non
     if classes is None:
         refuse_measurements(found.classes, len(found.codes))
         return found
-    known = encode(classes, "classes").classes
+    return _numbered_by(found, encode(classes, "classes").classes)
+
+
+def read_further_labels(
+    y: ArrayLike | None, owner: str, known: NDArray[Any] | None, classes: ArrayLike | None
+) -> Encoded:
+    """Encodes a batch against `classes`, or else against the known labels and its own."""
+    if known is None or classes is not None:
+        labels = read_labels(y, owner, classes)
+        if known is not None and not set(known.tolist()) <= set(labels.classes.tolist()):
+            raise ValueError(
+                f"`classes={classes!r}` is not the same as on last call to partial_fit, was: {known!r}. "
+                "It may grow, and remove_class drops a class"
+            )
+        return labels
+    found = read_labels(y, owner) if y is None else encode(y, "y")
+    if set(found.classes.tolist()) <= set(known.tolist()):
+        return _numbered_by(found, known)
+    require_comparable(found.classes, known)
+    refuse_measurements(found.classes, len(found.codes))
+    return _numbered_by(found, encode(np.concatenate([known, found.classes]), "y").classes)
+
+
+def _numbered_by(found: Encoded, known: NDArray[Any]) -> Encoded:
     position = {label: number for number, label in enumerate(known.tolist())}
     unknown = [label for label in found.classes.tolist() if label not in position]
     if unknown:

@@ -127,6 +127,12 @@ class BayesClassifier(
             return self
         return self._with(density=dict(enumerate(in_class_order(self.density, classes, "density"))))
 
+    def _options_without(self, number: int, classes: NDArray[Any]) -> dict[str, Any]:
+        options = super()._options_without(number, classes)
+        if isinstance(self.density, Mapping):
+            options["density"] = {label: self.density[label] for label in np.delete(classes, number).tolist()}
+        return options
+
     def _matched(self, columns: Features) -> Self:
         if not isinstance(self.density, Mapping):
             return self._with(density=matched(self.density, columns))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Any, ClassVar, Self, TypeVar
@@ -16,10 +17,17 @@ from .._base.live import WithLiveOptions
 from .._base.options import options_of, with_options
 from .._base.protocol import parameter_defaults
 from .._data.inputs import Features, FloatArray, Rows, weighted_mean
-from .._data.labels import as_column, encode, read_labels, require_comparable, warn_of_lookalikes
+from .._data.labels import (
+    as_column,
+    read_further_labels,
+    read_labels,
+    require_comparable,
+    schema_values,
+    warn_of_lookalikes,
+)
 from .decision import Decision, make_decision
 from .lost_loss import AT_FIT, ON_SCORES, warn_if_loss_is_lost
-from .terms import read_actions, read_groups, read_terms
+from .terms import read_actions, read_groups, read_terms, terms_without
 
 C = TypeVar("C", bound=_core.Classifier)
 
@@ -242,25 +250,49 @@ class IncrementalClassifier(Classifier[C]):
     def partial_fit(
         self, X: Rows, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Adds rows to those that were fitted before. The first call lists every label in `classes`."""
+        """Adds rows to those that were fitted before. A label that is new becomes a class.
+
+        `classes`, if given, lists every label so far, and may list some that are still to come. Priors
+        and a loss must cover the new classes.
+        """
         with self._turn():
-            if self.__sklearn_is_fitted__():
-                if classes is not None and not np.array_equal(
-                    encode(classes, "classes").classes, self.classes_
-                ):
-                    raise ValueError(
-                        f"`classes={classes!r}` is not the same as on last call to partial_fit, "
-                        f"was: {self.classes_!r}"
-                    )
-                labels = read_labels(y, type(self).__name__, self.classes_)
-                model, features = self._continue(X, sample_weight)
-                model.set_decision_options(self._decision_options(self.classes_))
-            elif classes is None:
-                raise ValueError("classes must be passed on the first call to partial_fit.")
-            else:
+            known = self._state.classes if self.__sklearn_is_fitted__() else None
+            labels = read_further_labels(y, type(self).__name__, known, classes)
+            if known is None:
                 features = self._read_training(X, sample_weight)
-                labels = read_labels(y, type(self).__name__, classes)
                 model = self._prepare(features, labels.classes)
+            elif len(labels.classes) == len(known):
+                model, features = self._continue(X, sample_weight)
+                model.set_decision_options(self._decision_options(known))
+            else:
+                warn_of_lookalikes(labels.classes, type(self).__name__)
+                # Terms that were set for the new classes cannot apply to the old ones.
+                twin = copy.copy(self)
+                twin._state = replace(self._state, unapplied=self._state.unapplied - {"priors", "loss"})
+                model, features = twin._continue(X, sample_weight)
+                model.set_classes(schema_values(labels.classes), self._decision_options(labels.classes))
             with self._fitting():
                 model.partial_fit(features.weighted(sample_weight), labels.native())
             return self._finish(model, features, labels.classes)
+
+    def remove_class(self, label: Any) -> Self:
+        """Drops a class and what its rows taught, except that a shared full covariance stays as it is.
+
+        Options that have an entry for each class, such as `priors` and `loss`, lose this one's.
+        """
+        with self._turn():
+            fitted = self._fitted
+            numbers = [number for number, known in enumerate(fitted.classes.tolist()) if known == label]
+            if not numbers:
+                raise ValueError(f"{label!r} is not among the classes, {fitted.classes.tolist()}")
+            classes = np.delete(fitted.classes, numbers[0])
+            options = self._options_without(numbers[0], fitted.classes)
+            model = fitted.model.clone()
+            with self._running():
+                model.set_classes(schema_values(classes), self._with(**options)._decision_options(classes))
+            vars(self).update(options, _state=replace(fitted, model=model, classes=classes))
+        return self
+
+    def _options_without(self, number: int, classes: NDArray[Any]) -> dict[str, Any]:
+        """The options that name classes, without this one."""
+        return terms_without(number, classes, self.priors, self.loss)

@@ -19,6 +19,24 @@ def read_terms(
     return terms if actions is None else terms | {"actions": schema_values(actions)}
 
 
+def terms_without(number: int, classes: NDArray[Any], priors: Any, loss: Any) -> dict[str, Any]:
+    """Priors and a loss for all the classes but one, keyed by label if they were."""
+    terms, labels = read_terms(classes, priors, loss), np.delete(classes, number).tolist()
+    if priors is not None:
+        shares = np.delete(np.asarray(terms["priors"], dtype=float), number)
+        if not shares.sum() > 0:
+            raise ValueError("the priors must leave another class possible")
+        terms["priors"] = (shares / shares.sum()).tolist()
+        if is_keyed(priors):
+            terms["priors"] = dict(zip(labels, terms["priors"], strict=True))
+    if loss is not None:
+        terms["loss"] = np.delete(np.delete(np.asarray(terms["loss"]), number, 0), number, 1).tolist()
+        if is_keyed(loss):
+            rows = (dict(zip(labels, row, strict=True)) for row in terms["loss"])
+            terms["loss"] = dict(zip(labels, rows, strict=True))
+    return terms
+
+
 def read_groups(groups: ArrayLike | None, n_rows: int) -> Encoded | None:
     if groups is None:
         return None

@@ -67,6 +67,23 @@ std::shared_ptr<const Calibrator> Calibrator::renewed() const {
   return std::make_shared<Calibrator>(method_, sample_, earlier_);
 }
 
+std::shared_ptr<const Calibrator> Calibrator::renumbered(const Classifier& classifier,
+                                                         const ClassChange& change) const {
+  Earlier earlier;
+  if (earlier_.classifier) {
+    std::unique_ptr<Classifier> before = earlier_.classifier->clone();
+    const Vector kept = change.applied_to(before->class_weights());
+    if (*std::max_element(kept.begin(), kept.end()) > 0) {
+      before->set_classes(classifier.labels(), classifier.decision_options());
+      earlier.classifier = std::move(before);
+    }
+  }
+  if (earlier_.claims && (earlier.classifier || !earlier_.classifier))
+    earlier.claims = std::make_shared<const Claims>(earlier_.claims->renumbered(classifier, change));
+  return std::make_shared<Calibrator>(
+      method_, sample_ ? std::optional(sample_->renumbered(change)) : std::nullopt, std::move(earlier));
+}
+
 std::shared_ptr<const Calibrator> Calibrator::with_rows(const Classifier& before,
                                                         const Classifier& classifier, const DataView& x,
                                                         const Labels& y) const {
@@ -111,11 +128,7 @@ Claims Calibrator::continued(const Classifier& classifier) const {
   const Claims later =
       calibration::try_classifier(*earlier_.classifier, Trials(rows, sample_->table_rows(), 0), method_);
   // Older evidence is about a smaller fit, and fades.
-  const Claims all = earlier_.claims->joined(std::max(share, 0.5), later, frequencies);
-  // The columns' constants and categories, and the classes' frequencies, are those of the model as it is now.
-  Claims claims = Claims::from_state(classifier, all.state());
-  claims.temperature = all.temperature;
-  return claims;
+  return earlier_.claims->joined(std::max(share, 0.5), later, frequencies).about(classifier);
 }
 
 }  // namespace patrec

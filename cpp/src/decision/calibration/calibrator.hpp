@@ -26,6 +26,8 @@ class Calibrator {
   static held_out::Sample sample_for(const Classifier& classifier, const DataView& x);
   /// The same rows, for a classifier whose scores have changed.
   std::shared_ptr<const Calibrator> renewed() const;
+  /// For a classifier whose classes have changed.
+  std::shared_ptr<const Calibrator> renumbered(const Classifier& classifier, const ClassChange& change) const;
   std::shared_ptr<const Calibrator> with_rows(const Classifier& before, const Classifier& classifier,
                                               const DataView& x, const Labels& y) const;
 

@@ -11,6 +11,11 @@
 namespace patrec::calibration {
 namespace {
 
+double median_of(Vector values) {
+  std::nth_element(values.begin(), values.begin() + length(values) / 2, values.end());
+  return values[values.size() / 2];
+}
+
 State state_of_levels(const std::vector<Level>& levels) {
   State list = State::list();
   for (const Level& level : levels) {
@@ -72,17 +77,14 @@ void Claims::recalibrate(const EvidenceTile& tile, const std::vector<Level>& lev
 }
 
 void Claims::standardise(const EvidenceTile& tile) const {
-  for (Index c = 0; c < tile.scores.classes; ++c) {
-    const double scale = 1 / spreads[c];
-    for (Index r = 0; r < tile.scores.rows; ++r)
-      tile.nearness(c, r) = (tile.nearness(c, r) - centres[c]) * scale;
-  }
+  kernels::decision().standardise(tile.closeness_tile(), centres.data(), spreads.data());
 }
 
-double Claims::nearest(const EvidenceTile& tile, Index r) {
-  double best = -kInfinity;
-  for (Index c = 0; c < tile.scores.classes; ++c) best = std::max(best, tile.nearness(c, r));
-  return best;
+void Claims::nearest(const EvidenceTile& tile, double* out) {
+  double best[kTileRows];
+  double next[kTileRows];
+  kernels::decision().best_two(tile.closeness_tile(), nullptr, best, next);
+  std::copy_n(best, tile.scores.rows, out);
 }
 
 Claims Claims::joined(double share, Claims later, const Vector& frequencies) const {
@@ -109,6 +111,27 @@ Claims Claims::joined(double share, Claims later, const Vector& frequencies) con
   later.temperature += part * (temperature - later.temperature);
   later.groups = groups;
   return later;
+}
+
+Claims Claims::renumbered(const Classifier& classifier, const ClassChange& change) const {
+  Claims claims = *this;
+  claims.held_out_rows = change.applied_to(held_out_rows);
+  claims.centres = change.applied_to(centres, median_of(centres));
+  claims.spreads = change.applied_to(spreads, median_of(spreads));
+  for (std::vector<Level>* levels : {&claims.rows, &claims.groups}) {
+    for (Level& level : *levels) {
+      level.map.biases = change.applied_to(level.map.biases);
+      level.true_posteriors = level.true_posteriors.renumbered(change);
+      level.closeness = level.closeness.renumbered(change);
+    }
+  }
+  return claims.about(classifier);
+}
+
+Claims Claims::about(const Classifier& classifier) const {
+  Claims claims = from_state(classifier, state());
+  claims.temperature = temperature;
+  return claims;
 }
 
 State Claims::state() const {

@@ -38,11 +38,17 @@ struct Claims {
   void recalibrate(const EvidenceTile& tile, const std::vector<Level>& levels) const;
   /// Brings the closeness to every class to one unit.
   void standardise(const EvidenceTile& tile) const;
-  /// Of standardised closeness.
-  static double nearest(const EvidenceTile& tile, Index r);
+  /// Each row's highest standardised closeness.
+  static void nearest(const EvidenceTile& tile, double* out);
 
   /// With what `later` rows have shown of the same classifier. These claims count as `share` of their rows.
   Claims joined(double share, Claims later, const Vector& frequencies) const;
+
+  /// For a classifier whose classes have changed. A new class is taken to be like the usual one.
+  Claims renumbered(const Classifier& classifier, const ClassChange& change) const;
+  /// With the columns' constants and categories, and the classes' frequencies, of the classifier as it is
+  /// now.
+  Claims about(const Classifier& classifier) const;
 
   State state() const;
   static Claims from_state(const Classifier& classifier, const State& state);

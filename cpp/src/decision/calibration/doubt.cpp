@@ -22,31 +22,22 @@ double least_doubt_of(const Vector& doubts, const std::vector<bool>& are_wrong, 
   return order.empty() ? 0 : std::max(least, 0.0);
 }
 
-void keep_doubt(const ClassTile& posteriors, const Vector& frequencies, const double* least_doubts) {
+void keep_doubt(const ClassTile& posteriors, const Vector& frequencies, const double* least_doubts,
+                const double* factors, double* total, double* top) {
   constexpr double kShareOfRise = 0.95;
-  const auto [values, stride, classes, rows] = posteriors;
-  double top[kTileRows];
-  double base[kTileRows];
-  std::fill_n(top, rows, 0.0);
-  std::fill_n(base, rows, 0.0);
-  for (Index c = 0; c < classes; ++c) {
-    for (Index r = 0; r < rows; ++r) {
-      const double value = values[c * stride + r];
-      const double frequency = frequencies[c];
-      base[r] = value > top[r] ? frequency : base[r];
-      top[r] = value > top[r] ? value : top[r];
-    }
-  }
+  const kernels::DecisionKernels& kernel = kernels::decision();
+  double kept[kTileRows];
   double shares[kTileRows];
-  for (Index r = 0; r < rows; ++r) {
-    const double rise = least_doubts[r] - (1 - top[r]);
-    shares[r] = rise > 0 && top[r] > base[r] ? kShareOfRise * std::min(rise / (top[r] - base[r]), 1.0) : 0;
+  std::int32_t best[kTileRows];
+  kernel.best_two(posteriors, nullptr, top, total);
+  kernel.best_class(posteriors, top, best);
+  for (Index r = 0; r < round_up(posteriors.rows, kernels::kPadding); ++r) {
+    const double rise = r < posteriors.rows ? least_doubts[r] - (1 - top[r]) : 0;
+    const double lead = rise > 0 ? top[r] - frequencies[best[r]] : 0;
+    shares[r] = lead > 0 ? kShareOfRise * std::min(rise / lead, 1.0) : 0;
+    kept[r] = 1 - shares[r];
   }
-  for (Index c = 0; c < classes; ++c) {
-    const double frequency = frequencies[c];
-    for (Index r = 0; r < rows; ++r)
-      values[c * stride + r] += shares[r] * (frequency - values[c * stride + r]);
-  }
+  kernel.mix(posteriors, {kept, shares, frequencies.data(), kLeastPosterior, factors}, total, top);
 }
 
 }  // namespace patrec::calibration

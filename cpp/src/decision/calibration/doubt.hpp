@@ -6,11 +6,17 @@
 // the surest held-out cases proved to be.
 namespace patrec::calibration {
 
+/// No calibrated posterior of a possible class is lower.
+inline constexpr double kLeastPosterior = 1e-250;
+
 /// The lowest error rate, erring high, of any number of the surest cases.
 double least_doubt_of(const Vector& doubts, const std::vector<bool>& are_wrong, const Truths& truths);
 
 /// Moves each row's posteriors towards the frequencies under which they hold, until it has about its least
 /// doubt. Rows keep their order of doubt.
-void keep_doubt(const ClassTile& posteriors, const Vector& frequencies, const double* least_doubts);
+/// Then each class is multiplied by its factor, if there are any, and each row's total and highest are
+/// written.
+void keep_doubt(const ClassTile& posteriors, const Vector& frequencies, const double* least_doubts,
+                const double* factors, double* total, double* top);
 
 }  // namespace patrec::calibration

@@ -119,8 +119,8 @@ Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claim
       const double best = highest_score(tile, r);
       doubts[begin + r] = 1 - best;
       are_wrong[begin + r] = !(tile.score(truths.classes[begin + r], r) >= best);
-      closeness[begin + r] = Claims::nearest(tile, r);
     }
+    Claims::nearest(tile, &closeness[begin]);
   }
   if (claims.maps_scores) level.least_doubt = least_doubt_of(doubts, are_wrong, truths);
   Vector frequencies;
@@ -129,7 +129,9 @@ Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claim
   Vector posteriors(cases.rows);
   for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
     const EvidenceTile tile = cases.tile(begin);
-    if (claims.maps_scores) keep_doubt(tile.scores, frequencies, least_doubts.data());
+    double total[kTileRows];
+    double top[kTileRows];
+    if (claims.maps_scores) keep_doubt(tile.scores, frequencies, least_doubts.data(), nullptr, total, top);
     for (Index r = 0; r < tile.scores.rows; ++r) {
       const double own = tile.score(truths.classes[begin + r], r);
       posteriors[begin + r] = own >= highest_score(tile, r) ? 1 : std::isnan(own) ? 0 : own;

@@ -113,6 +113,23 @@ Ranks Ranks::joined(double share, const Ranks& later, const Vector& frequencies)
   return {values, truths};
 }
 
+Ranks Ranks::renumbered(const ClassChange& change) const {
+  Truths truths({}, {}, Vector(change.sources.size()));
+  Vector values;
+  for (Index i = 0; i < length(values_); ++i) {
+    const std::int32_t number = change.new_numbers[classes_[i]];
+    if (number < 0) continue;
+    values.push_back(values_[i]);
+    truths.classes.push_back(number);
+    truths.weights.push_back(shares_[i] / unit_);
+    truths.effective_size += truths.weights.back();
+  }
+  if (values.size() < values_.size()) return {values, truths};
+  Ranks ranks = *this;
+  ranks.classes_ = std::move(truths.classes);
+  return ranks;
+}
+
 State Ranks::state() const {
   State state = State::map().set("values", values_).set("shares", shares_).set("classes", classes_);
   return state.set("p_values", p_values_).set("unit", unit_);

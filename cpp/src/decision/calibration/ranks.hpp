@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decision/calibration/log_linear.hpp"
+#include "model/class_change.hpp"
 
 namespace patrec::calibration {
 
@@ -22,6 +23,9 @@ class Ranks {
   Ranks shifted(double offset) const;
   /// With more cases. Each of these counts as `share` of one.
   Ranks joined(double share, const Ranks& later, const Vector& frequencies) const;
+
+  /// Without the cases of the classes that have gone.
+  Ranks renumbered(const ClassChange& change) const;
 
   State state() const;
   static Ranks from_state(const State& state, Index n_classes);

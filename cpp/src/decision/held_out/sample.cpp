@@ -133,17 +133,27 @@ Sample Sample::joined(const Sample& other) const {
   return result;
 }
 
+Sample Sample::renumbered(const ClassChange& change) const {
+  Vector shares = kept_shares();
+  for (Index c = 0; c < length(seen_); ++c) shares[c] = change.new_numbers[c] < 0 ? 0 : shares[c];
+  const auto chunk = std::make_shared<LabelledRows>(gather(0, shares));
+  for (std::int32_t& code : chunk->classes) code = change.new_numbers[code];
+  Sample result(0, capacity_);
+  result.seen_ = change.applied_to(seen_);
+  if (chunk->size() > 0) result.chunks_ = {chunk};
+  return result;
+}
+
 void Sample::append(std::shared_ptr<const LabelledRows> chunk) {
   chunks_.push_back(std::move(chunk));
   while (chunks_.size() > 1 && chunks_.end()[-2]->size() < 2 * chunks_.back()->size()) {
-    auto merged = std::make_shared<const LabelledRows>(gather(length(chunks_) - 2));
+    auto merged = std::make_shared<const LabelledRows>(gather(length(chunks_) - 2, kept_shares()));
     chunks_.resize(chunks_.size() - 2);
     if (merged->size() > 0) chunks_.push_back(std::move(merged));
   }
 }
 
-LabelledRows Sample::gather(Index first_chunk) const {
-  const Vector shares = kept_shares();
+LabelledRows Sample::gather(Index first_chunk, const Vector& shares) const {
   const auto begin = chunks_.begin() + first_chunk;
   const auto is_sparse = [](const auto& chunk) { return !chunk->sparse.offsets.empty(); };
   const auto has_groups = [](const auto& chunk) { return !chunk->groups.empty(); };
@@ -175,7 +185,7 @@ LabelledRows Sample::gather(Index first_chunk) const {
 }
 
 LabelledRows Sample::rows() const {
-  LabelledRows all = gather(0);
+  LabelledRows all = gather(0, kept_shares());
   all.own_weights = all.weights;
   const Vector shares = kept_shares();
   const double overall = static_cast<double>(all.size()) / table_rows();
@@ -184,7 +194,7 @@ LabelledRows Sample::rows() const {
 }
 
 State Sample::state() const {
-  const LabelledRows all = gather(0);
+  const LabelledRows all = gather(0, kept_shares());
   State state = State::map().set("seen", seen_).set("capacity", capacity_).set("classes", all.classes);
   state.set("weights", all.weights).set("draws", all.draws).set("dense", all.dense);
   if (all.sparse.offsets.empty()) return state;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decision/held_out/folds.hpp"
+#include "model/class_change.hpp"
 #include "model/sparse_rows.hpp"
 #include "patrec/schema.hpp"
 
@@ -35,6 +36,8 @@ class Sample {
   /// `classes` and `groups` may be empty. Parts that are sampled apart need different `first_draw`s.
   Sample with_rows(const DataView& x, Codes classes, Codes groups = {}, std::uint64_t first_draw = 0) const;
   Sample joined(const Sample& other) const;
+  /// Without the rows of the classes that have gone.
+  Sample renumbered(const ClassChange& change) const;
   /// The numbers in `x` of the rows that `with_rows` would keep.
   std::vector<Index> chosen_rows(const DataView& x, Codes classes, Codes groups) const;
 
@@ -52,7 +55,7 @@ class Sample {
 
   Choice choose(const DataView& x, Codes classes, Codes groups, std::uint64_t first_draw);
   Vector kept_shares() const;
-  LabelledRows gather(Index first_chunk) const;
+  LabelledRows gather(Index first_chunk, const Vector& shares) const;
   void append(std::shared_ptr<const LabelledRows> chunk);
 
   /// Each is at least twice as long as the next, so that a stream of single rows copies each only a few

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "density/discrete/law.hpp"
+#include "model/class_change.hpp"
 #include "model/described.hpp"
 #include "patrec/discrete_naive_bayes.hpp"
 #include "runtime/fail.hpp"
@@ -129,6 +130,14 @@ State CountClassifier::statistics() const { return fitted().tally.state(); }
 
 void CountClassifier::finish(const State& statistics, const FitContext& /*context*/) {
   adopt(Tally::from_state(statistics));
+}
+
+void CountClassifier::renumber_classes(const ClassChange& change, const FitContext& /*context*/) {
+  Tally tally = fit_->tally;
+  tally.weights = change.applied_to(tally.weights);
+  tally.counts = change.applied_to(tally.counts);
+  tally.gaps = change.applied_to(tally.gaps);
+  keep(std::move(tally));
 }
 
 CategoricalNB::CategoricalNB(Options options, DecisionOptions decision)

@@ -5,9 +5,11 @@
 
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/operations.hpp"
+#include "density/gaussian/rounded_bank.hpp"
 #include "kernels/gaussian.hpp"
 #include "linalg/large.hpp"
 #include "linalg/linalg.hpp"
+#include "linalg/views.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -66,7 +68,7 @@ GaussianBank::GaussianBank(const GaussianParameters& parameters) {
       if (!std::isfinite(log_determinants_[k])) reject_covariance(parameters, k);
     }
   });
-  finish(length(parameters.ignored));
+  finish(parameters);
 }
 
 GaussianBank GaussianBank::regularised(GaussianParameters& parameters, const FitContext& context,
@@ -97,7 +99,7 @@ GaussianBank GaussianBank::regularised(GaussianParameters& parameters, const Fit
       if (!std::isfinite(bank.log_determinants_[k])) reject_covariance(parameters, k);
     }
   });
-  bank.finish(length(parameters.ignored));
+  bank.finish(parameters);
   record(repairs.floored, floored);
   record(repairs.singular, singular);
   return bank;
@@ -129,16 +131,52 @@ void GaussianBank::set_factor(Index k, const WhiteningFactor& factor) {
   log_determinants_[k] = factor.log_determinant;
 }
 
-void GaussianBank::finish(Index n_ignored) {
+void GaussianBank::finish(const GaussianParameters& parameters) {
   if (type_ == CovarianceType::tied) {
     std::fill(log_determinants_.begin() + 1, log_determinants_.end(), log_determinants_[0]);
     centre_.assign(means_.row(0), means_.row(0) + dims());
     whitened_means_ = whiten(centred(means_, centre_.data()));
   }
   offsets_.resize(count());
-  used_dims_ = dims() - n_ignored;
+  used_dims_ = dims() - length(parameters.ignored);
   for (Index k = 0; k < count(); ++k) offsets_[k] = log_normaliser(k);
   gap_tables_ = std::make_shared<Lazy<GapTables>>();
+  if (dims() < kLeastRoundedColumns) return;
+  rounded_ = std::make_shared<Lazy<RoundedBank>>();
+  variances_ = Matrix(factors_.rows(), dims());
+  for (Index k = 0; k < factors_.rows(); ++k)
+    std::copy_n(parameters.variances(k).data(), dims(), variances_.row(k));
+}
+
+GaussianBank GaussianBank::first() const {
+  const auto top_row = [](const Matrix& all) {
+    return all.empty() ? all : linalg::copy_of(all.data(), {1, all.cols()});
+  };
+  GaussianBank bank;
+  bank.type_ = has_matrices() ? CovarianceType::full : type_;
+  bank.means_ = top_row(means_);
+  bank.factors_ = top_row(factors_);
+  bank.variances_ = top_row(variances_);
+  bank.log_determinants_ = {log_determinants_[0]};
+  bank.offsets_ = {offsets_[0]};
+  bank.used_dims_ = used_dims_;
+  bank.gap_tables_ = std::make_shared<Lazy<GapTables>>();
+  bank.rounded_ = std::make_shared<Lazy<RoundedBank>>();
+  return bank;
+}
+
+Matrix GaussianBank::factor_matrix(Index k) const {
+  Matrix root = linalg::zeros({dims(), dims()});
+  visit_panels(dims(), [&](Index i, Index j, Index at) { root(i, j) = factors_(k, at); });
+  return root;
+}
+
+Vector GaussianBank::precision_diagonal(Index k) const {
+  Vector squares(dims());
+  const auto add = [&](Index /*i*/, Index j, Index at) { squares[j] += factors_(k, at) * factors_(k, at); };
+  if (has_matrices()) visit_panels(dims(), add);
+  for (Index j = 0; !has_matrices() && j < dims(); ++j) add(j, j, j);
+  return squares;
 }
 
 double GaussianBank::log_normaliser(Index k) const {
@@ -165,8 +203,7 @@ GaussianBank::GapTables GaussianBank::make_gap_tables() const {
 }
 
 void GaussianBank::set_precision(Index k, double* precision) const {
-  Matrix root = linalg::zeros({dims(), dims()});
-  visit_panels(dims(), [&](Index i, Index j, Index at) { root(i, j) = factors_(k, at); });
+  const Matrix root = factor_matrix(k);
   const Matrix product = linalg::multiply(root, root, linalg::Transpose::first);
   for (Index i = 0; i < dims(); ++i) {
     std::copy_n(product.row(i), dims(), precision + i * kernels::gap_stride(dims()));
@@ -203,8 +240,8 @@ void GaussianBank::log_densities(const double* tile, Index rows, const double* o
   } else if (type_ == CovarianceType::tied) {
     // The whitened tile is read in wider strips than it is written in, unless it is whole.
     const Index written = rows > 8 ? kTileRows : rows;
-    kernel.whiten(tile, written, dims(), centre_.data(), factors_.data(), scratch,
-                  scratch + dims() * kTileRows);
+    kernels::whitening().whiten(tile, written, dims(), centre_.data(), factors_.data(), scratch,
+                                scratch + dims() * kTileRows);
     kernel.diagonal_log_densities(scratch, rows, dims(), count(), whitened_means_.data(), nullptr, offsets,
                                   out, stride);
   } else {
@@ -213,25 +250,15 @@ void GaussianBank::log_densities(const double* tile, Index rows, const double* o
   }
 }
 
-template <bool kTransposed>
-Matrix GaussianBank::apply_factor(const Matrix& rows) const {
-  Matrix result(rows.rows(), dims());
-  const double* factor = factors_.data();
-  parallel_blocks(rows.rows(), 1, static_cast<double>(factors_.cols()), [&](Index r, Index, int) {
-    const double* in = rows.row(r);
-    double* out = result.row(r);
-    if (has_matrices()) {
-      visit_panels(dims(), [&](Index i, Index j, Index at) {
-        out[kTransposed ? j : i] += factor[at] * in[kTransposed ? i : j];
-      });
-    } else {
-      for (Index j = 0; j < dims(); ++j) out[j] = factor[j] * in[j];
-    }
-  });
-  return result;
+Matrix GaussianBank::apply_factor(Matrix rows, bool transposed) const {
+  if (has_matrices())
+    return linalg::multiply(rows, factor_matrix(0),
+                            transposed ? linalg::Transpose::none : linalg::Transpose::second);
+  linalg::as_array(rows).rowwise() *= linalg::as_array(factors_).row(0);
+  return rows;
 }
 
-Matrix GaussianBank::whiten(const Matrix& rows) const { return apply_factor<false>(rows); }
-Matrix GaussianBank::whiten_transposed(const Matrix& rows) const { return apply_factor<true>(rows); }
+Matrix GaussianBank::whiten(const Matrix& rows) const { return apply_factor(rows, false); }
+Matrix GaussianBank::whiten_transposed(const Matrix& rows) const { return apply_factor(rows, true); }
 
 }  // namespace patrec

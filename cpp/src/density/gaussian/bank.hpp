@@ -8,6 +8,8 @@
 
 namespace patrec {
 
+class RoundedBank;
+
 /// K Gaussians made ready for scoring: each row is centred on each mean, then whitened by the
 /// inverse of a Cholesky factor, so that nothing cancels.
 class GaussianBank {
@@ -39,12 +41,15 @@ class GaussianBank {
 
   /// Scores the first `rows` rows of a tile, which is in the coordinates of the means: Gaussian k
   /// and row r go to `out[k * stride + r]`, finite or -infinity. Entries up to the next multiple of
-  /// 4 are written likewise, and others below kTileRows may be. A few rows take little time, and
+  /// kPadding are written likewise, and others below kTileRows may be. A few rows take little time, and
   /// give the bits that they would in a full tile. Allocates nothing.
   void log_densities(const double* tile, Index rows, double* out, Index stride, double* scratch) const;
   /// The same with the caller's `offsets`, one for each Gaussian.
   void log_densities(const double* tile, Index rows, const double* offsets, double* out, Index stride,
                      double* scratch) const;
+
+  /// The first Gaussian alone.
+  GaussianBank first() const;
 
   /// W v and W' v for each row v, where W' W is the inverse of the first covariance.
   Matrix whiten(const Matrix& rows) const;
@@ -52,6 +57,7 @@ class GaussianBank {
 
  private:
   friend class GappedTile;
+  friend class RoundedBank;
 
   /// What only rows with gaps need. The first of them fills it in.
   struct GapTables {
@@ -69,9 +75,10 @@ class GaussianBank {
   void allocate(const GaussianParameters& parameters);
   void set_variances(Index k, const Vector& variances, const std::vector<Index>& ignored);
   void set_factor(Index k, const WhiteningFactor& factor);
-  void finish(Index n_ignored);
-  template <bool kTransposed>
-  Matrix apply_factor(const Matrix& rows) const;
+  void finish(const GaussianParameters& parameters);
+  Matrix factor_matrix(Index k) const;
+  Vector precision_diagonal(Index k) const;
+  Matrix apply_factor(Matrix rows, bool transposed) const;
 
   CovarianceType type_ = CovarianceType::full;
   Matrix means_;
@@ -80,6 +87,8 @@ class GaussianBank {
   Vector offsets_;
   Index used_dims_ = 0;
   std::shared_ptr<Lazy<GapTables>> gap_tables_;
+  Matrix variances_;  ///< a row for each covariance, if there are columns enough for a RoundedBank
+  std::shared_ptr<Lazy<RoundedBank>> rounded_;
   // Tied Gaussians whiten a row once, about `centre_`, and then compare it with each whitened mean.
   Vector centre_;
   Matrix whitened_means_;

@@ -40,6 +40,13 @@ Scatter scatter_for(CovarianceStructure structure) {
   return structure.shared ? Scatter::pooled : Scatter::full;
 }
 
+Index rows_per_covariance(const Labels& y, bool is_shared) {
+  if (is_shared) return length(y.codes);
+  std::vector<Index> counts(y.n_classes());
+  for (const std::int32_t code : y.codes) ++counts[code];
+  return *std::max_element(counts.begin(), counts.end());
+}
+
 FitContext context_from(const Moments& moments) {
   const Index dims = moments.dims();
   const Moments squares = moments.reduced(Scatter::diagonal);

@@ -7,6 +7,9 @@ namespace patrec {
 
 Scatter scatter_for(CovarianceStructure structure);
 
+/// Of all the classes, or of the largest.
+Index rows_per_covariance(const Labels& y, bool is_shared);
+
 /// The context of all the rows, as far as the classes' moments tell it. Its ranges show which columns
 /// are constant, but are not the true ones.
 FitContext context_from(const Moments& moments);
@@ -36,9 +39,8 @@ void keep_smoothed_columns(GaussianParameters& parameters);
 Vector standardising_scales(const GaussianParameters& parameters, Index k);
 
 /// The candidate whose posteriors are best on held-out rows, or the first if no row can be
-/// held out. `form` must serve every candidate.
-ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, Scatter form,
-                               const DataView& x, const Labels& y, Span<const std::int32_t> groups,
-                               const FitContext& context);
+/// held out.
+ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, const DataView& x,
+                               const Labels& y, Span<const std::int32_t> groups, const FitContext& context);
 
 }  // namespace patrec

@@ -40,7 +40,7 @@ std::optional<CovarianceStructure> GaussianClassifier::fixed_structure() const {
 }
 
 GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView& x, const Labels& y,
-                                                                 const Moments& moments,
+                                                                 const Moments& /*moments*/,
                                                                  const FitContext& context) const {
   // Spherical is no candidate, as it depends on units: a diagonal shrunk all the way stands for it.
   std::vector<CovarianceStructure> structures = {{CovarianceType::diag, true}, {CovarianceType::full, true}};
@@ -59,7 +59,7 @@ GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView&
       if (!repeats_diagonal) candidates.push_back({structure, amount, shrinkage_trace()});
     }
   }
-  const ShrunkStructure best = cross_validate(candidates, moments.form, x, y, training_groups(), context);
+  const ShrunkStructure best = cross_validate(candidates, x, y, training_groups(), context);
   return {best.structure, Vector(n_classes(), best.shrinkage)};
 }
 

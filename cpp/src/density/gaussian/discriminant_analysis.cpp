@@ -174,10 +174,11 @@ Vector LinearDiscriminantAnalysis::explained_variance_ratio() const {
 
 Matrix LinearDiscriminantAnalysis::transform(const DataView& x) const {
   const LinearMap projection(top_rows(linalg::transposed(scalings()), n_components()), xbar());
-  return projection.apply(query_rows(x), [&](const DataView& rows, double* result) {
-    const Matrix expected = projection.apply(impute(rows));
-    std::copy(expected.begin(), expected.end(), result);
-  });
+  return projection.apply(
+      query_rows(x), LinearMap::Precision::of_rows, [&](const DataView& rows, double* result) {
+        const Matrix expected = projection.apply(impute(rows), LinearMap::Precision::full);
+        std::copy(expected.begin(), expected.end(), result);
+      });
 }
 
 Matrix LinearDiscriminantAnalysis::coef() const {
@@ -205,12 +206,14 @@ Vector LinearDiscriminantAnalysis::intercept() const {
 
 Matrix LinearDiscriminantAnalysis::decision_function(const DataView& x) const {
   const LinearMap discriminants(coef(), xbar(), centred_intercept());
-  return discriminants.apply(query_rows(x), [&](const DataView& rows, double* result) {
-    const Matrix exact = predict_log_proba(rows);
-    for (Index r = 0; r < rows.rows(); ++r) {
-      if (has_gap(rows, r)) std::copy_n(exact.row(r), n_classes(), result + r * n_classes());
-    }
-  });
+  return discriminants.apply(query_rows(x), LinearMap::Precision::full,
+                             [&](const DataView& rows, double* result) {
+                               const Matrix exact = predict_log_proba(rows);
+                               for (Index r = 0; r < rows.rows(); ++r) {
+                                 if (has_gap(rows, r))
+                                   std::copy_n(exact.row(r), n_classes(), result + r * n_classes());
+                               }
+                             });
 }
 
 State LinearDiscriminantAnalysis::fitted_state() const {
@@ -251,8 +254,8 @@ std::optional<CovarianceStructure> QuadraticDiscriminantAnalysis::fixed_structur
 
 GaussianParameters QuadraticDiscriminantAnalysis::estimate(const Moments& moments, const Settings& settings,
                                                            const FitContext& context) const {
-  GaussianParameters parameters =
-      estimate_shrunk(moments, {}, settings.shrinkages, options_.shrinkage.is_automatic, context);
+  GaussianParameters parameters = estimate_shrunk(moments, settings.structure, settings.shrinkages,
+                                                  options_.shrinkage.is_automatic, context);
   const Vector identity(n_features(), 1.0);
   for (Index k = 0; k < n_classes(); ++k) shrink(parameters, k, options_.reg_param, identity);
   keep_smoothed_columns(parameters);

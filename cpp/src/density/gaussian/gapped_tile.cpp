@@ -46,7 +46,7 @@ Index solving_size(const GaussianBank& bank) {
 // Lists the gaps of a quad's rows. `columns` has room for one gap more than any of them has.
 void list_columns(const GapQuad& quad, const double* by_row, Index dims, std::int32_t* columns) {
   for (Index lane = 0; lane < kQuadRows; ++lane) {
-    const double* row = by_row + quad.rows[lane] * round_up(dims, 4);
+    const double* row = by_row + quad.rows[lane] * round_up(dims, kernels::kPadding);
     Index found = 0;
     for (Index j = 0; j < dims; ++j) {
       columns[found * kQuadRows + lane] = static_cast<std::int32_t>(j);
@@ -61,7 +61,8 @@ void list_columns(const GapQuad& quad, const double* by_row, Index dims, std::in
 }  // namespace
 
 Index GappedTile::scratch_size(const GaussianBank& bank) {
-  const Index lists = kQuadDoubles + (round_up(bank.dims(), 4) + bank.dims() / 2 + 1) * kTileRows;
+  const Index lists =
+      kQuadDoubles + (round_up(bank.dims(), kernels::kPadding) + bank.dims() / 2 + 1) * kTileRows;
   return kTileRows + batch_size(bank) * completed_size(bank) + solving_size(bank) +
          (bank.has_matrices() ? lists : 0);
 }
@@ -87,7 +88,7 @@ GappedTile::GappedTile(const GaussianBank& bank, const double* tile, Index rows,
   if (!bank.has_matrices()) return;
   by_row_ = solving_ + solving_size(bank);
   kernels::mixture().tile_to_rows(tile, bank.dims(), rows, by_row_);
-  list_gaps(signatures, by_row_ + round_up(bank.dims(), 4) * kTileRows);
+  list_gaps(signatures, by_row_ + round_up(bank.dims(), kernels::kPadding) * kTileRows);
   if (keeps_tiles_) completed_ = pass_scratch + inverting_size(bank);
   kernels::gaps().fill(tile, kTileRows, bank.dims(), bank.means_.data(), completed_, nullptr, nullptr);
   for (Index i = 1; i < (keeps_tiles_ ? bank.count() : batch_size(bank)); ++i) {
@@ -240,7 +241,7 @@ void score_distances(const GaussianBank& bank, const double* no_offsets, const D
   if (pack_tile(rows, nullptr, tile, Missing::allow)) {
     GappedTile(bank, tile, rows.rows(), scratch)
         .for_each_exponent([&](Index k, const double* exponents, const double* /*volumes*/) {
-          std::copy_n(exponents, round_up(rows.rows(), 4), out + k * kTileRows);
+          std::copy_n(exponents, round_up(rows.rows(), kernels::kPadding), out + k * kTileRows);
         });
   } else {
     bank.log_densities(tile, rows.rows(), no_offsets, out, kTileRows, scratch);

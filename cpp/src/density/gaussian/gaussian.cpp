@@ -248,8 +248,8 @@ Matrix Gaussian::whiten(const DataView& x) const {
   const DataView rows = query_rows(x);
   const LinearMap& map =
       fitted_->whitening.get([&] { return LinearMap(principal_frame(parameters()).forward, mean()); });
-  return map.apply(rows, [&](const DataView& block, double* result) {
-    const Matrix expected = map.apply(impute(block));
+  return map.apply(rows, LinearMap::Precision::of_rows, [&](const DataView& block, double* result) {
+    const Matrix expected = map.apply(impute(block), LinearMap::Precision::full);
     std::copy(expected.begin(), expected.end(), result);
   });
 }

@@ -4,6 +4,7 @@
 
 #include "density/gaussian/moments.hpp"
 #include "kernels/moments.hpp"
+#include "kernels/outer_products.hpp"
 #include "linalg/large.hpp"
 #include "model/pack.hpp"
 #include "runtime/fail.hpp"
@@ -19,6 +20,9 @@ constexpr Index kLargeSumsBytes = Index{4} * 1024 * 1024;
 constexpr Index kWindowTilesPerGroup = 8;
 // Wider tiles would push each other out of the cache.
 constexpr Index kWidestFetchedRow = 1024;
+
+// From here on, products are quicker from rows than from a tile.
+constexpr Index kLeastColumnsByRow = 24;
 
 using RowLists = std::vector<std::vector<Index>>;
 
@@ -71,7 +75,7 @@ kernels::UpcomingRows locate_tile(const DataView& rows, Index begin, const char*
   return {starts, count, bytes};
 }
 
-void add_group(MomentSums& sums, Index group, const DataView& rows, GapWatch& watch, double* scratch) {
+void add_tiles(MomentSums& sums, Index group, const DataView& rows, GapWatch& watch, double* scratch) {
   double* weights = scratch;
   double* tile = weights + kTileRows;
   for (Index begin = 0; begin < rows.rows(); begin += kTileRows) {
@@ -97,63 +101,97 @@ MomentSums reduce_sums(const DataView& x, Scatter form, const Matrix& centres, I
       [](MomentSums& into, const MomentSums& from) { into.merge(from); });
 }
 
+// Adds rows to the sums. In `add_tile` they may be of many groups, unless each has a matrix of its own.
+class RowAdder {
+ public:
+  RowAdder(const Matrix& centres, Scatter form, GapWatch& watch)
+      : padded_centres_(centres.rows(), round_up(centres.cols(), kernels::kPadding)),
+        step_(form == Scatter::diagonal ? padded_centres_.cols()
+                                        : kernels::spread_stride<double>(centres.cols())),
+        scratch_((step_ + 1) * kTileRows),
+        watch_(watch) {
+    for (Index k = 0; k < centres.rows(); ++k)
+      std::copy_n(centres.row(k), centres.cols(), padded_centres_.row(k));
+  }
+
+  void add_tile(MomentSums& sums, const DataView& rows, const std::int32_t* groups, int worker) {
+    const Index stride = sums.stride();
+    double* weights = scratch_[worker];
+    double* block = weights + kTileRows;
+    for (Index r = 0; r < rows.rows(); ++r)
+      std::fill_n(block + r * step_ + stride - kernels::kPadding, kernels::kPadding, 0.0);
+    if (watch_.has_met || watch_.meets(pack_rows(rows, nullptr, block, step_, watch_.missing))) return;
+    pack_weights(rows, weights);
+    const auto& kernel = kernels::moments();
+    if (sums.form() == Scatter::diagonal) {
+      return kernel.add_squares_by_group(block, weights, groups, rows.rows(), stride, padded_centres_.data(),
+                                         &sums.weight(0), sums.first(0), sums.second(0));
+    }
+    kernel.centre_by_group(block, step_, weights, groups, rows.rows(), stride, padded_centres_.data(),
+                           &sums.weight(0), sums.first(0));
+    kernels::outer_products().add(block, rows.rows(), rows.cols(), sums.second(groups[0]));
+  }
+
+  void add_group(MomentSums& sums, Index group, const DataView& rows, int worker) {
+    std::int32_t groups[kTileRows];
+    std::fill_n(groups, kTileRows, static_cast<std::int32_t>(group));
+    if (rows.cols() < kLeastColumnsByRow || sums.form() == Scatter::diagonal)
+      return add_tiles(sums, group, rows, watch_, tiles_[worker]);
+    for (Index begin = 0; begin < rows.rows(); begin += kTileRows) {
+      if (rows.cols() > kTileRows || begin % (64 * kTileRows) == 0) check_interrupt();
+      add_tile(sums, rows.slice(begin, std::min(kTileRows, rows.rows() - begin)), groups, worker);
+    }
+  }
+
+ private:
+  Matrix padded_centres_;
+  Index step_;
+  WorkerScratch<> scratch_;
+  WorkerScratch<> tiles_{tile_scratch_size(padded_centres_.cols())};
+  GapWatch& watch_;
+};
+
 MomentSums sum_windows(const DataView& x, Span<const std::int32_t> groups, Scatter form,
-                       const Matrix& centres, GapWatch& watch) {
+                       const Matrix& centres, RowAdder& adder) {
   const Index n_groups = centres.rows();
   // A window is also a unit of parallel work, so there are several even with many groups.
   const Index window =
       std::min(kWindowTilesPerGroup * kTileRows * n_groups, round_up(ceil_div(x.rows(), 8), kTileRows));
-  WorkerScratch<> scratch(tile_scratch_size(x.cols()));
   return reduce_sums(x, form, centres, window, [&](MomentSums& sums, Index begin, Index count, int worker) {
-    if (groups.empty()) return add_group(sums, 0, x.slice(begin, count), watch, scratch[worker]);
+    if (groups.empty()) return adder.add_group(sums, 0, x.slice(begin, count), worker);
     RowLists rows = rows_by_group(groups, n_groups, begin, count);
     for (Index k = 0; k < n_groups; ++k) {
-      if (!rows[k].empty()) add_group(sums, k, x.select_rows(std::move(rows[k])), watch, scratch[worker]);
+      if (!rows[k].empty()) adder.add_group(sums, k, x.select_rows(std::move(rows[k])), worker);
     }
   });
 }
 
 MomentSums sum_each_group(const DataView& x, Span<const std::int32_t> groups, const Matrix& centres,
-                          GapWatch& watch) {
+                          RowAdder& adder) {
   MomentSums sums(Scatter::full, centres);
   RowLists rows = rows_by_group(groups, centres.rows(), 0, x.rows());
-  WorkerScratch<> scratch(tile_scratch_size(x.cols()));
   const double cost = row_cost(Scatter::full, x.cols()) * static_cast<double>(x.rows());
   parallel_for(centres.rows(), cost, [&](Index k, int worker) {
-    if (!rows[k].empty()) add_group(sums, k, x.select_rows(std::move(rows[k])), watch, scratch[worker]);
+    if (!rows[k].empty()) adder.add_group(sums, k, x.select_rows(std::move(rows[k])), worker);
   });
   return sums;
 }
 
-// Squares need no tiles: each row goes straight to its group, in the order of the table.
-MomentSums sum_squares(const DataView& x, Span<const std::int32_t> groups, const Matrix& centres,
-                       GapWatch& watch) {
-  const Index dims = x.cols();
-  const Index stride = round_up(dims, 4);
-  Matrix padded_centres(centres.rows(), stride);
-  for (Index k = 0; k < centres.rows(); ++k) std::copy_n(centres.row(k), dims, padded_centres.row(k));
-  WorkerScratch<> scratch((stride + 1) * kTileRows);
-  return reduce_sums(
-      x, Scatter::diagonal, centres, kTileRows, [&](MomentSums& sums, Index begin, Index count, int worker) {
-        double* weights = scratch[worker];
-        double* block = weights + kTileRows;
-        const DataView rows = x.slice(begin, count);
-        for (Index r = 1; r <= count; ++r) std::fill_n(block + r * stride - 4, 4, 0.0);
-        if (watch.has_met || watch.meets(pack_rows(rows, nullptr, block, stride, watch.missing))) return;
-        pack_weights(rows, weights);
-        kernels::moments().add_squares_by_group(block, weights, &groups[begin], count, stride,
-                                                padded_centres.data(), &sums.weight(0), sums.first(0),
-                                                sums.second(0));
-      });
-}
-
 MomentSums sum_complete_rows(const DataView& x, Span<const std::int32_t> groups, Scatter form,
                              const Matrix& centres, GapWatch& watch) {
-  if (!groups.empty() && form == Scatter::diagonal) return sum_squares(x, groups, centres, watch);
+  RowAdder adder(centres, form, watch);
+  // Squares and pooled products need no sorting: rows are taken in the order of the table.
+  if (!groups.empty() &&
+      (form == Scatter::diagonal || (form == Scatter::pooled && x.cols() >= kLeastColumnsByRow))) {
+    return reduce_sums(x, form, centres, kTileRows,
+                       [&](MomentSums& sums, Index begin, Index count, int worker) {
+                         adder.add_tile(sums, x.slice(begin, count), &groups[begin], worker);
+                       });
+  }
   const bool is_large = MomentSums::bytes(form, centres.rows(), x.cols()) > kLargeSumsBytes;
   if (centres.rows() > 1 && form == Scatter::full && is_large)
-    return sum_each_group(x, groups, centres, watch);
-  return sum_windows(x, groups, form, centres, watch);
+    return sum_each_group(x, groups, centres, adder);
+  return sum_windows(x, groups, form, centres, adder);
 }
 
 Moments observed_moments(const DataView& x, Span<const std::int32_t> groups, Index n_groups) {
@@ -192,30 +230,6 @@ Moments group_moments(const DataView& x, Span<const std::int32_t> groups, Index 
   GapWatch watch{missing};
   const MomentSums sums = sum_complete_rows(x, groups, form, centres, watch);
   return watch.has_met ? observed_moments(x, groups, n_groups) : sums.moments();
-}
-
-Matrix scatter_root(const DataView& x, Span<const std::int32_t> groups, const double* means) {
-  const Index dims = x.cols();
-  Matrix root = linalg::zeros({x.rows(), dims});
-  RowLists members(groups.empty() ? 1 : *std::max_element(groups.begin(), groups.end()) + 1);
-  for (Index r = 0; r < x.rows(); ++r) members[groups.empty() ? 0 : groups[r]].push_back(r);
-  parallel_for(length(members), 6 * static_cast<double>(root.size()), [&](Index k, int /*worker*/) {
-    // Far from the origin, the rounding of a mean is a good part of an offset from it.
-    Vector drift(dims);
-    double weight = 0;
-    for (const Index r : members[k]) weight += x.weight(r);
-    for (const Index r : members[k]) {
-      linalg::check_interrupt_at(r);
-      pack_rows(x.slice(r, 1), means + k * dims, root.row(r), dims, Missing::reject);
-      const double share = x.weight(r) / weight;
-      for (Index j = 0; j < dims; ++j) drift[j] += share * root(r, j);
-    }
-    for (const Index r : members[k]) {
-      const double factor = std::sqrt(x.weight(r));
-      for (Index j = 0; j < dims; ++j) root(r, j) = factor * (root(r, j) - drift[j]);
-    }
-  });
-  return root;
 }
 
 }  // namespace patrec

@@ -14,6 +14,11 @@ namespace {
 // Wider tiles would push each other out of the cache.
 constexpr Index kWidestFetchedInput = 1024;
 
+Index panel_position(Index k, Index j, Index dims) {
+  const Index lane = k % kernels::kPanelRows;
+  return (k - lane) * dims + j * kernels::kPanelRows + lane;
+}
+
 // The next tile of a row-major source.
 kernels::Upcoming rows_after(const DataView& rows) {
   if (!rows.is_strided() || rows.has_row_selection() || rows.rows() < kTileRows) return {};
@@ -27,8 +32,43 @@ kernels::Upcoming rows_after(const DataView& rows) {
 
 }  // namespace
 
+struct LinearMap::Rounded {
+  explicit Rounded(const LinearMap& map) : offsets(map.offsets_) {
+    const Index dims = length(map.centre_);
+    const auto entry = [&](Index k, Index j) { return map.panels_[panel_position(k, j, dims)]; };
+    Vector scales(dims);
+    for (Index k = 0; k < map.outputs_; ++k) {
+      for (Index j = 0; j < dims; ++j) scales[j] += entry(k, j) * entry(k, j);
+    }
+    for (double& scale : scales) scale = std::sqrt(scale);
+    frame = FloatFrame(map.centre_, scales);
+    if (!frame.is_in_range()) return;
+    double longest = 0;
+    for (Index k = 0; k < map.outputs_; ++k) {
+      double square = 0;
+      for (Index j = 0; j < dims; ++j) {
+        offsets[k] += entry(k, j) * (frame.centre()[j] - map.centre_[j]);
+        square += scales[j] > 0 ? std::pow(entry(k, j) / scales[j], 2) : 0;
+      }
+      longest = std::max(longest, std::sqrt(square));
+    }
+    // No partial sum exceeds the product of the two lengths, and each run of sums has only its share of that.
+    const auto run = static_cast<double>(std::min(dims, kernels::kRunLength));
+    error_by_length = kFloatRounding * longest * (1 + 0.85 * run / std::sqrt(dims));
+    panels.assign(map.panels_.begin(), map.panels_.end());
+  }
+
+  FloatFrame frame;
+  Vector offsets;
+  std::vector<float> panels;
+  double error_by_length = 0;
+};
+
 LinearMap::LinearMap(const Matrix& matrix, Vector centre, Vector offsets)
-    : outputs_(matrix.rows()), centre_(std::move(centre)), offsets_(std::move(offsets)) {
+    : outputs_(matrix.rows()),
+      centre_(std::move(centre)),
+      offsets_(std::move(offsets)),
+      rounded_(std::make_shared<Lazy<Rounded>>()) {
   using kernels::kPanelRows;
   const Index dims = matrix.cols();
   centre_.resize(dims);
@@ -36,8 +76,7 @@ LinearMap::LinearMap(const Matrix& matrix, Vector centre, Vector offsets)
   panels_.resize(length(offsets_) * dims);
   for (Index k = 0; k < outputs_; ++k) {
     linalg::check_interrupt_at(k);
-    const Index lane = k % kPanelRows;
-    for (Index j = 0; j < dims; ++j) panels_[(k - lane) * dims + j * kPanelRows + lane] = matrix(k, j);
+    for (Index j = 0; j < dims; ++j) panels_[panel_position(k, j, dims)] = matrix(k, j);
   }
 }
 
@@ -53,19 +92,48 @@ LinearMap::Outcome LinearMap::apply_block(const DataView& rows, double* out, Ind
           has_gaps};
 }
 
-Matrix LinearMap::apply(const DataView& x, const Mend& mend) const {
-  Matrix result(x.rows(), outputs_);
+bool LinearMap::apply_rounded(const DataView& rows, const double* log_priors, double* out, Index stride,
+                              double* tile, ExactScores exact) const {
+  if (!may_round(rows)) return false;
+  const Rounded& rounded = rounded_->get([&] { return Rounded(*this); });
+  if (rounded.panels.empty()) return false;
+  auto* const floats = reinterpret_cast<float*>(tile);
+  double errors[kTileRows];
+  rounded.frame.pack(rows, floats, errors);
+  for (Index r = 0; r < rows.rows(); ++r) errors[r] *= rounded.error_by_length;
+  const double limit = log_priors != nullptr ? kHopelessError : kHarmlessError / 2;
+  if (std::none_of(errors, errors + rows.rows(), [&](double error) { return error <= limit; })) return false;
+  kernels::float_gaussian().project(floats, rows.rows(), rows.cols(), outputs_, rounded.panels.data(),
+                                    rounded.offsets.data(), out, stride, rows_after(rows));
+  const kernels::ClassTile scores{out, stride, outputs_, rows.rows()};
+  double best[kTileRows];
+  double next[kTileRows];
+  if (log_priors != nullptr) kernels::decision().best_two(scores, log_priors, best, next);
+  std::vector<Index> doubtful;
+  for (Index r = 0; r < rows.rows(); ++r) {
+    if (log_priors != nullptr ? is_in_doubt(best[r] - next[r], errors[r]) : !(errors[r] <= limit))
+      doubtful.push_back(r);
+  }
+  score_again(rows, doubtful, scores, exact);
+  return true;
+}
+
+Matrix LinearMap::apply(const DataView& x, Precision precision, const Mend& mend) const {
+  Matrix result = linalg::zeros({x.rows(), outputs_});
   WorkerScratch<> scratch((x.cols() + outputs_) * kTileRows);
   const auto row_cost = static_cast<double>(2 * x.cols() * (outputs_ + 2));
   parallel_blocks(x.rows(), kTileRows, row_cost, [&](Index begin, Index count, int worker) {
     double* block = scratch[worker];
+    double* tile = block + outputs_ * kTileRows;
     const DataView rows = x.slice(begin, count);
-    const Outcome outcome = apply_block(rows, block, kTileRows, block + outputs_ * kTileRows,
-                                        mend ? Missing::allow : Missing::reject);
-    for (Index r = 0; r < count; ++r) {
-      for (Index k = 0; k < outputs_; ++k) result(begin + r, k) = block[k * kTileRows + r];
-    }
-    if (outcome.has_gaps) mend(rows, result.row(begin));
+    bool has_gaps = false;
+    const auto exact = [&](const DataView& some, double* out) {
+      has_gaps = apply_block(some, out, kTileRows, tile, mend ? Missing::allow : Missing::reject).has_gaps;
+    };
+    if (precision == Precision::full || !apply_rounded(rows, nullptr, block, kTileRows, tile, exact))
+      exact(rows, block);
+    kernels::decision().copy_to_rows({block, kTileRows, outputs_, count}, result.row(begin));
+    if (has_gaps) mend(rows, result.row(begin));
   });
   return result;
 }

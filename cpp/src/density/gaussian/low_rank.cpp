@@ -6,8 +6,10 @@
 #include <numeric>
 
 #include "density/gaussian/operations.hpp"
+#include "kernels/gaussian.hpp"
 #include "linalg/large.hpp"
 #include "linalg/linalg.hpp"
+#include "linalg/views.hpp"
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -15,6 +17,7 @@
 namespace patrec {
 namespace {
 
+using linalg::as_array;
 using linalg::multiply;
 using linalg::Transpose;
 using Spread = LowRankGaussians::Spread;
@@ -25,19 +28,20 @@ constexpr Index kLeastColumns = 100;
 // The rows whose outer products add up to the covariance off its diagonal.
 Matrix loadings_of(const Spread& spread) {
   Matrix loadings = linalg::copy_of(spread.deviations.data(), spread.deviations.shape());
-  for (Index i = 0; i < loadings.rows(); ++i) {
-    const double root = std::sqrt(spread.shares[i]);
-    for (Index j = 0; j < loadings.cols(); ++j) loadings(i, j) *= root;
-  }
+  for (Index i = 0; i < loadings.rows(); ++i) as_array(loadings).row(i) *= std::sqrt(spread.shares[i]);
   return loadings;
 }
 
 Vector unexplained_variances(Vector variances, const Spread& spread) {
   for (Index i = 0; i < spread.deviations.rows(); ++i) {
-    const double* row = spread.deviations.row(i);
-    for (Index j = 0; j < length(variances); ++j) variances[j] -= spread.shares[i] * row[j] * row[j];
+    as_array(variances) -= spread.shares[i] * as_array(spread.deviations).row(i).square();
   }
   return variances;
+}
+
+Vector logarithms_of(Vector values) {
+  as_array(values) = as_array(values).log();
+  return values;
 }
 
 Matrix inverse_of_lower(const Matrix& lower) {
@@ -46,15 +50,7 @@ Matrix inverse_of_lower(const Matrix& lower) {
   return inverse;
 }
 
-void subtract(Matrix& from, const Matrix& amounts) {
-  for (Index i = 0; i < from.size(); ++i) from[i] -= amounts[i];
-}
-
-double squared_distance(const double* first, const double* second, Index dims) {
-  double sum = 0;
-  for (Index j = 0; j < dims; ++j) sum += (first[j] - second[j]) * (first[j] - second[j]);
-  return std::isnan(sum) ? kInfinity : sum;  // An overflow may have left NaN.
-}
+void subtract(Matrix& from, const Matrix& amounts) { as_array(from) -= as_array(amounts); }
 
 // A row that is too far away to have any density keeps the weights alone.
 void make_posterior(double* log_densities, const Vector& log_weights) {
@@ -70,7 +66,7 @@ void make_posterior(double* log_densities, const Vector& log_weights) {
 
 }  // namespace
 
-bool LowRankGaussians::suits(const DataView& x) { return x.cols() >= std::max(2 * x.rows(), kLeastColumns); }
+bool LowRankGaussians::suits(Index n_rows, Index cols) { return cols >= std::max(2 * n_rows, kLeastColumns); }
 
 bool LowRankGaussians::suits(const Moments& moments, Index n_rows) {
   Index varying = 0;
@@ -86,7 +82,19 @@ LowRankGaussians::LowRankGaussians(GaussianParameters diagonal, Spread spread)
     : diagonal_(std::move(diagonal)),
       spread_(std::move(spread)),
       unexplained_(unexplained_variances(diagonal_.variances(0), spread_)),
-      factor_(factor_without({})) {}
+      log_unexplained_(logarithms_of(unexplained_)),
+      factor_(factor_without({})),
+      projection_(projection()) {}
+
+std::optional<LowRankGaussians::Projection> LowRankGaussians::projection() const {
+  constexpr double kMostCancelled = 1e6;
+  if (!(as_array(factor_.loadings).square().sum() < kMostCancelled)) return std::nullopt;
+  Matrix axes = multiply(factor_.inverse_root, factor_.loadings);
+  factor_.scale(axes);
+  const Vector centre(diagonal_.means.row(0), diagonal_.means.row(1));
+  const Matrix means = centred(diagonal_.means, centre.data());
+  return Projection{LinearMap(axes, centre), means, multiply(means, axes, Transpose::second)};
+}
 
 LowRankGaussians LowRankGaussians::regularised(GaussianParameters& diagonal, Spread spread,
                                                const FitContext& context, Repairs& repairs) {
@@ -109,11 +117,15 @@ LowRankGaussians LowRankGaussians::regularised(GaussianParameters& diagonal, Spr
 
 LowRankGaussians::Factor LowRankGaussians::factor_without(const std::vector<Index>& gaps) const {
   Factor factor{Vector(diagonal_.dims()), loadings_of(spread_), {}, {}};
-  for (const Index j : other_columns(diagonal_.ignored, diagonal_.dims())) {
-    if (std::binary_search(gaps.begin(), gaps.end(), j)) continue;
-    factor.scales[j] = 1 / std::sqrt(unexplained_[j]);
-    factor.log_normaliser -= (kLogTwoPi + std::log(unexplained_[j])) / 2;
+  as_array(factor.scales) = as_array(unexplained_).rsqrt();
+  Vector volumes = log_unexplained_;
+  for (const std::vector<Index>* left_out : {&diagonal_.ignored, &gaps}) {
+    for (const Index j : *left_out) {
+      factor.scales[j] = 0;
+      volumes[j] = -kLogTwoPi;
+    }
   }
+  factor.log_normaliser = -(as_array(volumes) + kLogTwoPi).sum() / 2;
   factor.scale(factor.loadings);
   Matrix root = multiply(factor.loadings, factor.loadings, Transpose::second);
   for (Index i = 0; i < root.rows(); ++i) root(i, i) += 1;
@@ -172,16 +184,15 @@ Matrix LowRankGaussians::covariance() const {
   return matrix;
 }
 
-Matrix LowRankGaussians::scatter() const {
-  require_room_for_covariances(1, diagonal_.dims());
-  return multiply(spread_.deviations, spread_.deviations, Transpose::first);
-}
-
 double LowRankGaussians::row_cost() const {
   return 4 * static_cast<double>(spread_.deviations.size() + diagonal_.means.size());
 }
 
-void LowRankGaussians::for_each_pattern(const DataView& x, PatternUse use) const {
+Index LowRankGaussians::scratch_size() const {
+  return (diagonal_.dims() + spread_.deviations.rows() + 1) * kTileRows;
+}
+
+void LowRankGaussians::for_each_pattern(const DataView& x, bool wants_complete, PatternUse use) const {
   std::map<std::vector<Index>, std::vector<Index>> rows_by_gaps;
   Vector row(x.cols());
   for (Index r = 0; r < x.rows(); ++r) {
@@ -190,7 +201,7 @@ void LowRankGaussians::for_each_pattern(const DataView& x, PatternUse use) const
     for (Index j = 0; has_gaps && j < x.cols(); ++j) {
       if (std::isnan(row[j])) gaps.push_back(j);
     }
-    rows_by_gaps[gaps].push_back(r);
+    if (has_gaps || wants_complete) rows_by_gaps[gaps].push_back(r);
   }
   for (const auto& [gaps, numbers] : rows_by_gaps) {
     check_interrupt();
@@ -211,20 +222,42 @@ Matrix LowRankGaussians::log_densities(const Factor& factor, const Matrix& rows)
   for (Index r = 0; r < rows.rows(); ++r) {
     linalg::check_interrupt_before(means.size());
     for (Index k = 0; k < means.rows(); ++k) {
-      result(r, k) = factor.log_normaliser - squared_distance(whitened.row(r), means.row(k), rows.cols()) / 2;
+      const double distance = (as_array(whitened).row(r) - as_array(means).row(k)).square().sum();
+      result(r, k) =
+          std::isnan(distance) ? -kInfinity : factor.log_normaliser - distance / 2;  // NaN from overflow
     }
   }
   return result;
 }
 
-void LowRankGaussians::log_densities(const DataView& x, double* out, Index stride) const {
-  for (Index k = 0; k < diagonal_.count(); ++k) std::fill_n(out + k * stride, kTileRows, 0.0);
-  for_each_pattern(x, [&](const Factor& factor, const std::vector<Index>& numbers, const Matrix& rows) {
-    const Matrix scores = log_densities(factor, rows);
-    for (Index r = 0; r < scores.rows(); ++r) {
-      for (Index k = 0; k < scores.cols(); ++k) out[k * stride + numbers[r]] = scores(r, k);
-    }
-  });
+void LowRankGaussians::log_densities(const DataView& x, double* out, Index stride, double* scratch) const {
+  const Index dims = diagonal_.dims();
+  constexpr double kNoOffset = 0;
+  const Index rank = spread_.deviations.rows();
+  double* projected = scratch + dims * kTileRows;
+  double* explained = projected + rank * kTileRows;
+  const LinearMap::Outcome outcome =
+      projection_ ? projection_->map.apply_block(x, projected, kTileRows, scratch, Missing::allow)
+                  : LinearMap::Outcome{false, false};
+  const auto& kernel = kernels::gaussian();
+  for (Index k = 0; k < diagonal_.count(); ++k) {
+    double* scores = out + k * stride;
+    std::fill_n(scores, kTileRows, 0.0);
+    if (!outcome.is_finite) continue;
+    kernel.diagonal_log_densities(scratch, x.rows(), dims, 1, projection_->means.row(k),
+                                  factor_.scales.data(), &factor_.log_normaliser, scores, stride);
+    kernel.diagonal_log_densities(projected, x.rows(), rank, 1, projection_->projected_means.row(k), nullptr,
+                                  &kNoOffset, explained, stride);
+    for (Index r = 0; r < x.rows(); ++r) scores[r] -= scores[r] > -kInfinity ? explained[r] : 0;
+  }
+  if (outcome.is_finite && !outcome.has_gaps) return;
+  for_each_pattern(x, !outcome.is_finite,
+                   [&](const Factor& factor, const std::vector<Index>& numbers, const Matrix& rows) {
+                     const Matrix scores = log_densities(factor, rows);
+                     for (Index r = 0; r < scores.rows(); ++r) {
+                       for (Index k = 0; k < scores.cols(); ++k) out[k * stride + numbers[r]] = scores(r, k);
+                     }
+                   });
 }
 
 // The regression on the observed columns is the same under every Gaussian, so it can be applied once,
@@ -245,7 +278,7 @@ Matrix LowRankGaussians::conditional_means(const Factor& factor, const Matrix& r
 
 Matrix LowRankGaussians::impute(const DataView& x, const Vector& log_weights) const {
   Matrix result(x.rows(), x.cols());
-  for_each_pattern(x, [&](const Factor& factor, const std::vector<Index>& numbers, const Matrix& rows) {
+  for_each_pattern(x, true, [&](const Factor& factor, const std::vector<Index>& numbers, const Matrix& rows) {
     const Matrix expected = conditional_means(factor, rows, log_weights);
     for (Index r = 0; r < rows.rows(); ++r) {
       for (Index j = 0; j < rows.cols(); ++j)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "density/gaussian/linear_map.hpp"
 #include "density/gaussian/moments.hpp"
 #include "density/gaussian/regularise.hpp"
 #include "runtime/function_ref.hpp"
@@ -17,8 +18,8 @@ class LowRankGaussians {
     bool is_principal = false;
   };
 
-  /// Whether rows of this shape are cheaper to hold than their covariance.
-  static bool suits(const DataView& x);
+  /// Whether so many rows are cheaper to hold than their covariance.
+  static bool suits(Index n_rows, Index cols);
   /// Whether these diagonal moments of so many rows are complete, and have no room for a covariance
   /// whose columns are correlated and yet not collinear.
   static bool suits(const Moments& moments, Index n_rows);
@@ -35,16 +36,17 @@ class LowRankGaussians {
   bool is_principal() const { return spread_.is_principal; }
 
   Matrix covariance() const;
-  /// The pooled scatter of the rows.
-  Matrix scatter() const;
+  const Spread& spread() const { return spread_; }
 
   /// W v and W' v for each row v, where W' W is the inverse of the covariance.
   Matrix whiten(Matrix rows) const { return factor_.whiten(std::move(rows)); }
   Matrix whiten_transposed(Matrix rows) const;
 
   double row_cost() const;
-  /// Gaussian k and row r go to `out[k * stride + r]`. Each pattern of gaps costs a factorisation.
-  void log_densities(const DataView& x, double* out, Index stride) const;
+  Index scratch_size() const;
+  /// Of at most kTileRows rows: Gaussian k and row r go to `out[k * stride + r]`. Each pattern of gaps costs
+  /// a factorisation.
+  void log_densities(const DataView& rows, double* out, Index stride, double* scratch) const;
   /// A copy of the rows with each gap's conditional mean, under the mixture of these log weights.
   Matrix impute(const DataView& x, const Vector& log_weights) const;
 
@@ -66,10 +68,18 @@ class LowRankGaussians {
     void deflate(Matrix& rows, const Matrix& first, const Matrix& second) const;
     Matrix whiten(Matrix rows) const;
   };
+  // A squared distance is that under the diagonal, less that between the projections L^-1 V of row and mean.
+  struct Projection {
+    LinearMap map;  ///< about the first mean, as are the two below
+    Matrix means;
+    Matrix projected_means;
+  };
   using PatternUse = FunctionRef<void(const Factor&, const std::vector<Index>& numbers, const Matrix& rows)>;
 
   Factor factor_without(const std::vector<Index>& gaps) const;
-  void for_each_pattern(const DataView& x, PatternUse use) const;
+  std::optional<Projection> projection() const;
+  /// Leaves out the complete rows unless they are wanted.
+  void for_each_pattern(const DataView& x, bool wants_complete, PatternUse use) const;
   /// A row for each row, and a column for each Gaussian.
   Matrix log_densities(const Factor& factor, const Matrix& rows) const;
   Matrix conditional_means(const Factor& factor, const Matrix& rows, const Vector& log_weights) const;
@@ -77,7 +87,9 @@ class LowRankGaussians {
   GaussianParameters diagonal_;
   Spread spread_;
   Vector unexplained_;  ///< the variances less those of the spread
+  Vector log_unexplained_;
   Factor factor_;
+  std::optional<Projection> projection_;  ///< absent where that difference would cancel
 };
 
 }  // namespace patrec

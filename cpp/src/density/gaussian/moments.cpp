@@ -1,14 +1,19 @@
 #include "density/gaussian/moments.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "linalg/large.hpp"
+#include "linalg/linalg.hpp"
+#include "linalg/views.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
 namespace {
 
+// Beyond this many, one product is quicker than a pass over a pooled matrix for each.
+constexpr Index kFewGroups = 4;
 constexpr const char* kScatterNames[] = {"full", "pooled", "diagonal"};
 
 Shape scatter_shape(Scatter form, Index groups, Index dims) {
@@ -17,7 +22,7 @@ Shape scatter_shape(Scatter form, Index groups, Index dims) {
 }
 
 Index second_size(Scatter form, Index groups, Index dims) {
-  return element_count(scatter_shape(form, groups, dims)) / dims * round_up(dims, 4);
+  return element_count(scatter_shape(form, groups, dims)) / dims * round_up(dims, kernels::kPadding);
 }
 
 void add_to(double* sum, const double* values, Index count) {
@@ -138,6 +143,13 @@ void Moments::recentre(Index group, const Vector& mean) {
   std::copy(mean.begin(), mean.end(), means.row(group));
 }
 
+Moments Moments::renumbered(const ClassChange& change) const {
+  Moments result{form, change.applied_to(weights), change.applied_to(means),
+                 form == Scatter::pooled ? scatter : change.applied_to(scatter), change.applied_to(observed)};
+  if (form == Scatter::pooled) linalg::as_array(result.scatter) *= result.total_weight() / total_weight();
+  return result;
+}
+
 Moments Moments::reduced(Scatter to) const {
   if (to == form) return *this;
   if (form == Scatter::pooled && to == Scatter::diagonal) return share_pooled_diagonal(*this);
@@ -220,18 +232,19 @@ State merge_moment_states(const State& first, const State& second) {
 MomentSums::MomentSums(Scatter form, const Matrix& centres)
     : form_(form),
       centres_(&centres),
-      stride_(round_up(centres.cols(), 4)),
+      stride_(round_up(centres.cols(), kernels::kPadding)),
       second_step_(form == Scatter::pooled ? 0 : second_size(form, 1, centres.cols())),
       weights_(centres.rows()),
       first_(centres.rows() * stride_),
       second_(linalg::zeros({second_size(form, centres.rows(), centres.cols())})) {}
 
 Index MomentSums::bytes(Scatter form, Index groups, Index dims) {
-  return (groups * (round_up(dims, 4) + 1) + second_size(form, groups, dims)) * Index{sizeof(double)};
+  return (groups * (round_up(dims, kernels::kPadding) + 1) + second_size(form, groups, dims)) *
+         Index{sizeof(double)};
 }
 
 Index MomentSums::scratch_size(Index dims) {
-  return (round_up(dims, 4) + kernels::kWeightedColumns) * kTileRows;
+  return (round_up(dims, kernels::kPadding) + kernels::kWeightedColumns) * kTileRows;
 }
 
 void MomentSums::add_tile(Index group, const double* tile, const double* weights, Index rows, double* scratch,
@@ -264,13 +277,23 @@ Moments MomentSums::moments() const {
     linalg::mirror_lower(result.scatter.data() + at, dims);
   }
   Vector offset(dims);
+  const bool at_once = form_ == Scatter::pooled && groups > kFewGroups;
+  Matrix roots(at_once ? groups : 0, dims);
   for (Index k = 0; k < groups; ++k) {
     if (weights_[k] == 0) continue;
     for (Index j = 0; j < dims; ++j) {
       offset[j] = first_[k * stride_ + j] / weights_[k];
       result.means(k, j) = (*centres_)(k, j) + offset[j];
     }
-    add_outer_product(result, k, -weights_[k], offset);
+    if (at_once) {
+      linalg::as_array(roots).row(k) = std::sqrt(weights_[k]) * linalg::as_array(offset);
+    } else {
+      add_outer_product(result, k, -weights_[k], offset);
+    }
+  }
+  if (at_once) {
+    const Matrix excess = linalg::multiply(roots, roots, linalg::Transpose::first);
+    linalg::as_array(result.scatter) -= linalg::as_array(excess);
   }
   clamp_squares(result);
   return result;

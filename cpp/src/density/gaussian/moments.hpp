@@ -2,10 +2,11 @@
 
 #include "density/gaussian/parameters.hpp"
 #include "kernels/moments.hpp"
+#include "model/class_change.hpp"
 
 namespace patrec {
 
-/// Which products of deviations are summed, and the shape that holds them.
+/// Which products of deviations are summed, and the shape that holds them; from the most to the least.
 enum class Scatter : std::uint8_t {
   full,     ///< a matrix for each group: (K, d, d)
   pooled,   ///< those matrices added up: (d, d)
@@ -42,6 +43,8 @@ struct Moments {
   void scale(double factor);
   /// Takes a group's scatter about `mean`, which becomes its mean.
   void recentre(Index group, const Vector& mean);
+  /// Without the groups that have gone. A pooled scatter keeps its size a row.
+  Moments renumbered(const ClassChange& change) const;
   /// The same rows in a form that holds less. From pooled to diagonal, every group gets the pooled
   /// variances.
   Moments reduced(Scatter to) const;
@@ -71,14 +74,14 @@ class MomentSums {
   static Index scratch_size(Index dims);
 
   /// Adds the first `rows` rows of a tile, as pack_tile leaves it, to one group. `weights` is read
-  /// up to the next multiple of 4, and is zero past the last row.
+  /// up to the next multiple of kPadding, and is zero past the last row.
   void add_tile(Index group, const double* tile, const double* weights, Index rows, double* scratch,
                 const kernels::UpcomingRows& upcoming = {});
   /// Adds sums about the same centres.
   void merge(const MomentSums& other);
   Moments moments() const;
 
-  // For kernels that add to the sums themselves. Rows are `stride()` apart, a multiple of 4; the
+  // For kernels that add to the sums themselves. Rows are `stride()` apart, a multiple of kPadding; the
   // padding and whatever lies above a matrix's diagonal are never read.
   Scatter form() const { return form_; }
   Index stride() const { return stride_; }
@@ -112,5 +115,8 @@ Moments group_moments(const DataView& x, Span<const std::int32_t> groups, Index 
 /// Each complete row's offset from the mean of its group, times the root of its weight. Their outer
 /// products add up to the scatter. `groups` is as above, and `means` has a row for each, right to rounding.
 Matrix scatter_root(const DataView& x, Span<const std::int32_t> groups, const double* means);
+/// Those rows for each group, or all together.
+std::vector<Matrix> scatter_roots(const DataView& x, Span<const std::int32_t> groups, const Moments& moments,
+                                  bool pooled);
 
 }  // namespace patrec

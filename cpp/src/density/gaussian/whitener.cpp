@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "density/gaussian/leading_axes.hpp"
 #include "density/gaussian/linear_map.hpp"
 #include "density/gaussian/regularise.hpp"
 #include "density/gaussian/whitening.hpp"
@@ -46,6 +47,22 @@ struct Analysis {
   std::vector<Note> notes;
 };
 
+std::vector<Note> notes_on_constants(const std::vector<Index>& columns) {
+  std::vector<Note> notes;
+  for (std::string& text : describe_repairs({}, columns, {}))
+    notes.push_back({Note::Kind::adjusted, std::move(text)});
+  return notes;
+}
+
+// The whole frame takes several products of d x d matrices, and most of its axes would be dropped.
+std::optional<Analysis> analyse_leading(const DataView& x, Index kept, const Shrinkage& shrinkage) {
+  if (x.cols() < kLeastWideColumns || kept == x.cols() || x.rows() <= x.cols()) return std::nullopt;
+  if (shrinkage.is_automatic || shrinkage.amount.value_or(0) > 0) return std::nullopt;
+  std::optional<LeadingAxes> axes = leading_axes(x, kept);
+  if (!axes) return std::nullopt;
+  return Analysis{std::move(axes->mean), std::move(axes->frame), notes_on_constants(axes->constant_columns)};
+}
+
 Analysis analyse_covariance(const DataView& x, const FitContext& context, const Shrinkage& shrinkage) {
   Gaussian gaussian({CovarianceType::full, shrinkage, {}});
   gaussian.fit(x, context);
@@ -64,10 +81,7 @@ Analysis analyse(const DataView& x, const FitContext& context, const Shrinkage& 
   if (!is_wide || shrinkage.is_automatic || shrinkage.amount.value_or(0) > 0) {
     return analyse_covariance(x, context, shrinkage);
   }
-  Analysis analysis{context.mean, frame_of_rows(x, context, ignored), {}};
-  for (std::string& text : describe_repairs({}, ignored, {})) {
-    analysis.notes.push_back({Note::Kind::adjusted, std::move(text)});
-  }
+  Analysis analysis{context.mean, frame_of_rows(x, context, ignored), notes_on_constants(ignored)};
   analysis.notes.push_back(
       {Note::Kind::adjusted,
        concat("the covariance of these rows is singular (too few rows): they vary in ",
@@ -100,7 +114,8 @@ void Whitener::fit(const DataView& x) {
   const bool is_zca = options_.method == WhiteningMethod::zca;
   require((is_zca ? rows.cols() : kept) <= kMostMatrixEntries / rows.cols(), "a map from ", rows.cols(),
           " columns would have more than 2^30 entries; give a smaller n_components, with method='pca'");
-  Analysis analysis = analyse(rows, context_of(rows), options_.shrinkage);
+  std::optional<Analysis> leading = analyse_leading(rows, kept, options_.shrinkage);
+  Analysis analysis = leading ? std::move(*leading) : analyse(rows, context_of(rows), options_.shrinkage);
   PrincipalFrame& frame = analysis.frame;
   resize(frame, is_zca ? std::min(kept, length(frame.variances)) : kept);
   if (is_zca) turn_back(frame);
@@ -117,14 +132,16 @@ const Whitener::Fitted& Whitener::fitted() const {
   return *fitted_;
 }
 
-Matrix Whitener::transform(const DataView& x) const { return fitted().forward.apply(query_rows(x)); }
+Matrix Whitener::transform(const DataView& x) const {
+  return fitted().forward.apply(query_rows(x), LinearMap::Precision::of_rows);
+}
 
 Matrix Whitener::inverse_transform(const DataView& whitened) const {
   const Index outputs = fitted().forward.outputs();
   require(!whitened.is_sparse(), "whitened rows must be dense");
   require(whitened.cols() == outputs, "X has ", whitened.cols(), " columns, but whitened rows have ",
           outputs);
-  return fitted_->backward.apply(whitened);
+  return fitted_->backward.apply(whitened, LinearMap::Precision::full);
 }
 
 const Vector& Whitener::mean() const { return fitted().mean; }

@@ -122,7 +122,7 @@ void BayesianGaussian::Fitted::score_student_gaps(const double* tile, Index rows
   const GappedTile gaps(bank, tile, rows, scratch);
   gaps.for_each_exponent([&](Index /*k*/, const double* exponents, const double* volumes) {
     double log_bases[kTileRows];
-    std::copy_n(exponents, round_up(rows, 4), log_bases);
+    std::copy_n(exponents, round_up(rows, kernels::kPadding), log_bases);
     kernels::mixture().student(log_bases, rows, 1 / freedom, -1, 0);
     for (Index r = 0; r < rows; ++r) {
       if (gaps.gaps(r) == 0) continue;

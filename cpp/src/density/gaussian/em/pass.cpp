@@ -1,6 +1,7 @@
 #include "density/gaussian/em/pass.hpp"
 
 #include "kernels/mixture.hpp"
+#include "kernels/outer_products.hpp"
 #include "model/pack.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -31,8 +32,9 @@ void add_gaps(Matrix& into, const Matrix& from) {
 }
 
 Index sums_scratch_size(Index dims) {
-  const Index stride = round_up(dims, 4);
-  return kTileRows * stride + std::max((2 * kTileRows + 1) * stride, MomentSums::scratch_size(dims));
+  const Index stride = round_up(dims, kernels::kPadding);
+  return kTileRows * stride +
+         std::max((kTileRows + 1) * kernels::spread_stride<double>(dims), MomentSums::scratch_size(dims));
 }
 
 // `scratch` starts with the tile laid out by row, unless it is narrow.
