@@ -11,6 +11,8 @@ void bind_parzen(py::module_& module) {
       .def_property_readonly("rows", &KernelDensity::rows)
       .def_property_readonly("weights", &KernelDensity::weights)
       .def_property_readonly("local_factors", &KernelDensity::local_factors)
+      .def("marginal", &KernelDensity::marginal, WithoutGil())
+      .def("condition", &KernelDensity::condition, WithoutGil())
       .def_property_readonly("bandwidth",
                              [](const KernelDensity& self) { return bandwidth_state(self.bandwidth()); });
   const ModelClass<ParzenClassifier, DensityClassifier> classifier(parzen, "ParzenClassifier");

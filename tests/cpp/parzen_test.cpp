@@ -16,7 +16,9 @@ TEST(a_hypercube_window_counts_the_rows_in_its_cube) {
 }
 
 TEST(training_rows_are_scored_without_their_copies) {
-  KernelDensity density;
+  KernelDensityOptions options;
+  options.bandwidth = 1.0;
+  KernelDensity density(options);
   const Matrix rows{{0}, {0}, {100}};
   density.fit(rows);
   for (const double score : density.score_left_out(rows, {2, 2, 1})) {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <variant>
 
 #include "patrec/bayes_classifier.hpp"
 
 namespace patrec {
+
+class WindowSums;
 
 /// The shape of a Parzen window. Each integrates to 1 in every dimension.
 enum class WindowKernel : std::uint8_t {
@@ -25,8 +28,18 @@ enum class WindowMetric : std::uint8_t {
   haversine  ///< the angle between rows of latitude and longitude, all in radians
 };
 
-/// Ways to choose a width for each column from the data.
-enum class BandwidthRule : std::uint8_t { scott, silverman, cv };
+/// Ways to choose a bandwidth from the data. All follow the units of each column. The last three are not
+/// moved by a wild value, and give no window a deviation below half of the step in which its column was
+/// recorded.
+enum class BandwidthRule : std::uint8_t {
+  scott,      ///< s n^(-1/(d+4)) for a column of deviation s
+  silverman,  ///< s (n (d+2) / 4)^(-1/(d+4))
+  cv,         ///< a width for each column, by the leave-one-out likelihood
+  /// Sheather and Jones's rule in one column, a plug-in matrix in two, and in more `cv` or a matrix that is
+  /// clearly better. With bounds or a hypercube it gives no matrix. If all rows are equal, it gives 1.
+  automatic,
+  sheather_jones  ///< for one column
+};
 
 /// One width, a width for each column, a covariance matrix (the square of a width), or a rule.
 using Bandwidth = std::variant<double, Vector, Matrix, BandwidthRule>;
@@ -35,7 +48,7 @@ PATREC_API State bandwidth_state(const Bandwidth& bandwidth);
 
 struct PATREC_API KernelDensityOptions {
   PATREC_OPTIONS(KernelDensityOptions);
-  Bandwidth bandwidth = 1.0;
+  Bandwidth bandwidth = BandwidthRule::automatic;
   PATREC_OPTION_FORM(bandwidth);
   PATREC_OPTION(WindowKernel, kernel, WindowKernel::gaussian,
                 one_of("gaussian exponential tophat epanechnikov linear cosine hypercube"));
@@ -52,7 +65,9 @@ struct PATREC_API KernelDensityOptions {
   PATREC_OPTION_CHECK();
 };
 
-/// The Parzen estimate: a weighted mean of windows centred on the training rows.
+/// The Parzen estimate: a weighted mean of windows centred on the training rows. A density is right to one
+/// part in 1e10, however far out; for float32 rows of 48 columns or more, to one in 1e4. In one and two
+/// columns, Gaussian windows take a time linear in rows plus queries.
 class PATREC_API KernelDensity : public ModelKind<KernelDensity, Density> {
  public:
   using Options = KernelDensityOptions;
@@ -65,12 +80,20 @@ class PATREC_API KernelDensity : public ModelKind<KernelDensity, Density> {
   const Matrix& rows() const;
   /// The total weight of each of `rows()`.
   const Vector& weights() const;
-  /// Never a rule. A rule gives a Vector, in which 0 marks a constant column that is ignored.
+  /// Never a rule. A rule gives a Vector or a Matrix, in which 0 marks a constant column that is ignored, or
+  /// on the sphere an angle.
   const Bandwidth& bandwidth() const;
   /// What the bandwidth is multiplied by at each of `rows()`; empty unless it is adaptive.
   const Vector& local_factors() const;
 
+  // These two are exact, and need Gaussian windows or a hypercube.
+  /// The density of these columns, in this order.
+  KernelDensity marginal(const std::vector<Index>& columns) const;
+  /// The density of the other columns, given that these have these values.
+  KernelDensity condition(const std::vector<Index>& columns, const Vector& values) const;
+
   std::vector<Index> ignored_columns() const override;
+  std::shared_ptr<const ColumnLaw> column_law() const override;
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;
   LeaveOut leaves_out() const override;
@@ -84,18 +107,19 @@ class PATREC_API KernelDensity : public ModelKind<KernelDensity, Density> {
 
  private:
   friend class ParzenClassifier;
-  struct Fitted;
 
-  const Fitted& fitted() const;
+  const WindowSums& sums() const;
+  KernelDensity over_columns(const std::vector<Index>& columns, const Matrix& centres,
+                             const Vector& row_weights, Bandwidth part_bandwidth) const;
 
   Options options_;
-  /// Widths that a classifier chose for all its classes. The next fit uses them up.
-  Vector shared_widths_;
-  std::shared_ptr<const Fitted> fitted_;
+  /// What a classifier chose for all its classes. The next fit uses it up.
+  std::optional<Bandwidth> shared_bandwidth_;
+  std::shared_ptr<const WindowSums> sums_;
 };
 
-/// The options of each class's density. `cv`, the default, gives all classes one bandwidth: that
-/// with the best leave-one-out posteriors. The other rules apply to each class alone.
+/// The options of each class's density. `cv`, the default, and `automatic` give all classes one bandwidth:
+/// that with the best leave-one-out posteriors. The other rules apply to each class alone.
 struct PATREC_API ParzenClassifierOptions : KernelDensityOptions {
   PATREC_OPTIONS(ParzenClassifierOptions);
   PATREC_OPTIONS_OF(KernelDensityOptions::);
@@ -120,7 +144,7 @@ class PATREC_API ParzenClassifier : public ModelKind<ParzenClassifier, DensityCl
  private:
   Options options_;
   // For the trials that follow a fit.
-  Vector chosen_widths_;
+  Bandwidth chosen_bandwidth_;
   Vector chosen_ranges_;
 };
 

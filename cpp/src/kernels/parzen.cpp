@@ -5,22 +5,25 @@
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
+using V = Wide<double>;
+constexpr Index kWidth = kLanesOf<V>;
 constexpr Index kPanel = kPanelRows<double>;
+constexpr int kPanelVectors = kPanel / kWidth;
 constexpr double kLogTwoOfE = 1.4426950408889634;
 
 struct Euclidean {
-  static PATREC_INLINE Vec add(Vec total, Vec difference) { return fma(difference, difference, total); }
-  static PATREC_INLINE Vec squared(Vec total) { return total; }
+  static PATREC_INLINE V add(V total, V difference) { return fma(difference, difference, total); }
+  static PATREC_INLINE V squared(V total) { return total; }
 };
 
 struct Manhattan {
-  static PATREC_INLINE Vec add(Vec total, Vec difference) { return total + abs(difference); }
-  static PATREC_INLINE Vec squared(Vec total) { return total * total; }
+  static PATREC_INLINE V add(V total, V difference) { return total + abs(difference); }
+  static PATREC_INLINE V squared(V total) { return total * total; }
 };
 
 struct Chebyshev {
-  static PATREC_INLINE Vec add(Vec total, Vec difference) { return max(total, abs(difference)); }
-  static PATREC_INLINE Vec squared(Vec total) { return total * total; }
+  static PATREC_INLINE V add(V total, V difference) { return max(total, abs(difference)); }
+  static PATREC_INLINE V squared(V total) { return total * total; }
 };
 
 /// The Taylor series in u of asin(sqrt(u))^2 / u.
@@ -36,86 +39,115 @@ struct ArcSeries {
 
 /// The angle between unit vectors, from their chord.
 struct GreatCircle {
-  static PATREC_INLINE Vec add(Vec total, Vec difference) { return Euclidean::add(total, difference); }
-  static PATREC_INLINE Vec squared(Vec squared_chord) {
+  static PATREC_INLINE V add(V total, V difference) { return Euclidean::add(total, difference); }
+  static PATREC_INLINE V squared(V squared_chord) {
     constexpr ArcSeries kSeries;
-    const Vec one = broadcast(1.0);
-    const Vec haversine = min(squared_chord * broadcast(0.25), one);
+    const V one = splat<V>(1.0);
+    const V haversine = min(squared_chord * splat<V>(0.25), one);
     // Two halvings give the squared sine of an eighth of the angle, for which the series is short.
-    const Vec first = one + sqrt(one - haversine);
-    const Vec second = one + sqrt(first * broadcast(0.5));
-    const Vec u = haversine / (broadcast(4.0) * first * second);
-    Vec series = broadcast(0.0);
+    const V first = one + sqrt(one - haversine);
+    const V second = one + sqrt(first * splat<V>(0.5));
+    const V u = haversine / (splat<V>(4.0) * first * second);
+    V series = splat<V>(0.0);
     PATREC_UNROLL
     for (int n = ArcSeries::kTerms - 1; n >= 0; --n) {
-      series = fma(series, u, broadcast(kSeries.coefficients[n]));
+      series = fma(series, u, splat<V>(kSeries.coefficients[n]));
     }
-    return broadcast(64.0) * u * series;
+    return splat<V>(64.0) * u * series;
   }
 };
 
-/// kQueries queries, from `first` on, against the rows from `begin` to `end`.
-template <class Metric, int kQueries>
+/// kQueries queries, from `first` on, against the rows from `begin` to `end`, kPanels panels at a time.
+template <class Metric, int kQueries, int kPanels>
 PATREC_INLINE void distance_strip(const DistanceBlock& block, Index first, Index begin, Index end) {
+  constexpr int kVectors = kPanels * kPanelVectors;
   const double* queries[kQueries];
   PATREC_UNROLL
   for (int q = 0; q < kQueries; ++q) queries[q] = block.queries[first + q];
-  const double* column = block.panels + begin * block.cols;
   double* out = block.out + first * block.out_stride;
-  for (Index row = begin; row < end; row += kPanel) {
-    Vec low[kQueries];
-    Vec high[kQueries];
+  for (Index row = begin; row < end; row += kPanels * kPanel) {
+    const double* column = block.panels + row * block.cols;
+    V totals[kQueries * kVectors];
     PATREC_UNROLL
-    for (int q = 0; q < kQueries; ++q) low[q] = high[q] = broadcast(0.0);
+    for (int i = 0; i < kQueries * kVectors; ++i) totals[i] = splat<V>(0.0);
     for (Index j = 0; j < block.cols; ++j, column += kPanel) {
-      const Vec column_low = load(column);
-      const Vec column_high = load(column + kLanes);
+      V values[kVectors];
       PATREC_UNROLL
-      for (int q = 0; q < kQueries; ++q) {
-        const Vec value = broadcast(queries[q][j]);
-        low[q] = Metric::add(low[q], value - column_low);
-        high[q] = Metric::add(high[q], value - column_high);
-      }
+      for (int v = 0; v < kVectors; ++v)
+        values[v] = load_wide(column + v / kPanelVectors * kPanel * block.cols + v % kPanelVectors * kWidth);
+      PATREC_UNROLL
+      for (int i = 0; i < kQueries * kVectors; ++i)
+        totals[i] = Metric::add(totals[i], splat<V>(queries[i / kVectors][j]) - values[i % kVectors]);
     }
     PATREC_UNROLL
-    for (int q = 0; q < kQueries; ++q) {
-      store(out + q * block.out_stride + row, Metric::squared(low[q]));
-      store(out + q * block.out_stride + row + kLanes, Metric::squared(high[q]));
-    }
+    for (int i = 0; i < kQueries * kVectors; ++i)
+      store(out + i / kVectors * block.out_stride + row + i % kVectors * kWidth, Metric::squared(totals[i]));
   }
+}
+
+template <class Metric, int kPanels>
+PATREC_INLINE void distances_to_rows(const DistanceBlock& block, Index begin, Index end) {
+  Index q = 0;
+  for (; q + 4 <= block.n_queries; q += 4) distance_strip<Metric, 4, kPanels>(block, q, begin, end);
+  for (; q < block.n_queries; ++q) distance_strip<Metric, 1, kPanels>(block, q, begin, end);
 }
 
 template <class Metric>
 void squared_distances(const DistanceBlock& shared_block) {
+  constexpr int kPanels = kPanelVectors == 1 ? 3 : 1;
   // A local copy, which the stores cannot alias.
   const DistanceBlock block = shared_block;
   // All queries pass over a strip of rows while it is in the first-level cache.
-  const Index strip = (1 + 256 / block.cols) * kPanel;
-  const Index rows = block.n_panels * kPanel;
-  for (Index begin = 0; begin < rows; begin += strip) {
-    const Index end = lesser(begin + strip, rows);
-    Index q = 0;
-    for (; q + 4 <= block.n_queries; q += 4) distance_strip<Metric, 4>(block, q, begin, end);
-    for (; q < block.n_queries; ++q) distance_strip<Metric, 1>(block, q, begin, end);
+  const Index strip = (1 + 256 / kPanels / block.cols) * kPanels * kPanel;
+  const Index rows = block.n_panels / kPanels * kPanels * kPanel;
+  for (Index begin = 0; begin < rows; begin += strip)
+    distances_to_rows<Metric, kPanels>(block, begin, lesser(begin + strip, rows));
+  if constexpr (kPanels > 1) distances_to_rows<Metric, 1>(block, rows, block.n_panels * kPanel);
+}
+
+void distances_from_products(const float* products, double query_norm, const double* norms, Index count,
+                             double* out) {
+  for (Index i = 0; i < count; i += kWidth)
+    store(out + i, fnma(splat<V>(2), load_as<V>(products + i), load_wide(norms + i) + splat<V>(query_norm)));
+}
+
+double scaled_distance(const double* first, const double* second, const double* scales, Index cols) {
+  V totals[] = {splat<V>(0), splat<V>(0)};
+  Index j = 0;
+  for (; j + 2 * kWidth <= cols; j += 2 * kWidth) {
+    PATREC_UNROLL
+    for (int v = 0; v < 2; ++v) {
+      const Index at = j + v * kWidth;
+      totals[v] = Euclidean::add(totals[v],
+                                 (load_wide(first + at) - load_wide(second + at)) * load_wide(scales + at));
+    }
   }
+  double total = sum_of(totals[0] + totals[1]);
+  for (; j < cols; ++j) {
+    const double difference = (first[j] - second[j]) * scales[j];
+    total += difference * difference;
+  }
+  return total;
 }
 
 /// The least of `value_at(i)` over whole panels, ignoring NaN.
 template <class ValueAt>
 PATREC_INLINE double least(Index count, const ValueAt& value_at) {
-  Vec low = broadcast(kInfinity);
-  Vec high = low;
-  for (Index i = 0; i < count; i += kPanel) {
+  V low = splat<V>(kInfinity);
+  V high = low;
+  Index i = 0;
+  for (; i + 2 * kWidth <= count; i += 2 * kWidth) {
     low = min(value_at(i), low);
-    high = min(value_at(i + kLanes), high);
+    high = min(value_at(i + kWidth), high);
   }
+  if (i < count) low = min(value_at(i), low);
   return min_of(min(low, high));
 }
 
 double scale_and_least(double* values, const double* factors, Index count) {
-  if (factors == nullptr) return least(count, [=](Index i) { return load(values + i); });
+  if (factors == nullptr) return least(count, [=](Index i) { return load_wide(values + i); });
   return least(count, [=](Index i) {
-    const Vec scaled = load(values + i) * load(factors + i);
+    const V scaled = load_wide(values + i) * load_wide(factors + i);
     store(values + i, scaled);
     return scaled;
   });
@@ -123,8 +155,8 @@ double scale_and_least(double* values, const double* factors, Index count) {
 
 double least_positive(double* values, Index count) {
   return least(count, [=](Index i) {
-    const Vec value = load(values + i);
-    const Vec kept = select(value == broadcast(0.0), broadcast(kInfinity), value);
+    const V value = load_wide(values + i);
+    const V kept = select(value == splat<V>(0.0), splat<V>(kInfinity), value);
     store(values + i, kept);
     return kept;
   });
@@ -142,28 +174,28 @@ constexpr double kRoughSeries[] = {0.00966637369320806, 0.055838342726314355, 0.
 /// The sum of weight * 2^exponent over kVectors vectors. In base 2 the argument needs no reduction,
 /// and side by side the vectors hide the latency of each other's series.
 template <int kVectors, int kTerms, class Exponent>
-PATREC_INLINE Vec add_powers(Vec total, const double* squared, const double* weights,
-                             const double (&series)[kTerms], const Exponent& exponent_of) {
+PATREC_INLINE V add_powers(V total, const double* squared, const double* weights,
+                           const double (&series)[kTerms], const Exponent& exponent_of) {
   // Adding this rounds to an integer and leaves it, with the exponent's bias, in the low bits.
-  const Vec rounder = broadcast(0x1.8p52 + 1023);
-  Vec fraction[kVectors];
-  Vec scale[kVectors];
-  Vec power[kVectors];
+  const V rounder = splat<V>(0x1.8p52 + 1023);
+  V fraction[kVectors];
+  V scale[kVectors];
+  V power[kVectors];
   PATREC_UNROLL
   for (int v = 0; v < kVectors; ++v) {
-    const Vec exponent = max(exponent_of(load(squared + v * kLanes)), broadcast(-1023.0));
-    const Vec biased = exponent + rounder;
+    const V exponent = max(exponent_of(load_wide(squared + v * kWidth)), splat<V>(-1023.0));
+    const V biased = exponent + rounder;
     fraction[v] = exponent - (biased - rounder);
-    scale[v] = shift_left<52>(biased) * load(weights + v * kLanes);
-    power[v] = broadcast(series[0]);
+    scale[v] = shift_left<52>(biased) * load_wide(weights + v * kWidth);
+    power[v] = splat<V>(series[0]);
   }
   PATREC_UNROLL
   for (int term = 1; term <= kTerms; ++term) {
-    const Vec coefficient = broadcast(term < kTerms ? series[term] : 1.0);
+    const V coefficient = splat<V>(term < kTerms ? series[term] : 1.0);
     PATREC_UNROLL
     for (int v = 0; v < kVectors; ++v) power[v] = fma(power[v], fraction[v], coefficient);
   }
-  Vec part = power[0] * scale[0];
+  V part = power[0] * scale[0];
   PATREC_UNROLL
   for (int v = 1; v < kVectors; ++v) part = fma(power[v], scale[v], part);
   return total + part;
@@ -172,36 +204,35 @@ PATREC_INLINE Vec add_powers(Vec total, const double* squared, const double* wei
 template <int kTerms, class Exponent>
 PATREC_INLINE double sum_powers(const WindowTerms& terms, const double (&series)[kTerms],
                                 const Exponent& exponent_of) {
-  Vec total = broadcast(0.0);
+  V total = splat<V>(0.0);
   Index i = 0;
-  for (; i + 2 * kPanel <= terms.count; i += 2 * kPanel) {
+  for (; i + 4 * kWidth <= terms.count; i += 4 * kWidth)
     total = add_powers<4>(total, terms.squared_distances + i, terms.weights + i, series, exponent_of);
-  }
-  if (i < terms.count) {
-    total = add_powers<2>(total, terms.squared_distances + i, terms.weights + i, series, exponent_of);
-  }
+  for (; i < terms.count; i += kPanel)
+    total =
+        add_powers<kPanelVectors>(total, terms.squared_distances + i, terms.weights + i, series, exponent_of);
   return sum_of(total);
 }
 
 template <const auto& kSeries>
 double gaussian_sum(const WindowTerms& terms) {
-  const Vec nearest = broadcast(terms.nearest);
-  const Vec rate = broadcast(0.5 * kLogTwoOfE / (terms.radius * terms.radius));
-  return sum_powers(terms, kSeries, [=](Vec squared) { return (nearest - squared) * rate; });
+  const V nearest = splat<V>(terms.nearest);
+  const V rate = splat<V>(0.5 * kLogTwoOfE / (terms.radius * terms.radius));
+  return sum_powers(terms, kSeries, [=](V squared) { return (nearest - squared) * rate; });
 }
 
 template <const auto& kSeries>
 double exponential_sum(const WindowTerms& terms) {
-  const Vec nearest = sqrt(broadcast(terms.nearest));
-  const Vec rate = broadcast(kLogTwoOfE / terms.radius);
-  return sum_powers(terms, kSeries, [=](Vec squared) { return (nearest - sqrt(squared)) * rate; });
+  const V nearest = sqrt(splat<V>(terms.nearest));
+  const V rate = splat<V>(kLogTwoOfE / terms.radius);
+  return sum_powers(terms, kSeries, [=](V squared) { return (nearest - sqrt(squared)) * rate; });
 }
 
 // Kernels with an edge, as functions of t, the squared distance in units of the radius.
 
-PATREC_INLINE Vec flat(Vec /*t*/) { return broadcast(1.0); }
-PATREC_INLINE Vec parabola(Vec t) { return broadcast(1.0) - t; }
-PATREC_INLINE Vec cone(Vec t) { return broadcast(1.0) - sqrt(t); }
+PATREC_INLINE V flat(V /*t*/) { return splat<V>(1.0); }
+PATREC_INLINE V parabola(V t) { return splat<V>(1.0) - t; }
+PATREC_INLINE V cone(V t) { return splat<V>(1.0) - sqrt(t); }
 
 /// The Taylor series in t of cos(pi sqrt(t) / 2) / (1 - t): the running sums of the cosine's.
 struct CosineSeries {
@@ -220,26 +251,27 @@ struct CosineSeries {
 };
 
 /// With its root factored out, the cosine keeps its relative accuracy up to the edge.
-PATREC_INLINE Vec cosine(Vec t) {
+PATREC_INLINE V cosine(V t) {
   constexpr CosineSeries kSeries;
-  Vec series = broadcast(0.0);
+  V series = splat<V>(0.0);
   PATREC_UNROLL
   for (int k = CosineSeries::kTerms - 1; k >= 0; --k) {
-    series = fma(series, t, broadcast(kSeries.coefficients[k]));
+    series = fma(series, t, splat<V>(kSeries.coefficients[k]));
   }
   return series * parabola(t);
 }
 
-template <Vec (*kProfile)(Vec), bool kIncludesEdge = false>
+template <V (*kProfile)(V), bool kIncludesEdge = false>
 double compact_sum(const WindowTerms& terms) {
-  const Vec unit = broadcast(1 / (terms.radius * terms.radius));
-  const Vec outside = broadcast(kIncludesEdge ? 1 + kEdgeTolerance : 1 - kEdgeTolerance);
-  Vec totals[2] = {broadcast(0.0), broadcast(0.0)};
+  const V unit = splat<V>(1 / (terms.radius * terms.radius));
+  const V outside = splat<V>(kIncludesEdge ? 1 + kEdgeTolerance : 1 - kEdgeTolerance);
+  V totals[2] = {splat<V>(0.0), splat<V>(0.0)};
   for (Index i = 0; i < terms.count; i += kPanel) {
     PATREC_UNROLL
-    for (int v = 0; v < 2; ++v) {
-      const Vec t = min(load(terms.squared_distances + i + v * kLanes) * unit, outside);
-      totals[v] = fma(zero_where(t == outside, kProfile(t)), load(terms.weights + i + v * kLanes), totals[v]);
+    for (int v = 0; v < kPanelVectors; ++v) {
+      const V t = min(load_wide(terms.squared_distances + i + v * kWidth) * unit, outside);
+      totals[v] =
+          fma(zero_where(t == outside, kProfile(t)), load_wide(terms.weights + i + v * kWidth), totals[v]);
     }
   }
   return sum_of(totals[0] + totals[1]);
@@ -252,6 +284,8 @@ const ParzenKernels parzen_table = {
      squared_distances<GreatCircle>},
     scale_and_least,
     least_positive,
+    distances_from_products,
+    scaled_distance,
     {gaussian_sum<kPreciseSeries>, exponential_sum<kPreciseSeries>, compact_sum<flat>, compact_sum<parabola>,
      compact_sum<cone>, compact_sum<cosine>, compact_sum<flat, true>},
     {gaussian_sum<kRoughSeries>, exponential_sum<kRoughSeries>}};

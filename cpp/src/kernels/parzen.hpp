@@ -40,6 +40,11 @@ struct ParzenKernels {
   double (*scale_and_least)(double* values, const double* factors, Index count);
   /// Makes zeros infinite, and returns the least value.
   double (*least_positive)(double* values, Index count);
+  /// |a|^2 + |b|^2 - 2 a.b for one query and `count` rows, a whole number of panels of doubles.
+  void (*distances_from_products)(const float* products, double query_norm, const double* norms, Index count,
+                                  double* out);
+  /// The squared length of the scaled difference of two rows.
+  double (*scaled_distance)(const double* first, const double* second, const double* scales, Index cols);
   /// By WindowKernel.
   double (*sum[7])(const WindowTerms& terms);
   /// For the two kernels without an edge.

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
+from .._base.column_law import ColumnLaw
 from .._base.density import Sampling
 from .._base.estimator import Estimator
 from .._base.fitted import M
@@ -22,6 +23,7 @@ from .._data.labelled import (
     by_entry_or_for_all,
 )
 from .._decision.classifier import GenerativeClassifier
+from .._gaussian.density import Columns, column_numbers, values_of
 
 _ALGORITHMS = ("auto", "ball_tree", "kd_tree")
 _METRIC_ALIASES = {
@@ -75,7 +77,11 @@ class _Windows(Estimator[M]):
 
 
 @with_options
-class KernelDensity(_Windows[_core.parzen.KernelDensity], Sampling[_core.parzen.KernelDensity]):
+class KernelDensity(
+    _Windows[_core.parzen.KernelDensity],
+    ColumnLaw[_core.parzen.KernelDensity],
+    Sampling[_core.parzen.KernelDensity],
+):
     """The Parzen estimate: a weighted mean of windows centred on the training rows.
 
     Parameters
@@ -112,7 +118,7 @@ class KernelDensity(_Windows[_core.parzen.KernelDensity], Sampling[_core.parzen.
 
     _kind = "kernel_density"
 
-    bandwidth: ArrayLike = 1.0
+    bandwidth: ArrayLike = "auto"
 
     def score(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The total log density of the rows, as in scikit-learn."""
@@ -122,9 +128,29 @@ class KernelDensity(_Windows[_core.parzen.KernelDensity], Sampling[_core.parzen.
         weights = read_weights(sample_weight, len(scores))
         return float(scores[weights != 0] @ weights[weights != 0])
 
+    def marginal(self, columns: Columns) -> Self:
+        """The density of these columns, in this order. Columns are positions or names.
+
+        It is exact, and needs the Gaussian kernel under the Euclidean metric, or a hypercube.
+        """
+        fitted = self._fitted
+        numbers = column_numbers(fitted.reader.names, fitted.reader.count, columns)
+        with self._running():
+            return self._from_native(fitted.model.marginal(numbers), fitted.reader.has_text_names)
+
+    def condition(self, columns: Columns, values: ArrayLike) -> Self:
+        """The density of the other columns, given that these columns have these values.
+
+        Each row's weight is multiplied by its window's density at the values. It needs what `marginal` does.
+        """
+        fitted, given = self._fitted, values_of(columns, values)
+        numbers = column_numbers(fitted.reader.names, fitted.reader.count, columns)
+        with self._running():
+            return self._from_native(fitted.model.condition(numbers, given), fitted.reader.has_text_names)
+
     @property
     def bandwidth_(self) -> float | FloatArray:
-        """The bandwidth in use. Under a rule, a width for each of several columns; 0 if one is ignored."""
+        """The bandwidth in use: a number, a width for each column or a matrix; 0 marks an ignored column."""
         model = self._model
         is_chosen = isinstance(model.options()["bandwidth"], str)
         return float(np.squeeze(model.bandwidth)) if is_chosen and model.n_features == 1 else model.bandwidth
@@ -178,11 +204,11 @@ class ParzenClassifier(
 
     @property
     def bandwidth_(self) -> float | FloatArray:
-        """That of all classes; under Scott's or Silverman's rule, that of each (NaN without rows)."""
+        """That of all classes; under a rule for each class alone, that of each (NaN without rows)."""
         one_fit = copy.copy(self)
         own = [None if density is None else density.bandwidth_ for density in one_fit.densities_]
         first: float | FloatArray = next(bandwidth for bandwidth in own if bandwidth is not None)
         rule = one_fit._model.options()["bandwidth"]
-        if not isinstance(rule, str) or rule == "cv":
+        if not isinstance(rule, str) or rule in ("cv", "auto"):
             return first
         return np.array([first * np.nan if bandwidth is None else bandwidth for bandwidth in own])

@@ -6,7 +6,10 @@ CHOSEN = FIXED | {"units": True}
 VARIANT = CHOSEN | {"sklearn_checks": False}
 
 ENTRIES = [
-    Entry("KernelDensity", KernelDensity, **FIXED),
+    Entry("KernelDensity", KernelDensity, **CHOSEN),
+    Entry("KernelDensity-line", KernelDensity, columns=1, **VARIANT),
+    Entry("KernelDensity-plane", KernelDensity, columns=2, degenerate=False, **VARIANT),
+    Entry("KernelDensity-fixed", lambda: KernelDensity(1.0), sklearn_checks=False, **FIXED),
     Entry("KernelDensity-cv", lambda: KernelDensity("cv"), **CHOSEN),
     Entry(
         "KernelDensity-adaptive",

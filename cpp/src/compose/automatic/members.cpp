@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "density/parzen/bandwidth.hpp"
+#include "density/parzen/bandwidth/bandwidth.hpp"
 #include "patrec/gaussian_classifiers.hpp"
 #include "patrec/naive_bayes.hpp"
 #include "patrec/parzen.hpp"
@@ -53,9 +53,9 @@ Member naive_bayes(const Training& rows) {
 
 Member windows(const Training& rows) {
   ParzenClassifierOptions options;
-  options.bandwidth =
-      classifier_widths(options, rows.x, rows.y, rows.groups, FitContext::describe(rows.x, Missing::reject))
-          .widths;
+  options.bandwidth = classifier_bandwidth(options, rows.x, rows.y, rows.groups,
+                                           FitContext::describe(rows.x, Missing::reject))
+                          .bandwidth;
   return fitted(std::make_unique<ParzenClassifier>(options), rows);
 }
 

@@ -2,72 +2,109 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "density/parzen/value_sort.hpp"
 #include "model/pack.hpp"
 #include "model/weight_unit.hpp"
-#include "neighbors/metric_space.hpp"
+#include "neighbors/column_map.hpp"
+#include "runtime/huge_pages.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec {
 namespace {
 
-/// Most comparisons end at the first column, so it is sorted along with the row number.
-struct SortKey {
-  double first_value;
-  Index row;
-};
-
-std::vector<SortKey> sorted_keys(const Matrix& rows) {
-  const Index n = rows.rows();
-  const Index cols = rows.cols();
-  std::vector<SortKey> keys(n);
-  for (Index i = 0; i < n; ++i) keys[i] = {rows(i, 0), i};
-  const auto precedes = [&](const SortKey& a, const SortKey& b) {
-    if (a.first_value != b.first_value) return a.first_value < b.first_value;
-    const double* first = &rows(a.row, 0);
-    const auto [left, right] = std::mismatch(first, first + cols, &rows(b.row, 0));
-    return left == first + cols ? a.row < b.row : *left < *right;
+/// Sorts by the first column, and then each run of equal values by the next.
+std::vector<KeyedRow> lexicographic_order(const Matrix& rows) {
+  struct Ties {
+    Index begin;
+    Index end;
+    Index col;
   };
-  // Runs are sorted and merged as separate tasks, so that threads share them and an interrupt is seen.
-  constexpr Index kRun = 16384;
-  const auto at = [&](Index position) { return keys.begin() + std::min(position, n); };
-  parallel_blocks(n, kRun, 500,
-                  [&](Index begin, Index count, int) { std::sort(at(begin), at(begin + count), precedes); });
-  std::vector<SortKey> merged(n > kRun ? n : 0);
-  for (Index run = kRun; run < n; run *= 2) {
-    parallel_blocks(n, 2 * run, 40, [&](Index begin, Index count, int) {
-      std::merge(at(begin), at(begin + run), at(begin + run), at(begin + count), merged.begin() + begin,
-                 precedes);
-    });
-    keys.swap(merged);
+  std::vector<KeyedRow> keys(rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i) keys[i].row = i;
+  Index work = 0;
+  for (std::vector<Ties> open{{0, rows.rows(), 0}}; !open.empty();) {
+    const auto [begin, end, col] = open.back();
+    open.pop_back();
+    for (Index i = begin; i < end; ++i) keys[i].value = rows(keys[i].row, col);
+    sort_by_value(Span<KeyedRow>(keys.data() + begin, end - begin));
+    for (Index first = begin, last = begin + 1; first < end && col + 1 < rows.cols(); first = last++) {
+      while (last < end && keys[last].value == keys[first].value) ++last;
+      if (last - first > 1) open.push_back({first, last, col + 1});
+    }
+    work += end - begin;
+    if (work < 65536) continue;
+    work = 0;
+    check_interrupt();
   }
   return keys;
+}
+
+Vector large_vector(Index size, double value) {
+  Vector values;
+  values.reserve(size);
+  prefer_huge_pages(values.data(), size * Index{sizeof(double)});
+  values.assign(size, value);
+  return values;
+}
+
+/// Without weights to carry along, the values of one column are sorted where they lie.
+DistinctRows distinct_values(const DataView& x) {
+  Vector values = large_vector(x.rows(), 0);
+  parallel_blocks(x.rows(), 64 * kTileRows, 4, [&](Index begin, Index count, int) {
+    pack_rows(x.slice(begin, count), nullptr, &values[begin], 1, Missing::reject);
+  });
+  sort_by_value(values);
+  Vector weights = large_vector(x.rows(), 1);
+  Index last =
+      std::min<Index>(std::adjacent_find(values.begin(), values.end()) - values.begin(), x.rows() - 1);
+  for (Index i = last + 1; i < x.rows(); ++i) {
+    if (values[i] == values[last]) {
+      ++weights[last];
+    } else {
+      values[++last] = values[i];
+    }
+  }
+  for (Vector* kept : {&values, &weights}) {
+    kept->resize(last + 1);
+    if (2 * last < x.rows()) kept->shrink_to_fit();
+  }
+  return {Matrix::from_values({last + 1, 1}, std::move(values)), std::move(weights)};
 }
 
 }  // namespace
 
 DistinctRows DistinctRows::of(const DataView& x, Span<const std::int32_t> groups) {
+  if (x.cols() == 1 && !x.is_weighted() && groups.empty()) return distinct_values(x);
   std::vector<std::int32_t> own_groups;
   const Matrix all = copy_rows(x, Missing::reject);
   const Index cols = x.cols();
-  Vector values;
+  const std::vector<KeyedRow> order = lexicographic_order(all);
+  Vector values = large_vector(all.size(), 0);
+  parallel_blocks(x.rows(), 1024, 20.0 * static_cast<double>(cols), [&](Index begin, Index count, int) {
+    for (Index i = begin; i < begin + count; ++i) std::copy_n(&all(order[i].row, 0), cols, &values[i * cols]);
+  });
   Vector weights;
-  values.reserve(all.size());
-  for (const SortKey& key : sorted_keys(all)) {
-    const double* row = &all(key.row, 0);
-    if (weights.empty() || !std::equal(row, row + cols, values.end() - cols)) {
-      values.insert(values.end(), row, row + cols);
+  weights.reserve(x.rows());
+  for (Index i = 0; i < x.rows(); ++i) {
+    const double* row = &values[i * cols];
+    const Index kept = length(weights);
+    if (kept == 0 || !std::equal(row, row + cols, &values[(kept - 1) * cols])) {
+      if (kept < i) std::copy_n(row, cols, &values[kept * cols]);
       weights.push_back(0);
-      if (!groups.empty()) own_groups.push_back(groups[key.row]);
+      if (!groups.empty()) own_groups.push_back(groups[order[i].row]);
     }
-    weights.back() += x.weight(key.row);
+    weights.back() += x.weight(order[i].row);
   }
+  values.resize(weights.size() * cols);
   values.shrink_to_fit();
+  weights.shrink_to_fit();
   Matrix rows = Matrix::from_values({length(weights), cols}, std::move(values));
   return {std::move(rows), std::move(weights), std::move(own_groups)};
 }
 
-double DistinctRows::total_weight() const { return std::accumulate(weights.begin(), weights.end(), 0.0); }
+double DistinctRows::total_weight() const { return std::reduce(weights.begin(), weights.end(), 0.0); }
 
 double DistinctRows::effective_size() const {
   return total_weight() / weight_unit(size(), [&](Index i) { return weights[i]; });

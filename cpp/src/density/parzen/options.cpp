@@ -10,7 +10,7 @@ namespace patrec {
 namespace {
 
 // In the order of the enumeration.
-const std::initializer_list<const char*> kRuleNames = {"scott", "silverman", "cv"};
+const std::initializer_list<const char*> kRuleNames = {"scott", "silverman", "cv", "auto", "sheather-jones"};
 
 void validate_width(double width) {
   require(width > 0 && std::isfinite(width), "bandwidth must be positive and finite; got ", width);
@@ -60,8 +60,9 @@ void KernelDensityOptions::check_together() const {
   }
   validate_bounds(bounds);
   if (metric == WindowMetric::haversine) {
-    require(std::holds_alternative<double>(bandwidth),
-            "with the haversine metric, bandwidth must be one number: an angle in radians");
+    const auto* rule = std::get_if<BandwidthRule>(&bandwidth);
+    require(rule != nullptr ? *rule == BandwidthRule::automatic : std::holds_alternative<double>(bandwidth),
+            "with the haversine metric, bandwidth must be one number, an angle in radians, or 'auto'");
     require(bounds.empty() && !adaptive && kernel != WindowKernel::hypercube,
             "the haversine metric cannot be used with bounds, adaptive or the hypercube kernel");
   }

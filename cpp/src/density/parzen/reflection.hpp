@@ -1,7 +1,8 @@
 #pragma once
 
-#include "density/parzen/window_tree.hpp"
+#include "density/parzen/window.hpp"
 #include "model/bounds.hpp"
+#include "runtime/function_ref.hpp"
 
 namespace patrec {
 
@@ -12,23 +13,33 @@ class Reflection {
   /// `widest_factor` is the largest local factor. Throws if a point would have too many images.
   Reflection(const Matrix& bounds, Index cols, const Window& window, double widest_factor);
 
+  bool is_bounded() const { return !intervals_.empty(); }
+  bool has_images() const { return !mirrors_.empty(); }
   /// The most images that are summed for a point, itself included.
   double n_images() const { return n_images_; }
-  bool contains(const double* row) const;
-  /// Extends a finished sum by the images of its point.
-  void add_images(const WindowTree& tree, WindowSum& sum, double* scratch) const;
+  bool contains(const double* row) const {
+    for (Index j = 0; j < length(intervals_); ++j) {
+      if (!intervals_[j].contains(row[j])) return false;
+    }
+    return true;
+  }
+  /// Moves a row to each of its images in turn, calls `visit` there, and puts it back. It skips those that
+  /// `is_beyond` rules out by their squared distance from the bounds, in radii.
+  void for_each_image(double* row, FunctionRef<bool(double)> is_beyond, FunctionRef<void()> visit) const {
+    if (has_images()) visit_images(0, 0, row, is_beyond, visit);
+  }
   /// Mirrors a row until it is inside.
   void fold(double* row) const;
 
  private:
   struct Mirrors {
     Index col;
-    Interval sides;  ///< in the window's coordinates
-    Index depth;     ///< images beyond each finite side
+    double slope;
+    Index depth;  ///< images beyond each finite side
   };
 
-  void add_images(Index axis, double squared_gap, const WindowTree& tree, WindowSum& sum,
-                  double* scratch) const;
+  void visit_images(Index axis, double squared_gap, double* row, FunctionRef<bool(double)> is_beyond,
+                    FunctionRef<void()> visit) const;
 
   std::vector<Interval> intervals_;
   std::vector<Mirrors> mirrors_;

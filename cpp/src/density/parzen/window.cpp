@@ -1,17 +1,19 @@
 #include "density/parzen/window.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "linalg/linalg.hpp"
+#include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
 namespace {
 
 Index dimensions_of(const Bandwidth& bandwidth, Index cols) {
-  const auto* widths = std::get_if<Vector>(&bandwidth);
-  return widths != nullptr ? count_positive(*widths) : cols;
+  return std::holds_alternative<double>(bandwidth) ? cols : count_positive(column_widths(bandwidth));
 }
 
 }  // namespace
@@ -20,10 +22,28 @@ Index count_positive(const Vector& widths) {
   return std::count_if(widths.begin(), widths.end(), [](double width) { return width > 0; });
 }
 
-Window::Window(const KernelDensityOptions& options, const Bandwidth& bandwidth, const DistinctRows& data)
-    : shape_(options.kernel, options.metric, dimensions_of(bandwidth, data.rows.cols())),
+Vector column_widths(const Bandwidth& bandwidth) {
+  const auto* covariance = std::get_if<Matrix>(&bandwidth);
+  if (covariance == nullptr) return std::get<Vector>(bandwidth);
+  Vector widths(covariance->rank() == 2 ? std::min(covariance->rows(), covariance->cols()) : 0);
+  for (Index j = 0; j < length(widths); ++j) widths[j] = std::sqrt((*covariance)(j, j));
+  return widths;
+}
+
+double widest_factor(const Vector& local_factors) {
+  return local_factors.empty() ? 1.0 : *std::max_element(local_factors.begin(), local_factors.end());
+}
+
+double log_of_sum(double a, double b) {
+  const double top = std::max(a, b);
+  return top == -kInfinity ? top : top + std::log1p(std::exp(std::min(a, b) - top));
+}
+
+Window::Window(const KernelDensityOptions& options, const Bandwidth& bandwidth, Vector centre)
+    : shape_(options.kernel, options.metric, dimensions_of(bandwidth, length(centre))),
       radius_(shape_.unit_radius()),
-      centre_(data.medians()),
+      transform_rounds_(!std::holds_alternative<double>(bandwidth)),
+      centre_(std::move(centre)),
       scales_(centre_.size(), 1.0) {
   if (is_on_sphere()) {
     use_angle(std::get<double>(bandwidth));
@@ -83,6 +103,12 @@ double Window::use_covariance(const Matrix& covariance) {
           cols, " columns; a matrix needs a row and a column for each");
   require_finite("bandwidth", covariance);
   factor_ = covariance;
+  for (Index j = 0; j < cols; ++j) {
+    if (!std::all_of(covariance.row(j), covariance.row(j + 1), [](double entry) { return entry == 0; }))
+      continue;
+    scales_[j] = 0;
+    factor_(j, j) = 1;
+  }
   require(linalg::cholesky(factor_.data(), cols), "a bandwidth matrix must be positive definite");
   inverse_factor_ = Matrix(cols, cols);
   linalg::invert_lower(factor_.data(), cols, inverse_factor_.data());
@@ -96,12 +122,22 @@ void Window::transform(double* row) const {
     sphere::to_vector(row);
     return;
   }
-  const Index cols = length(scales_);
-  for (Index j = 0; j < cols; ++j) row[j] = transform(j, row[j]);
+  for (Index j = 0; j < length(scales_); ++j) row[j] -= centre_[j];
+  scale(row);
+}
+
+void Window::scale(double* difference) const {
+  for (Index j = 0; j < length(scales_); ++j) difference[j] = ignores(j) ? 0.0 : difference[j] * scales_[j];
   // From the last entry back, a triangular product can overwrite its argument.
   for (Index j = inverse_factor_.rows() - 1; j >= 0; --j) {
-    row[j] = std::inner_product(row, row + j + 1, &inverse_factor_(j, 0), 0.0);
+    difference[j] = std::inner_product(difference, difference + j + 1, &inverse_factor_(j, 0), 0.0);
   }
+}
+
+double Window::squared_distance(const double* first, const double* second, double* scratch) const {
+  for (Index j = 0; j < length(scales_); ++j) scratch[j] = first[j] - second[j];
+  scale(scratch);
+  return shape_.squared_length(length(scales_), [&](Index j) { return scratch[j]; });
 }
 
 void Window::displace(double* row, double factor, Random& random, double* scratch) const {
@@ -111,12 +147,14 @@ void Window::displace(double* row, double factor, Random& random, double* scratc
   }
   shape_.draw(random, scratch);
   const double stretch = factor * radius_;
-  const double* next = scratch;
+  // From the last back, the draws move to the columns that are not ignored.
+  for (Index j = length(scales_) - 1, drawn = shape_.dimensions(); j >= 0; --j)
+    scratch[j] = ignores(j) ? 0.0 : scratch[--drawn];
   for (Index j = 0; j < length(scales_); ++j) {
     if (!factor_.empty()) {
       row[j] += stretch * std::inner_product(scratch, scratch + j + 1, &factor_(j, 0), 0.0);
     } else if (!ignores(j)) {
-      row[j] += stretch * *next++ / scales_[j];
+      row[j] += stretch * scratch[j] / scales_[j];
     }
   }
 }

@@ -10,8 +10,8 @@ namespace patrec {
 class Window {
  public:
   /// The bandwidth is not a rule; a width of 0 makes its column ignored. Throws if it does not
-  /// suit the columns of `data`.
-  Window(const KernelDensityOptions& options, const Bandwidth& bandwidth, const DistinctRows& data);
+  /// suit the columns of `centre`, a point among the rows.
+  Window(const KernelDensityOptions& options, const Bandwidth& bandwidth, Vector centre);
 
   const WindowShape& shape() const { return shape_; }
   double radius() const { return radius_; }
@@ -24,14 +24,22 @@ class Window {
 
   /// Rewrites a row in the window's `cols()` coordinates.
   void transform(double* row) const;
-  /// The same for one column, unless the bandwidth is a matrix.
-  double transform(Index col, double value) const {
-    return ignores(col) ? 0.0 : (value - centre_[col]) * scales_[col];
+  /// Whether that rounds, by an amount that grows with the distance from the centre.
+  bool transform_rounds() const { return transform_rounds_; }
+  /// In flat space, how many radii a coordinate moves with a column. It is 0 for a later column.
+  double slope(Index coordinate, Index col) const {
+    const double entry =
+        inverse_factor_.empty() ? (coordinate == col ? 1 : 0) : inverse_factor_(coordinate, col);
+    return entry * scales_[col] / radius_;
   }
+  /// In flat space and the window's coordinates, from the difference of two rows. `scratch` holds a row.
+  double squared_distance(const double* first, const double* second, double* scratch) const;
   /// Moves a row by a draw from the window, stretched by `factor`. `scratch` holds a row.
   void displace(double* row, double factor, Random& random, double* scratch) const;
 
  private:
+  /// The linear part of `transform`.
+  void scale(double* difference) const;
   void use_angle(double angle);
   double use_width(double width);
   double use_widths(const Vector& widths);
@@ -40,6 +48,7 @@ class Window {
   WindowShape shape_;
   double radius_;
   double log_volume_ = 0;
+  bool transform_rounds_;
   Vector centre_;
   Vector scales_;
   /// The Cholesky factor of a matrix bandwidth, and its inverse.
@@ -49,5 +58,11 @@ class Window {
 
 /// How many of the widths are positive.
 Index count_positive(const Vector& widths);
+/// The widths of a Vector, or the roots of a Matrix's diagonal.
+Vector column_widths(const Bandwidth& bandwidth);
+/// The largest of the local factors, or 1 if there are none.
+double widest_factor(const Vector& local_factors);
+/// log(exp(a) + exp(b))
+double log_of_sum(double a, double b);
 
 }  // namespace patrec

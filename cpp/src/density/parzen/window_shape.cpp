@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/column_law.hpp"
 #include "neighbors/metric_space.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/variates.hpp"
@@ -72,6 +73,18 @@ double WindowShape::height(double distance) const {
     case WindowKernel::linear: return 1 - distance;
     case WindowKernel::cosine: return std::cos(0.5 * kPi * distance);
     default: return std::exp(log_scale(distance * distance, 1));
+  }
+}
+
+double WindowShape::tail(double distance) const {
+  const double rest = std::max(1 - distance, 0.0);
+  switch (kernel_) {
+    case WindowKernel::gaussian: return normal_tail(distance);
+    case WindowKernel::exponential: return 0.5 * std::exp(-distance);
+    case WindowKernel::epanechnikov: return 0.25 * rest * rest * (3 - rest);
+    case WindowKernel::linear: return 0.5 * rest * rest;
+    case WindowKernel::cosine: return std::pow(std::sin(0.25 * kPi * rest), 2);
+    default: return 0.5 * rest;
   }
 }
 

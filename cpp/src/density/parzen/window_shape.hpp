@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/parzen.hpp"
@@ -18,6 +19,11 @@ class WindowShape {
   WindowMetric metric() const { return metric_; }
   Index dimensions() const { return dimensions_; }
   bool has_edge() const { return kernel_ != WindowKernel::gaussian && kernel_ != WindowKernel::exponential; }
+  /// Whether it is a normal density. In one column, flat metrics are all the same.
+  bool is_normal() const {
+    return kernel_ == WindowKernel::gaussian && metric_ != WindowMetric::haversine &&
+           (metric_ == WindowMetric::euclidean || dimensions_ == 1);
+  }
   /// The radius of a window of bandwidth 1.
   double unit_radius() const { return kernel_ == WindowKernel::hypercube ? 0.5 : 1.0; }
   /// The kernel at a distance within its `reach()`.
@@ -27,9 +33,27 @@ class WindowShape {
   double log_integral() const;
   /// The standard deviation of one coordinate under the normalised kernel.
   double deviation() const;
+  /// The same for a window of bandwidth 1.
+  double spread() const { return deviation() * unit_radius(); }
+  /// In one dimension, the share of the window beyond a distance on one side.
+  double tail(double distance) const;
   /// Writes `dimensions()` coordinates drawn from the normalised kernel.
   void draw(Random& random, double* out) const;
 
+  /// The squared length in the metric of a vector with these entries. On the sphere it is that of a chord.
+  template <class Entry>
+  double squared_length(Index cols, const Entry& entry) const {
+    double total = 0;
+    if (metric_ == WindowMetric::euclidean || metric_ == WindowMetric::haversine) {
+      for (Index j = 0; j < cols; ++j) total += entry(j) * entry(j);
+      return total;
+    }
+    for (Index j = 0; j < cols; ++j) {
+      const double size = std::abs(entry(j));
+      total = metric_ == WindowMetric::manhattan ? total + size : std::max(total, size);
+    }
+    return total * total;
+  }
   void squared_distances(const kernels::DistanceBlock& block) const {
     kernels::parzen().squared_distances[static_cast<int>(metric_)](block);
   }

@@ -47,7 +47,7 @@ def test_gives_the_numbers_of_scikit_learn(kernel):
 @pytest.mark.parametrize(("metric", "p"), NORM_ORDERS.items())
 def test_minkowski_takes_its_order_from_metric_params(metric, p):
     rows = np.random.default_rng(1).normal(size=(30, 3))
-    model = KernelDensity(metric="minkowski", metric_params={"p": p}).fit(rows)
+    model = KernelDensity(1, metric="minkowski", metric_params={"p": p}).fit(rows)
     assert_allclose(model.score_samples(rows), direct_log_density(rows, rows, 1, metric=metric))
 
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "density/parzen/distinct_rows.hpp"
-#include "density/parzen/window_shape.hpp"
+#include "density/parzen/window.hpp"
 #include "neighbors/panels.hpp"
+#include "runtime/constants.hpp"
 
 namespace patrec {
 
@@ -16,10 +16,11 @@ class LeaveOneOut {
     Vector query_scores;
   };
 
-  /// No class is empty. Columns are measured in `units`; a unit of 0 makes its column ignored.
-  LeaveOneOut(Span<const DistinctRows> classes, const Vector& units, const WindowShape& shape);
+  /// No class is empty. Radii are in the window's coordinates. A row is left out with all that equal it,
+  /// unless `keeps_equal_rows`; then only one observation is.
+  LeaveOneOut(Span<const DistinctRows> classes, const Window& window, bool keeps_equal_rows);
 
-  /// False if no class has two distinct rows.
+  /// False if no class has a row besides the one that is left out.
   bool is_possible() const { return !queries_.empty(); }
   /// The radius is for all the rows, not for the thinned ones.
   Choice search() const;
@@ -39,16 +40,23 @@ class LeaveOneOut {
   /// Queries by radii.
   Matrix scores(const Vector& radii) const;
   void score_query(const Query& query, double* squared_distances, const Vector& radii, double* out) const;
+  Vector equal_weights(const Query& query, const double* squared_distances) const;
+  double density_score(double log_sum, double nearest, double radius) const;
   Index n_classes() const { return length(class_begin_) - 1; }
 
   WindowShape shape_;
+  double deviation_;
   /// The rows class after class, each padded to whole panels with weightless copies.
   Panels<double> points_;
   Vector weights_;
   std::vector<std::int32_t> groups_;  ///< whose rows are left out together; may be empty
   std::vector<Index> class_begin_{0};
   std::vector<Query> queries_;
+  double log_volume_;
   double kept_share_ = 1;
+  double log_mean_weight_ = 0;
+  /// The weight of one observation, if equal rows are kept, and otherwise infinite.
+  double left_out_weight_ = kInfinity;
 };
 
 }  // namespace patrec

@@ -1,6 +1,9 @@
-#include "density/parzen/window_tree.hpp"
+#include "density/parzen/sums/window_tree.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "runtime/fail.hpp"
@@ -15,6 +18,8 @@ using SumList = std::array<WindowSum*, kTileRows>;
 constexpr double kRounding = 0x1p-54;
 /// Values under a node whose walk takes long enough to check for an interrupt.
 constexpr Index kInterruptValues = 65536;
+/// Beyond this, the rounding of coordinates could move a kernel by one part in 1e10.
+constexpr double kRemote = 4096;
 
 Panels<double> transformed_rows(const Window& window, const Matrix& rows) {
   const Index cols = window.cols();
@@ -34,14 +39,16 @@ Panels<double> transformed_rows(const Window& window, const Matrix& rows) {
 
 WindowTree::WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors,
                        double rtol, double atol, double n_images)
-    : shape_(window.shape()),
+    : window_(window),
+      rows_(data.rows),
+      shape_(window.shape()),
       radius_(window.radius()),
-      log_volume_(window.log_volume()),
       tree_(transformed_rows(window, data.rows), kLeafRows),
       nodes_(tree_.view()),
       positions_(data.size()),
       heights_(round_up(data.size(), kTreePanel)),
-      may_be_rough_(rtol >= 2 * kernels::kRoughSumError) {
+      may_be_rough_(rtol >= 2 * kernels::kRoughSumError),
+      has_remote_rows_(window.transform_rounds() && tree_.reach(nullptr) > kRemote / 2) {
   const double total_weight = data.total_weight();
   for (Index position = 0; position < data.size(); ++position) {
     positions_[nodes_.rows[position]] = static_cast<std::int32_t>(position);
@@ -52,7 +59,7 @@ WindowTree::WindowTree(const Window& window, const DistinctRows& data, const Vec
   const double droppable = std::min(rtol, 0.5) - (may_be_rough_ ? kernels::kRoughSumError : 0.0);
   const double log_height = std::log(std::accumulate(heights_.begin(), heights_.end(), 0.0) * n_images);
   log_relative_slack_ = std::log(std::max(droppable, kRounding)) - log_height;
-  log_absolute_slack_ = std::log(atol) + log_volume_ - log_height;
+  log_absolute_slack_ = std::log(atol) + window.log_volume() - log_height;
 }
 
 void WindowTree::adapt(const Vector& local_factors) {
@@ -75,20 +82,27 @@ void WindowTree::adapt(const Vector& local_factors) {
 /// arc.
 double WindowTree::squared_gap(const double* point, Index node) const {
   const double* box = nodes_.boxes + kernels::box_offset(node, nodes_.cols);
-  const auto gap = [&](Index j) {
+  return shape_.squared_length(nodes_.cols, [&](Index j) {
     const double* side = box + j * kernels::kBoxStride;
     return point[j] - std::min(std::max(point[j], side[0]), side[kernels::kBoxUpper]);
-  };
-  double total = 0;
-  if (shape_.metric() == WindowMetric::euclidean || shape_.metric() == WindowMetric::haversine) {
-    for (Index j = 0; j < nodes_.cols; ++j) total += gap(j) * gap(j);
-    return total;
+  });
+}
+
+void WindowTree::place(WindowSum& sum) const {
+  std::copy_n(sum.row, rows_.cols(), sum.point);
+  window_.transform(sum.point);
+  sum.is_remote = has_remote_rows_ && std::any_of(sum.point, sum.point + nodes_.cols,
+                                                  [](double value) { return std::abs(value) > kRemote; });
+}
+
+/// Takes the distances that can matter from the rows as they were given.
+void WindowTree::remeasure(const WindowSum& sum, double* squared_distances, Index begin, Index end,
+                           double* scratch) const {
+  for (Index position = begin; position < end; ++position) {
+    double& squared = squared_distances[position - begin];
+    if (squared * (shrink_.empty() ? 1.0 : shrink_[position]) <= sum.cutoff)
+      squared = window_.squared_distance(sum.row, &rows_(nodes_.rows[position], 0), scratch);
   }
-  for (Index j = 0; j < nodes_.cols; ++j) {
-    const double size = std::abs(gap(j));
-    total = shape_.metric() == WindowMetric::manhattan ? total + size : std::max(total, size);
-  }
-  return total * total;
 }
 
 Index WindowTree::nearest_leaf(const double* point) const {
@@ -103,6 +117,7 @@ void WindowTree::add_up(Span<WindowSum> sums, double* scratch) const {
   const double edge = radius_ * radius_ * (1 + 2 * kernels::kEdgeTolerance);
   SumList list;
   for (Index i = 0; i < sums.size(); ++i) {
+    place(sums[i]);
     sums[i].cutoff = shape_.has_edge() ? edge : std::numeric_limits<double>::max();
     sums[i].home = shape_.has_edge() ? 0 : nearest_leaf(sums[i].point);
     list[i] = &sums[i];
@@ -121,6 +136,7 @@ void WindowTree::add_up(Span<WindowSum> sums, double* scratch) const {
 }
 
 void WindowTree::extend(WindowSum& sum, double* scratch) const {
+  place(sum);
   sum.home = 0;
   WindowSum* const only = &sum;
   walk(1, {&only, 1}, scratch);
@@ -152,14 +168,19 @@ void WindowTree::add_leaf(Index leaf, Span<WindowSum* const> sums, double* scrat
     for (Index i = 0; i < count; ++i) points[i] = sums[first + i]->point;
     shape_.squared_distances({points.data(), count, nodes_.points + begin * nodes_.cols,
                               ceil_div(end - begin, kTreePanel), nodes_.cols, scratch, kLeafRows});
-    for (Index i = 0; i < count; ++i) add_terms(*sums[first + i], scratch + i * kLeafRows, begin, end);
+    for (Index i = 0; i < count; ++i) {
+      WindowSum& sum = *sums[first + i];
+      if (sum.is_remote) remeasure(sum, scratch + i * kLeafRows, begin, end, scratch + kGroup * kLeafRows);
+      add_terms(sum, scratch + i * kLeafRows, begin, end);
+    }
   }
 }
 
 void WindowTree::add_terms(WindowSum& sum, double* squared_distances, Index begin, Index end) const {
   const Index padded = round_up(end - begin, kTreePanel);
   std::fill(squared_distances + (end - begin), squared_distances + padded, kInfinity);
-  if (begin <= sum.left_out && sum.left_out < end) squared_distances[sum.left_out - begin] = kInfinity;
+  const Index own = sum.left_out < 0 ? -1 : positions_[sum.left_out];
+  if (begin <= own && own < end) squared_distances[own - begin] = kInfinity;
   const double* shrink = shrink_.empty() ? nullptr : shrink_.data() + begin;
   const double nearest = kernels::parzen().scale_and_least(squared_distances, shrink, padded);
   if (nearest > sum.cutoff) return;
@@ -176,14 +197,13 @@ void WindowTree::add_terms(WindowSum& sum, double* squared_distances, Index begi
 }
 
 void WindowTree::tighten(WindowSum& sum) const {
-  const double log_sum = std::log(sum.total) + shape_.log_scale(sum.nearest, radius_);
-  const double log_negligible = std::max(log_sum + log_relative_slack_, log_absolute_slack_);
+  const double log_negligible = std::max(log_sum(sum) + log_relative_slack_, log_absolute_slack_);
   sum.cutoff = std::min(sum.cutoff, shape_.squared_distance_at(log_negligible, radius_));
   sum.next_tightening = 2 * sum.total;
 }
 
-double WindowTree::log_density(const WindowSum& sum) const {
-  return std::log(sum.total) + shape_.log_scale(sum.nearest, radius_) - log_volume_;
+double WindowTree::log_sum(const WindowSum& sum) const {
+  return std::log(sum.total) + shape_.log_scale(sum.nearest, radius_);
 }
 
 }  // namespace patrec

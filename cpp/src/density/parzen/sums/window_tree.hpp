@@ -8,8 +8,9 @@ namespace patrec {
 
 /// The sum of the windows at one point, as far as it has been added up.
 struct WindowSum {
-  double* point = nullptr;  ///< in the window's coordinates
-  Index left_out = -1;      ///< the position in the tree of a row that does not count
+  double* row = nullptr;
+  double* point = nullptr;  ///< room for the row in the window's coordinates
+  Index left_out = -1;      ///< a row of the data that does not count
 
   /// The sum is `total` times the shape's scale at the squared distance `nearest`.
   double total = 0;
@@ -20,6 +21,8 @@ struct WindowSum {
   double next_tightening = 0;
   /// A leaf that is already in the sum, or 0.
   Index home = 0;
+  /// Whether the point lies so far from the centre that its coordinates have lost digits.
+  bool is_remote = false;
 };
 
 /// Weighted windows in a KD-tree. A row is dropped from a sum only if all rows together, were they
@@ -30,28 +33,31 @@ class WindowTree {
   static constexpr Index kLeafRows = 256;
   /// Points whose distances to a leaf are taken together.
   static constexpr Index kGroup = 8;
-  static constexpr Index kScratchSize = kGroup * kLeafRows;
+  static Index scratch_size(Index cols) { return kGroup * kLeafRows + cols; }
 
   /// `local_factors` may be empty. A sum that is extended by up to `n_images` further points stays
-  /// within `atol + rtol * density` in all.
+  /// within `atol + rtol * density` in all. The window and the data outlive the tree.
   WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors, double rtol,
              double atol, double n_images);
 
-  Index position_of(Index row) const { return positions_[row]; }
   /// Makes at most kTileRows sums. They share a walk, but none depends on the others.
   void add_up(Span<WindowSum> sums, double* scratch) const;
-  /// Adds the windows at the sum's point, which has been moved, to the sum.
+  /// Adds the windows at the sum's row, which has been moved, to the sum.
   void extend(WindowSum& sum, double* scratch) const;
   /// Whether no row can matter to the sum from this squared distance on.
   bool is_beyond(const WindowSum& sum, double squared_distance) const {
     return is_beyond(sum, squared_distance, 1);
   }
-  double log_density(const WindowSum& sum) const;
+  /// The log of the weighted mean of the kernels.
+  double log_sum(const WindowSum& sum) const;
 
  private:
   bool is_beyond(const WindowSum& sum, double squared_distance, Index node) const {
     return (least_shrink_.empty() ? squared_distance : squared_distance * least_shrink_[node]) > sum.cutoff;
   }
+  void place(WindowSum& sum) const;
+  void remeasure(const WindowSum& sum, double* squared_distances, Index begin, Index end,
+                 double* scratch) const;
   void adapt(const Vector& local_factors);
   double squared_gap(const double* point, Index node) const;
   Index nearest_leaf(const double* point) const;
@@ -60,9 +66,10 @@ class WindowTree {
   void add_terms(WindowSum& sum, double* squared_distances, Index begin, Index end) const;
   void tighten(WindowSum& sum) const;
 
+  const Window& window_;
+  const Matrix& rows_;
   WindowShape shape_;
   double radius_;
-  double log_volume_;
   KdTree tree_;
   kernels::TreeView nodes_;
   std::vector<std::int32_t> positions_;
@@ -76,6 +83,7 @@ class WindowTree {
   double log_relative_slack_;
   double log_absolute_slack_;
   bool may_be_rough_;
+  bool has_remote_rows_;
 };
 
 }  // namespace patrec

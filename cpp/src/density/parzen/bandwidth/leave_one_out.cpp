@@ -1,6 +1,8 @@
-#include "density/parzen/leave_one_out.hpp"
+#include "density/parzen/bandwidth/leave_one_out.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "runtime/constants.hpp"
@@ -19,6 +21,7 @@ constexpr Index kOctavesAtOnce = 12;
 constexpr int kMostDescents = 5;
 /// Bounds what one mislabelled row can cost, so that it cannot widen every window.
 constexpr double kPosteriorFloor = 1e-3;
+constexpr double kLogLeastShare = -5;
 /// A score must beat an earlier one by this much, so that rounding never chooses.
 constexpr double kTie = 1e-9;
 
@@ -53,14 +56,17 @@ double posterior_score(const Vector& log_joint, Index truth) {
 
 }  // namespace
 
-LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Vector& units, const WindowShape& shape)
-    : shape_(shape) {
+LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Window& window, bool keeps_equal_rows)
+    : shape_(window.shape()), deviation_(shape_.deviation()), log_volume_(window.log_volume()) {
   double n_rows = 0;
+  double observations = 0;
   double total_weight = 0;
   for (const DistinctRows& data : classes) {
     n_rows += static_cast<double>(data.size());
     total_weight += data.total_weight();
+    observations += data.effective_size();
   }
+  if (keeps_equal_rows) left_out_weight_ = (1 + kTie) / observations;
   Random random(0);
   std::vector<const double*> rows;
   double n_kept = 0;
@@ -78,12 +84,13 @@ LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Vector& units, 
     class_begin_.push_back(length(rows));
   }
   kept_share_ = n_kept / n_rows;
+  log_mean_weight_ = -std::log(n_kept);
 
-  const Index cols = length(units);
-  const Vector centre = classes[0].medians();
+  const Index cols = window.cols();
   points_ = Panels<double>(length(rows), cols, [&](Index begin, Index count, double* out) {
-    for (Index r = begin; r < begin + count; ++r) {
-      for (Index j = 0; j < cols; ++j) *out++ = units[j] == 0 ? 0.0 : (rows[r][j] - centre[j]) / units[j];
+    for (Index r = begin; r < begin + count; ++r, out += cols) {
+      std::copy_n(rows[r], classes[0].rows.cols(), out);
+      window.transform(out);
     }
   });
   choose_queries();
@@ -94,7 +101,7 @@ void LeaveOneOut::choose_queries() {
   Vector weights;
   for (Index c = 0; c < n_classes(); ++c) {
     // Without its only row, a class has no density to judge.
-    if (weights_[class_begin_[c] + 1] == 0) continue;
+    if (weights_[class_begin_[c] + 1] == 0 && weights_[class_begin_[c]] <= left_out_weight_) continue;
     for (Index position = class_begin_[c]; position < class_begin_[c + 1]; ++position) {
       if (weights_[position] == 0) continue;
       candidates.push_back({position, c, 0});
@@ -112,8 +119,8 @@ void LeaveOneOut::choose_queries() {
   for (Query& query : queries_) query.share /= total_weight;
 }
 
-/// Twice a bound on the distance between any two points. Posteriors do not change with a radius that
-/// far exceeds most distances, so between classes a few wild rows do not count.
+/// Twice a bound on the distance between any two points, or a radius that far exceeds most distances, so that
+/// a few wild rows do not count.
 double LeaveOneOut::widest_radius() const {
   Vector squared(points_.rows());
   const auto measure_from = [&](const Vector& point) {
@@ -122,16 +129,15 @@ double LeaveOneOut::widest_radius() const {
         {&query, 1, points_.data(), points_.n_panels(), points_.cols(), squared.data(), 0});
   };
   Vector origin(points_.cols());
-  double limit = kInfinity;
-  if (n_classes() > 1) {
-    measure_from(origin);
-    const auto usual = squared.begin() + 3 * length(squared) / 4;
-    std::nth_element(squared.begin(), usual, squared.end());
-    if (*usual > 0) limit = 64 * std::sqrt(*usual);
-  }
+  measure_from(origin);
+  const auto usual = squared.begin() + 3 * length(squared) / 4;
+  std::nth_element(squared.begin(), usual, squared.end());
+  const double limit =
+      *usual > 0 && shape_.metric() != WindowMetric::haversine ? 64 * std::sqrt(*usual) : kInfinity;
   points_.copy_row(0, origin.data());
   measure_from(origin);
-  return std::min(limit, 4 * std::sqrt(*std::max_element(squared.begin(), squared.end())));
+  const double widest = std::min(limit, 4 * std::sqrt(*std::max_element(squared.begin(), squared.end())));
+  return widest > 0 ? widest : 1;
 }
 
 LeaveOneOut::Choice LeaveOneOut::search() const {
@@ -198,10 +204,31 @@ Matrix LeaveOneOut::scores(const Vector& radii) const {
   return by_query;
 }
 
-/// Terms that are the same for every radius are left out of the scores.
+/// For each class, the weight at no distance from the query that stays in.
+Vector LeaveOneOut::equal_weights(const Query& query, const double* squared_distances) const {
+  Vector equal(n_classes());
+  if (left_out_weight_ == kInfinity) return equal;
+  for (Index c = 0; c < n_classes(); ++c) {
+    for (Index i = class_begin_[c]; i < class_begin_[c + 1]; ++i)
+      equal[c] += squared_distances[i] == 0 ? weights_[i] : 0;
+  }
+  equal[query.class_number] = std::max(equal[query.class_number] - left_out_weight_, 0.0);
+  return equal;
+}
+
+/// A row scores no less than a share of what one window, wide enough to reach its nearest row, would give it.
+/// That bounds what a wild row can cost, so that it cannot widen every window.
+double LeaveOneOut::density_score(double log_sum, double nearest, double radius) const {
+  const auto d = static_cast<double>(shape_.dimensions());
+  const double reaching = std::max(radius, std::sqrt(nearest / d) / deviation_);
+  const double least = log_mean_weight_ + kLogLeastShare - d * (1 + std::log(reaching));
+  return std::max(log_sum - d * std::log(radius), least) - log_volume_;
+}
+
 void LeaveOneOut::score_query(const Query& query, double* squared_distances, const Vector& radii,
                               double* out) const {
-  // Rows at no distance are left out.
+  const Vector equal = equal_weights(query, squared_distances);
+  // Rows at no distance are left out of the sums.
   for (Index i = 0; i < length(groups_); ++i) {
     if (groups_[i] == groups_[query.position]) squared_distances[i] = 0;
   }
@@ -218,8 +245,9 @@ void LeaveOneOut::score_query(const Query& query, double* squared_distances, con
       log_joint[c] = nearest[c] == kInfinity
                          ? -kInfinity
                          : std::log(shape_.sum(terms, true)) + shape_.log_scale(nearest[c], radii[k]);
+      if (equal[c] > 0) log_joint[c] = log_of_sum(log_joint[c], std::log(equal[c]));
     }
-    out[k] = n_classes() == 1 ? log_joint[0] - static_cast<double>(shape_.dimensions()) * std::log(radii[k])
+    out[k] = n_classes() == 1 ? density_score(log_joint[0], nearest[0], radii[k])
                               : posterior_score(log_joint, query.class_number);
   }
 }

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "density/parzen/sums/region.hpp"
+#include "density/parzen/sums/translation.hpp"
+#include "density/parzen/window.hpp"
+#include "runtime/constants.hpp"
+
+namespace patrec {
+
+/// A weighted mean of kernels, and the most by which it can be wrong.
+struct BoundedSum {
+  double value = 0;
+  double error = 0;
+};
+
+/// A fast Gauss transform in one or two columns. In each box around the crowded ones, the sum of all windows
+/// is one polynomial. Its error is bounded box by box, from the weight that is near, so that the caller can
+/// tell where it is also small as a share of the sum.
+class Lattice {
+ public:
+  /// In bandwidths. Windows that are further away are left to the error.
+  static constexpr double kReach = kBoxSide * kBoxReach;
+
+  /// For a Gaussian window that ignores no column. With mirror images, it reaches further beyond the rows.
+  Lattice(const Window& window, const DistinctRows& data, double total_weight, bool has_images);
+
+  /// True if the rows are too few or too scattered for it to pay.
+  bool empty() const { return cells_.empty(); }
+  /// The error is infinite where there is no polynomial.
+  BoundedSum at(const double* row) const {
+    const double across = rows_ == 1 ? 0.0 : row[0];
+    const double along = row[rows_ == 1 ? 0 : 1];
+    const auto place = map_.place_of(across, along, BoxMap::kFarthest / 2);
+    const Index number = place ? region_.find(*place) : -1;
+    if (number < 0) return {0, kInfinity};
+    const Cell& cell = cells_[number];
+    return {evaluate_(&series_[number * block_size()], rows_, cell.frame, across, along), cell.error};
+  }
+
+ private:
+  struct Cell {
+    kernels::SeriesFrame frame;
+    double error;
+  };
+  struct Stage;
+
+  Index block_size() const { return rows_ * kernels::kSeriesTerms; }
+  Index across(Index steps) const { return rows_ == 1 ? 0 : steps; }
+  Region affordable_region(const Boxes& boxes, Index budget, Index margin) const;
+  Stage moments(const Boxes& boxes, double total_weight) const;
+  Stage translated(const Stage& from, Region to, bool is_across) const;
+
+  Index rows_;  ///< of a block of coefficients
+  BoxMap map_;
+  Region region_;
+  std::vector<Cell> cells_;
+  Buffer<> series_;
+  decltype(kernels::SeriesKernels::evaluate) evaluate_ = kernels::series().evaluate;
+};
+
+}  // namespace patrec

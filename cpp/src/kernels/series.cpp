@@ -1,0 +1,159 @@
+#include "kernels/series.hpp"
+
+#include "kernels/simd.hpp"
+
+namespace patrec::kernels::PATREC_ISA {
+namespace {
+
+using V = Wide<double>;
+constexpr Index kTerms = kSeriesTerms;
+constexpr Index kWidth = kLanesOf<V>;
+constexpr int kRowVectors = kTerms / kWidth;
+
+/// The values from `from` on, and `fill` in the place of those past the last.
+PATREC_INLINE V load_or(const double* values, Index from, Index count, double fill) {
+  if (from + kWidth <= count) return load_wide(values + from);
+  double padded[kWidth];
+  for (Index i = 0; i < kWidth; ++i) padded[i] = from + i < count ? values[from + i] : fill;
+  return load_wide(padded);
+}
+
+PATREC_INLINE V from_anchor(const double* values, Index from, Index count, double anchor) {
+  return load_or(values, from, count, anchor) - splat<V>(anchor);
+}
+
+void line_moments(const SeriesPoints& points, const SeriesFrame& frame, Index terms, double* out) {
+  constexpr int kVectors = 4;
+  V sums[kMostPowers];
+  for (Index k = 0; k < terms; ++k) sums[k] = splat<V>(0);
+  for (Index first = 0; first < points.count; first += kVectors * kWidth) {
+    V variable[kVectors];
+    V power[kVectors];
+    PATREC_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Index from = first + v * kWidth;
+      variable[v] = fma(from_anchor(points.along, from, points.count, frame.anchor_along),
+                        splat<V>(frame.scale_along), splat<V>(frame.offset_along));
+      power[v] = load_or(points.weights, from, points.count, 0);
+    }
+    for (Index k = 0; k < terms; ++k) {
+      sums[k] += (power[0] + power[1]) + (power[2] + power[3]);
+      PATREC_UNROLL
+      for (int v = 0; v < kVectors; ++v) power[v] *= variable[v];
+    }
+  }
+  for (Index k = 0; k < terms; ++k) out[k] = sum_of(sums[k]);
+}
+
+/// Adds to kRows rows the products of their first `inner` columns in `left` with the rows of `right`.
+template <int kRows>
+PATREC_INLINE void add_product_rows(const double* left, const double* right, Index inner, double* out) {
+  V sums[kRows][kRowVectors];
+  PATREC_UNROLL
+  for (int i = 0; i < kRows * kRowVectors; ++i) sums[i / kRowVectors][i % kRowVectors] = splat<V>(0);
+  for (Index k = 0; k < inner; ++k) {
+    PATREC_UNROLL
+    for (int i = 0; i < kRows * kRowVectors; ++i) {
+      V& sum = sums[i / kRowVectors][i % kRowVectors];
+      sum = fma(splat<V>(left[i / kRowVectors * kTerms + k]),
+                load_wide(right + k * kTerms + i % kRowVectors * kWidth), sum);
+    }
+  }
+  PATREC_UNROLL
+  for (int i = 0; i < kRows * kRowVectors; ++i)
+    store(out + i * kWidth, load_wide(out + i * kWidth) + sums[i / kRowVectors][i % kRowVectors]);
+}
+
+void add_square_product(const double* left, const double* right, Index inner, double* out) {
+  constexpr int kRows = kRegisters / 2 / kRowVectors;
+  for (Index row = 0; row < kTerms; row += kRows)
+    add_product_rows<kRows>(left + row * kTerms, right, inner, out + row * kTerms);
+}
+
+/// Writes a row of powers for each of four values.
+PATREC_INLINE void write_power_rows(const double* values, double* out) {
+  const Vec value = load(values);
+  const Vec square = value * value;
+  Vec rows[] = {broadcast(1.0), value, square, square * value};
+  double fourth[kLanes];
+  store(fourth, square * square);
+  transpose(rows[0], rows[1], rows[2], rows[3]);
+  PATREC_UNROLL
+  for (int r = 0; r < kLanes; ++r) {
+    PATREC_UNROLL
+    for (int k = 0; k < kTerms; k += kLanes) {
+      store(out + r * kTerms + k, rows[r]);
+      rows[r] *= broadcast(fourth[r]);
+    }
+  }
+}
+
+void plane_moments(const SeriesPoints& points, const SeriesFrame& frame, double* out) {
+  for (Index i = 0; i < kTerms * kTerms; ++i) out[i] = 0;
+  alignas(64) double across_powers[kTerms * kTerms];
+  alignas(64) double along_powers[kTerms * kTerms];
+  double along[kTerms];
+  for (Index first = 0; first < points.count; first += kTerms) {
+    const Index count = lesser(kTerms, points.count - first);
+    for (Index r = 0; r < count; r += kWidth) {
+      const V gap = from_anchor(points.across, first + r, points.count, frame.anchor_across);
+      const V across = fma(gap, splat<V>(frame.scale_across), splat<V>(frame.offset_across));
+      store(along + r,
+            fma(from_anchor(points.along, first + r, points.count, frame.anchor_along),
+                splat<V>(frame.scale_along), fma(gap, splat<V>(frame.shear), splat<V>(frame.offset_along))));
+      V power = load_or(points.weights, first + r, points.count, 0);
+      PATREC_UNROLL
+      for (int k = 0; k < kTerms; ++k) {
+        store(across_powers + k * kTerms + r, power);
+        power *= across;
+      }
+    }
+    for (Index r = 0; r < count; r += kLanes) write_power_rows(along + r, along_powers + r * kTerms);
+    add_square_product(across_powers, along_powers, count, out);
+  }
+}
+
+void sum_products(const double* const* left, const double* const* right, Index count, Index rows,
+                  double* out) {
+  for (Index i = 0; i < rows * kTerms; ++i) out[i] = 0;
+  for (Index i = 0; i < count; ++i) {
+    if (rows == 1) {
+      add_product_rows<1>(left[i], right[i], kTerms, out);
+    } else {
+      add_square_product(left[i], right[i], kTerms, out);
+    }
+  }
+}
+
+/// Horner's rule in the fourth power, for four terms at a time.
+PATREC_INLINE double row_series(const double* row, double variable) {
+  const double square = variable * variable;
+  const Vec fourth = broadcast(square * square);
+  Vec sum = load(row + kTerms - kLanes);
+  PATREC_UNROLL
+  for (int k = kTerms - 2 * kLanes; k >= 0; k -= kLanes) sum = fma(sum, fourth, load(row + k));
+  return sum_of(sum * from_lanes(1, variable, square, square * variable));
+}
+
+double evaluate(const double* block, Index rows, const SeriesFrame& frame, double across, double along) {
+  const double unsheared = (along - frame.anchor_along) * frame.scale_along + frame.offset_along;
+  if (rows == 1) return row_series(block, unsheared);
+  const double gap = across - frame.anchor_across;
+  const V variable = splat<V>(gap * frame.scale_across + frame.offset_across);
+  double row[kTerms];
+  PATREC_UNROLL
+  for (int v = 0; v < kRowVectors; ++v) {
+    V sum = load_wide(block + (kTerms - 1) * kTerms + v * kWidth);
+    PATREC_UNROLL
+    for (int k = kTerms - 2; k >= 0; --k)
+      sum = fma(sum, variable, load_wide(block + k * kTerms + v * kWidth));
+    store(row + v * kWidth, sum);
+  }
+  return row_series(row, unsheared + gap * frame.shear);
+}
+
+}  // namespace
+
+const SeriesKernels series_table = {line_moments, plane_moments, sum_products, evaluate};
+
+}  // namespace patrec::kernels::PATREC_ISA
