@@ -32,6 +32,7 @@ from ._mixture.bayesian import BayesianGaussianMixture
 from ._mixture.gaussian import GaussianMixture, GaussianMixtureClassifier, MixturePrior
 from ._network.classifier import NetworkClassifier
 from ._network.files import read_network, write_network
+from ._network.laws import LinearGaussian
 from ._network.network import BayesianNetwork, MarginalEstimates
 from ._network.structure import learn_network, structure_score
 from ._nonparametric.histogram import Histogram
@@ -74,6 +75,7 @@ __all__ = [
     "KNeighborsDensity",
     "KernelDensity",
     "LinearDiscriminantAnalysis",
+    "LinearGaussian",
     "LinearSVC",
     "MarginalEstimates",
     "MaxEntropy",

@@ -15,7 +15,7 @@ inline constexpr Index kMaxLearnedStates = 1000;
 
 enum class StructureScore : std::uint8_t {
   bic,  ///< the log-likelihood, less log(rows) / 2 for each free parameter
-  bdeu  ///< the log marginal likelihood under uniform Dirichlet priors
+  bdeu  ///< the log marginal likelihood under uniform Dirichlet priors; BIC for a Gaussian
 };
 
 /// Hill climbing that adds, removes or reverses one arc at a time, and goes on past a summit.
@@ -32,7 +32,8 @@ struct PATREC_API StructureSearchOptions {
   PATREC_OPTION(Index, tabu_length, 30, at_least(0).at_most(1e9));
   /// Steps without a better network before the search turns back.
   PATREC_OPTION(Index, patience, 100, at_least(0));
-  /// The most rounds in which each variable is cut loose and joined again.
+  /// The most rounds in which each variable is moved in the order of the graph, and cut loose and joined
+  /// again.
   PATREC_OPTION(Index, max_restarts, 10, at_least(0));
 };
 
@@ -45,13 +46,15 @@ struct PATREC_API LearnNetworkOptions {
   PATREC_OPTIONS(LearnNetworkOptions);
   PATREC_OPTION(StructureMethod, method, StructureMethod::hill_climb, one_of("hill-climb chow-liu"));
   PATREC_OPTION(StructureSearchOptions, search, {}, any_value());
-  /// Of a Chow-Liu tree; by default the first column.
+  /// Of a Chow-Liu tree; by default the first discrete column, if there is one.
   PATREC_OPTION(std::optional<std::string>, root, {}, any_value());
-  PATREC_OPTION(double, alpha, 0, at_least(0));  ///< a pseudo-count for each cell of the learned tables
+  PATREC_OPTION(std::optional<double>, alpha, {}, at_least(0));  ///< as for a BayesianNetwork
+  std::vector<std::string> continuous = {};  ///< the columns that hold measurements, and become Gaussians
+  PATREC_OPTION_FORM(continuous);
   PATREC_OPTION_CHECK();
 };
 
-/// Learns arcs and tables from columns of state numbers, in which NaN or -1 is a gap.
+/// Learns arcs and parameters from columns of state numbers or measurements, in which NaN is a gap.
 /// `schema` names the columns and their states. Without it they are "x0", "x1", ... and 0, 1, ...
 PATREC_API BayesianNetwork learn_network(const DataView& x, const Schema& schema = {},
                                          const LearnNetworkOptions& options = {});
@@ -80,11 +83,13 @@ struct PATREC_API NetworkClassifierOptions {
   PATREC_OPTION(StructureSearchOptions, search, {}, any_value());
   /// Bytes of working tables for exact inference, which gaps need in a fit and in scoring.
   PATREC_OPTION(Index, memory_limit, BayesianNetworkOptions().memory_limit, at_least(1));
+  std::vector<std::string> continuous = {};  ///< as for `learn_network`
+  PATREC_OPTION_FORM(continuous);
   PATREC_OPTION_CHECK();
 };
 
-/// Classifies with one Bayesian network over the class and the features, which are state numbers
-/// named as for `learn_network`. NaN, and states past those of the fit, are summed out exactly.
+/// Classifies with one Bayesian network over the class and the features, which are state numbers or
+/// measurements, named as for `learn_network`. NaN, and states past those of the fit, are summed out exactly.
 class PATREC_API NetworkClassifier : public ModelKind<NetworkClassifier, Classifier> {
  public:
   using Options = NetworkClassifierOptions;

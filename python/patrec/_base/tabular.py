@@ -19,7 +19,6 @@ from .fitted import M
 class Tabular(Estimator[M]):
     """A plain numeric array holds codes. Any other table holds values, which are encoded."""
 
-    _value_reader: ClassVar[type[ValueReader]] = ValueReader
     #: Whether every column is one of categories, whatever its values are.
     _wants_categories: ClassVar[bool] = False
 
@@ -72,7 +71,7 @@ class Tabular(Estimator[M]):
         if not (categories := model.categories()):
             return super()._reader_of(model, has_text_names)
         codebook = self._codebook(model.columns() or None, categories)
-        return self._value_reader(type(self).__name__, columns_of(model, has_text_names), codebook)
+        return ValueReader(type(self).__name__, columns_of(model, has_text_names), codebook)
 
 
 def roles_of(density: Any, names: Names, n_columns: int) -> list[Role]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +13,24 @@ from .. import _core
 from .._base.errors import warn
 from .._base.options import with_options
 from .._base.tabular import Tabular
-from .._data.columns import Codes, Column
-from .._data.inputs import Data, Features, Rows
-from .._data.reader import ValueReader
+from .._data.cells import as_array
+from .._data.columns import Codes, Column, with_gaps
+from .._data.inputs import Data, Features, Rows, counted_rows, is_sparse
+from .._data.reader import RowReader, ValueReader, columns_of
+from .._data.table import Table, has_named_columns, read_numeric, require_in_memory
 from .._decision.classifier import GenerativeClassifier
 from .network import BayesianNetwork, whole_bytes
-from .structure import Arcs, read_arcs, warn_of_odd_states
+from .structure import Arcs, read_arcs
+from .training import (
+    Continuous,
+    Training,
+    has_many_values,
+    named_positions,
+    names_or_default,
+    read_columns,
+    training_of,
+    warn_of_odd_states,
+)
 
 Native: TypeAlias = _core.structure.NetworkClassifier
 
@@ -37,10 +49,10 @@ class _StateReader(ValueReader):
 
 @with_options
 class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
-    """A classifier for discrete features that depend on one another. Gaps are summed out exactly.
+    """A classifier for categories and measurements that depend on one another. Gaps are summed out exactly.
 
-    Each distinct value of a column is a state, and a value that the fit never saw counts as a gap. An
-    array of whole numbers holds state numbers from 0. An array's columns are named ``x0``, ``x1``, ...
+    Each distinct value of a discrete column is a state, and a value that the fit never saw counts as a gap.
+    An integer array holds state numbers from 0. An array's columns are named ``x0``, ``x1``, ...
 
     Parameters
     ----------
@@ -50,6 +62,8 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
         Of a network only the arcs are taken.
     target : str
         The name of the class among the network's variables.
+    continuous : list of names, optional
+        The columns that become Gaussians, as for `learn_network`.
     alpha : float
         The pseudo-count of each cell of each table.
     structure_score : {"bic", "bdeu"}
@@ -82,13 +96,12 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
     """
 
     _kind = "network_classifier"
-    _wants_categories = True
-    _value_reader = _StateReader
-    _accepts: ClassVar = {"allow_nan": True, "categorical": True, "positive_only": True, "string": True}
+    _accepts: ClassVar = {"allow_nan": True, "categorical": True, "string": True}
 
     structure: str | Arcs | BayesianNetwork = "tan"
     _: KW_ONLY
     target: str = "class"
+    continuous: Continuous = None
     alpha: float = 1.0
     structure_score: str = "bic"
     max_parents: int | None = None
@@ -117,17 +130,48 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
         return super(NetworkClassifier, one_fit).densities_
 
     def _read_training(self, X: Rows, sample_weight: ArrayLike | None = None) -> Features:
-        features = super()._read_training(X, sample_weight)
-        if _holds_fractions(features.data):
-            features = super()._read_training(features.data.astype(object), sample_weight)
+        require_in_memory(X, "X")
+        if not has_named_columns(X) and (is_sparse(X) or as_array(X).dtype.kind not in "OUST"):
+            plain = read_numeric(X)
+            named = named_positions(self.continuous, names_or_default(None, plain.n_columns))
+            if _holds_state_numbers(plain.data, self.continuous):
+                return Training(plain.data, plain.n_rows, plain.n_columns, continuous=named)
+            X = plain.data
+        table = Table(X)
+        counted = counted_rows(sample_weight, table.n_rows)
+        columns = [
+            one if one.kind == "number" else one.without_unused(counted)
+            for one in read_columns(table, self.continuous, counted)
+        ]
+        features = training_of(
+            table, columns, [one.values if one.kind == "number" else with_gaps(one.values) for one in columns]
+        )
         warn_of_odd_states(features)
         return features
+
+    def _matched(self, columns: Features) -> Self:
+        if not isinstance(columns, Training):
+            return self
+        names = names_or_default(columns.names, columns.n_columns)
+        return self._with(continuous=[names[j] for j in columns.continuous])
+
+    def _reader_of(self, model: Native, has_text_names: bool) -> RowReader:
+        if not (categories := model.categories()):
+            return super()._reader_of(model, has_text_names)
+        measured = set(model.options()["continuous"])
+        pairs = zip(names_or_default(model.columns(), model.n_features), categories, strict=True)
+        codebook = [None if name in measured else known for name, known in pairs]
+        return _StateReader(type(self).__name__, columns_of(model, has_text_names), codebook)
 
     def _options(self) -> dict[str, Any]:
         structure = self.structure.arcs if isinstance(self.structure, BayesianNetwork) else self.structure
         return {
             "structure": structure if isinstance(structure, str) else read_arcs(structure, "structure"),
             "target": self.target,
+            "continuous": [
+                str(name)
+                for name in ([self.continuous] if isinstance(self.continuous, str) else self.continuous or ())
+            ],
             "alpha": self.alpha,
             "memory_limit": whole_bytes(self.memory_limit),
             "search": {
@@ -146,11 +190,13 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
     def _parameters_of(cls, model: Native) -> dict[str, Any]:
         search = {name: None if value == [] else value for name, value in model.options()["search"].items()}
         search["structure_score"] = search.pop("score")
-        return super()._parameters_of(model) | search
+        return super()._parameters_of(model) | search | {"continuous": model.options()["continuous"] or None}
 
 
-def _holds_fractions(data: Data) -> bool:
-    """An array of those holds values, since they cannot be state numbers. Negative ones are refused."""
-    if not isinstance(data, np.ndarray) or data.dtype.kind != "f":
+def _holds_state_numbers(data: Data, continuous: Continuous) -> bool:
+    """An array of floats holds values, unless they could all be such numbers."""
+    if not isinstance(data, np.ndarray) or data.dtype.kind != "f" or data.size == 0:
+        return True
+    if any(((np.floor(column) < column) | (column < 0)).any() for column in data.T):
         return False
-    return any((np.floor(column) < column).any() for column in data.T) and not (data < 0).any()
+    return not any(map(has_many_values, data.T)) if continuous is None else not list(continuous)

@@ -18,52 +18,18 @@ from .._data.inputs import Features, FloatArray, Rows
 from .._data.masks import is_masked
 from .._data.reader import RowReader, columns_of, derived
 from .._data.table import Table
-from .tables import read_likelihood, read_state
+from .names import PLAIN_TYPES, Names, listed, ordered
+from .tables import read_likelihood, read_measurement, read_state
 
-#: For each observed variable, a state or a likelihood for each state.
+#: For each observed variable, a state, a likelihood for each state, or a number.
 Evidence: TypeAlias = Mapping[str, Any] | None
-#: One variable's name, or several.
-Names: TypeAlias = str | Iterable[str]
 
 #: Names of states that `pandas.read_csv` takes for gaps.
 GAP_TEXTS = frozenset({"None", "NA", "N/A", "n/a", "NULL", "null", "NaN"})
 QUESTION_MARK_REMEDY = "if '?' marks a gap, read the file with na_values='?' (polars: null_values)"
-_PLAIN_TYPES = frozenset({str, int, bool})
-_UNORDERED = (set, frozenset)
-#: The rows of an integer array that tell whether it may hold values and not positions.
-FIRST_ROWS = 256
 _REMEMBERED_FINDINGS = 4096
-
-
-def check_name(name: str) -> None:
-    if not isinstance(name, str):
-        raise TypeError(f"the name of a variable must be a string; got {name!r}")
-
-
-def listed(names: Names) -> list[str]:
-    result = [names] if isinstance(names, str) else list(names)
-    for name in result:
-        check_name(name)
-    return result
-
-
-def ordered(names: Names, argument: str) -> list[str]:
-    """Names that stand for the axes of a table."""
-    if isinstance(names, _UNORDERED) and len(names) > 1:
-        raise TypeError(f"{argument} gives the order of a table's axes, and a set has none; pass a list")
-    return listed(names)
-
-
-def read_states(name: str, states: Iterable[Category]) -> list[Category]:
-    if type(states) is list and _PLAIN_TYPES.issuperset(map(type, states)):
-        return states
-    if isinstance(states, (str, *_UNORDERED)) or not isinstance(states, Iterable):
-        raise TypeError(f"the states of {name!r} must be a list; got {states!r}")
-    values = [state.item() if isinstance(state, np.generic) else state for state in states]
-    for value in values:
-        if not isinstance(value, Category) or value != value:
-            raise TypeError(f"the states of {name!r} must be strings, numbers or booleans; got {value!r}")
-    return values
+# By the core's VariableKind.
+_DENSITY = 2
 
 
 def read_positions(data: Rows) -> NDArray[Any] | None:
@@ -94,7 +60,8 @@ class Vocabulary(RowReader):
         columns = columns_of(model)
         super().__init__("BayesianNetwork", columns)
         self.names = columns.names or []
-        self.codebook = self._known = columns.categories or []
+        self._known = columns.categories or []
+        self.codebook = [known if len(known) else None for known in self._known]
         self.plain_width = -1
         self._model = model
         self._numbers = {name: number for number, name in enumerate(self.names)}
@@ -122,14 +89,32 @@ class Vocabulary(RowReader):
             raise ValueError("variables is empty; name at least one, or pass None for all")
         return names, [self.number(name) for name in names]
 
-    def findings(self, evidence: Evidence) -> list[tuple[int, int | FloatArray]]:
+    @derived
+    def _continuous(self) -> list[int]:
+        return [number for number, known in enumerate(self.codebook) if known is None]
+
+    @derived
+    def _without_leaves(self) -> tuple[list[str], list[int]]:
+        leaves = {number for number in self._continuous if self._model.variable_kind(number) == _DENSITY}
+        numbers = [number for number in range(self.count) if number not in leaves] if leaves else []
+        if leaves and not numbers:
+            raise ValueError("the network has only density leaves, which have no marginals; draw samples")
+        return [self.names[number] for number in numbers] or self.names, numbers
+
+    def summarised(self, variables: Names | None) -> tuple[list[str], list[int]]:
+        """As `chosen`, for marginals."""
+        return self._without_leaves if variables is None else self.chosen(variables)
+
+    def findings(self, evidence: Evidence) -> list[tuple[int, float | FloatArray]]:
         if evidence is not None and not hasattr(evidence, "items"):
             raise TypeError(f"evidence must map variables to states; got {type(evidence).__name__}")
-        findings: list[tuple[int, int | FloatArray]] = []
+        findings: list[tuple[int, float | FloatArray]] = []
         for name, value in () if evidence is None else evidence.items():
             number = self.number(name)
-            finding: int | FloatArray | None
-            if type(value) in _PLAIN_TYPES:
+            finding: float | FloatArray | None
+            if self.codebook[number] is None:
+                finding = read_measurement(name, value)
+            elif type(value) in PLAIN_TYPES:
                 finding = self._plain_state_number(number, value)
             elif isinstance(value, Mapping) or np.ndim(value) > 0:
                 finding = read_likelihood(name, value, self._states_of(number))
@@ -140,20 +125,25 @@ class Vocabulary(RowReader):
         return findings
 
     def read(self, data: Rows) -> Features:
-        """Rows as state numbers, with a column for each variable."""
+        """Rows as state numbers and values, with a column for each variable."""
         n_variables = len(self.names)
         if (codes := read_positions(data)) is not None:
             self._check_width(codes.shape[1])
-            self._warn_if_values(codes)
+            self._refuse_if_states(codes)
+            if self._continuous and is_masked(data):
+                codes = np.ma.filled(data.astype(np.float64), np.nan)
             return Features(codes, len(codes), n_variables, self.names, self._known)
         table = Table(self._by_column(data), "the data")
-        columns = [np.broadcast_to(np.int8(GAP), table.n_rows)] * n_variables
+        columns = [
+            np.broadcast_to(np.float64(np.nan) if self._continuous else np.int8(GAP), table.n_rows)
+        ] * n_variables
         is_pandas = hasattr(data, "iloc")
         lost = []
         for number, position in self._match_columns(table).items():
             column = table.query_column(position)
-            columns[number] = self._read_column(column, number)
-            if is_pandas:
+            is_discrete = self.codebook[number] is not None
+            columns[number] = self._read_column(column, number) if is_discrete else column.numbers()
+            if is_pandas and is_discrete:
                 lost += self._lost_states(column, columns[number], number)
         if lost:
             warn(
@@ -163,29 +153,34 @@ class Vocabulary(RowReader):
         return Features(columns, table.n_rows, n_variables, self.names, self._known)
 
     @derived
-    def _misleading_variable(self) -> int | None:
-        """If all states spell whole numbers, the first variable in which they are not their positions."""
-        found = None
-        for number, states in enumerate(self.states):
-            values = _core.meanings(states)
-            if not all(isinstance(value, int) for value in values):
-                return None
-            if found is None and values != list(range(len(values))):
-                found = number
-        return found
+    def _has_misleading_states(self) -> bool:
+        """Whether all states spell whole numbers, and not always their positions."""
+        meanings = [_core.meanings(states) for states in self.states]
+        are_whole = all(isinstance(value, int) for values in meanings for value in values)
+        return are_whole and any(values != list(range(len(values))) for values in meanings)
 
-    def _warn_if_values(self, codes: NDArray[Any]) -> None:
+    def _refuse_if_states(self, codes: NDArray[Any]) -> None:
         """An integer array holds positions, but `frame.to_numpy()` looks the same."""
-        if (number := self._misleading_variable) is None or len(codes) == 0:
+        if not self._has_misleading_states:
             return
-        for column, known in zip(codes[:FIRST_ROWS].T, self._known, strict=True):
-            if UNKNOWN in known.find(list(set(column.tolist()) - {GAP})):
+        differing = []
+        for number, known in enumerate(self.codebook):
+            if known is None:
+                continue
+            numbers = np.unique(codes[:, number])
+            as_states = known.find(numbers.tolist())
+            as_states[(as_states == UNKNOWN) & (numbers == GAP)] = GAP
+            if UNKNOWN in as_states:
                 return
-        warn(
-            "an integer array holds positions among the states, yet its numbers could also be the states "
-            f"themselves, such as {self.states[number]} of {self.names[number]!r}; to have them read as "
-            "states, pass a data frame, or the array as floats"
-        )
+            if (as_states != numbers).any():
+                differing.append(number)
+        if differing:
+            raise ValueError(
+                "the numbers of this integer array could be positions among the states, or the states "
+                f"themselves, such as {self.states[differing[0]]} of {self.names[differing[0]]!r}; pass "
+                "the states "
+                "in a data frame, or in an array of floats"
+            )
 
     def _by_column(self, data: Any) -> Any:
         """A list with a dict for each case as a dict of columns. Anything else is left alone."""
@@ -249,22 +244,38 @@ class Vocabulary(RowReader):
         pairs = zip(self.states, types, strict=True)
         return [np.array(states) if len(own) == 1 and str not in own else None for states, own in pairs]
 
-    def columns(self, codes: NDArray[np.int32]) -> dict[str, NDArray[Any]]:
-        """The states that cases x variables of numbers stand for, with None for a gap."""
-        has_gaps = codes.min(initial=0) == GAP
-        every: Iterable[tuple[str, Any, Any, Any]] = zip(
-            self.names, self._values, self._typed_states, codes.T, strict=True
-        )
+    def state_array(self, number: int) -> NDArray[Any]:
+        """The states of a variable that must be discrete, as class labels."""
+        if not (states := self._states_of(number)):
+            raise ValueError(f"{self.names[number]!r} is continuous, and has no states to decide among")
+        return np.array(states, dtype=None if len(set(map(type, states))) == 1 else object)
+
+    def case(self, numbers: Iterable[int], codes: NDArray[Any], values: Any = None) -> dict[str, Any]:
+        """Some variables with their states, or their values."""
+        names, states = self.names, self.states
         return {
-            name: (values if typed is None or has_gaps else typed)[column]
-            for name, values, typed, column in every
+            names[number]: states[number][code] if states[number] else float(values[number])
+            for number, code in zip(numbers, codes.tolist(), strict=True)
+        }
+
+    def columns(self, codes: NDArray[np.int32], values: FloatArray) -> dict[str, NDArray[Any]]:
+        """What cases x variables of state numbers and of values stand for, with None for an absent state."""
+        has_gaps = codes.min(initial=0) == GAP
+        every: Iterable[tuple[str, Any, Any]] = zip(self.names, self._values, self._typed_states, strict=True)
+        return {
+            name: values[:, j].copy()
+            if states is None
+            else (states if typed is None or has_gaps else typed)[codes[:, j]]
+            for j, (name, states, typed) in enumerate(every)
         }
 
     def marginals_frame(self, marginals: dict[str, FloatArray], like: Rows) -> Any:
         columns = {
             (name, state): column
             for name, values in marginals.items()
-            for state, column in zip(self._states_of(self.number(name)), values.T, strict=True)
+            for state, column in zip(
+                self._states_of(self.number(name)) or ["mean", "variance"], values.T, strict=True
+            )
         }
         if _is_polars(like):
             return frame_of({f"{name}={state}": column for (name, state), column in columns.items()}, like)

@@ -1,9 +1,9 @@
-"""Discrete Bayesian networks."""
+"""Bayesian networks: their queries, and learning their parameters."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias, cast
 
@@ -11,17 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._base.density import IncrementalDensity, sample_count
+from .._base.density import sample_count
 from .._base.fitted import Fitted
-from .._base.live import WithLiveOptions
 from .._base.options import with_options
-from .._data.columns import Category
 from .._data.inputs import Features, FloatArray, Rows, Seed, seed_from
-from .data import Evidence, Names, Vocabulary, check_name, frame_of, listed, ordered, read_states
+from .._decision.decision import Decision, make_decision
+from .._decision.terms import read_actions, read_groups, read_terms
+from .data import Evidence, Vocabulary, frame_of
+from .editing import EditableNetwork, Native
+from .names import Names, listed
 from .picture import html_of, svg_of
-from .tables import Probabilities, read_table
 
-Native: TypeAlias = _core.network.BayesianNetwork
 OnImpossible: TypeAlias = Literal["raise", "nan"]
 
 
@@ -32,9 +32,9 @@ class MarginalEstimates:
     Attributes
     ----------
     marginals, standard_errors : dict
-        For each variable, an array in the order of its states.
+        For each variable, an array in the order of its states, or for a Gaussian of its mean and variance.
     effective_sample_size : float
-        How many unweighted samples the weighted ones are worth. Below about 100, distrust the errors.
+        How many unweighted samples the weighted ones are worth.
     log_evidence : float
         The log of the estimated probability of the evidence.
     """
@@ -46,27 +46,40 @@ class MarginalEstimates:
 
 
 @with_options
-class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
-    """A Bayesian network over discrete variables, with exact inference.
+class BayesianNetwork(EditableNetwork):
+    """A Bayesian network of discrete variables, Gaussians and leaves with any density, with exact inference.
 
-    Evidence maps a variable's name to a state, or to a likelihood for each of its states. Data is a
-    data frame or a dict of columns, whose values match states by name and whose gaps and
-    absent columns are unobserved; or an integer array of the states' positions, with -1 for a gap.
+    Evidence maps a variable's name to a state, to a likelihood for each of its states, or to the value of a
+    continuous one. None and NaN are unobserved.
+
+    Data is a data frame, a dict of columns or a list with a dict for each case. Columns match variables by
+    name, whatever spaces surround it; an absent one is unobserved, and one that is no variable is ignored
+    with a warning. Values match states by name, so 1, 1.0 and "1" are one state, and so are True and
+    "TRUE"; an unknown one raises. The text "nan" is a gap, and `pandas.read_csv` takes "None" and "NA"
+    for gaps unless it is given ``keep_default_na=False, na_values=[""]``. An array has a column for each
+    variable. An integer array holds the states' positions, with -1 for a gap, and is refused if its
+    numbers could as well be other states.
 
     Parameters
     ----------
-    alpha : float
-        The pseudo-count that `fit` adds to each cell of each table.
+    alpha : float, optional
+        The pseudo-count that `fit` adds to each cell of each table. Without it or `equivalent_sample_size`,
+        tables are plain frequencies, except that the states which a row never saw share half a case, or a
+        twentieth of the row's cases if that is less. 0 makes them impossible.
     equivalent_sample_size : float
         A pseudo-count for each table, spread evenly over its cells (the BDeu prior).
+    sample_size : float, optional
+        The number of cases that given parameters stand for, which `partial_fit` needs to know.
     max_iter : int
         The most steps of EM, which runs if the data has gaps.
-    tol : float
-        EM stops when a step raises the mean log-likelihood, with the prior, by less than this.
+    tol : float, optional
+        Plain EM stops when a step raises the mean log-likelihood, with the prior, by less than this. By
+        default accelerated EM runs until nothing is left to gain.
     random_state : int, generator or None
         Draws the start of EM for hidden variables that have no tables. By default a fit is repeatable.
     memory_limit : number
-        The bytes that the tables of one exact query or batch may take.
+        The bytes that the tables of one exact query or batch may take, on all threads together. A query that
+        needs more, or a table of 2^31 cells, raises `MemoryLimitError` before anything is computed.
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
     verbose : bool
@@ -83,109 +96,130 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
     """
 
     #: `memory_limit` applies without a fit, and a saved network holds the others for its next one.
-    _live = ("alpha", "equivalent_sample_size", "max_iter", "tol", "random_state", "memory_limit")
+    _live = (
+        "alpha",
+        "equivalent_sample_size",
+        "sample_size",
+        "max_iter",
+        "tol",
+        "random_state",
+        "memory_limit",
+    )
     _kind = "bayesian_network"
     _accepts: ClassVar[dict[str, bool]] = {"allow_nan": True, "categorical": True, "string": True}
-    #: A copy of the model that takes edits in place, until a query makes it the fitted state.
-    _draft = cast("Native | None", None)
 
     _: KW_ONLY
-    alpha: float = 0.0
+    alpha: float | None = None
     equivalent_sample_size: float = 0.0
+    sample_size: float | None = None
     max_iter: int = 200
-    tol: float = 1e-6
+    tol: float | None = None
     random_state: Seed = 0
     memory_limit: float = 2_000_000_000
 
     def __post_init__(self) -> None:
         self._adopt(Native([]))
 
-    @classmethod
-    def from_variables(cls, variables: Iterable[Mapping[str, Any]], **parameters: Any) -> Self:
-        """A network from dicts of the arguments of `add`, in any order, which is kept."""
-        given = list(variables)
-        for one in given:
-            if not (isinstance(one, Mapping) and {"name", "states"} <= one.keys()):
-                raise TypeError(
-                    f"each variable must be a dict with 'name' and 'states', and may have 'parents' and "
-                    f"'table'; got {one!r:.80}"
-                )
-        states = {one["name"]: read_states(one["name"], one["states"]) for one in given}
-        return cls(**parameters)._adopt(Native([_variable(states.__getitem__, **one) for one in given]))
-
-    def add(
-        self, name: str, states: Iterable[Category], parents: Names = (), table: Probabilities | None = None
-    ) -> None:
-        """Adds a variable whose parents are already in the network.
-
-        `table` has an axis for each parent, in order, and then one for the variable's own states. A dict,
-        a pandas series or a data frame is read by its labels. Without a table, the variable
-        waits for `fit` or `set_table`.
-        """
-        with self._turn():
-            variable = _variable(self.states, name, states, parents, table)
-            self._editable().add(variable)
-
-    def set_table(self, name: str, table: Probabilities | None) -> None:
-        """Replaces a variable's table, or with None removes it."""
-        with self._turn():
-            axes = [(member, self.states(member)) for member in (*self.parents(name), name)]
-            values, model = read_table(name, table, axes), self._editable()
-            model.set_table(model.index_of(name), values)
-
-    @property
-    def variables(self) -> list[str]:
-        """The names of the variables, in the order in which they were added."""
-        return self._latest.names()
-
-    @property
-    def arcs(self) -> list[tuple[str, str]]:
-        """Each pair of a parent and a child, in the order of the children."""
-        return self._latest.arcs()
-
-    def states(self, name: str) -> list[Any]:
-        """A variable's states, in order."""
-        model = self._latest
-        return model.states(model.index_of(name))
-
-    def parents(self, name: str) -> list[str]:
-        """A variable's parents, in the order of the axes of its table."""
-        model = self._latest
-        return [model.name(parent) for parent in model.parents(model.index_of(name)).tolist()]
-
-    def table(self, name: str) -> FloatArray:
-        """A variable's probabilities given its parents, read-only; `set_table` changes them."""
-        model = self._latest
-        number = model.index_of(name)
-        values = model.table(number)
-        if values.size == 0:
-            raise ValueError(f"variable {name!r} has no table; set one, or fit the network to data")
-        values.flags.writeable = False
-        return values.reshape(model.table_shape(number))
-
     def marginals(self, evidence: Evidence = None, variables: Names | None = None) -> dict[str, FloatArray]:
-        """The posterior of each of `variables` (by default all), in the order of its states."""
+        """For each of `variables`, the posterior of its states, or a Gaussian's mean and variance.
+
+        By default they are all but the density leaves, whose posteriors have no such summary.
+        """
         model, words = self._asked()
-        names, numbers = words.chosen(variables)
+        names, numbers = words.summarised(variables)
         return dict(zip(names, model.marginals(words.findings(evidence), numbers), strict=True))
 
     def joint(self, variables: Names, evidence: Evidence = None) -> FloatArray:
-        """The posterior of `variables` together, with an axis for each."""
+        """The posterior of discrete `variables` together, with an axis for each."""
         model, words = self._asked()
         return model.joint(words.findings(evidence), words.chosen(variables, as_axes=True)[1])
 
     def log_evidence(self, evidence: Evidence) -> float:
-        """The log probability of the evidence; ``-inf`` if it is impossible."""
+        """The log probability, or density, of the evidence; ``-inf`` if it is impossible.
+
+        Soft evidence counts with its likelihoods as given. A value that the other findings determine exactly
+        counts as 1 if it agrees to ten digits.
+        """
         model, words = self._asked()
         return model.log_evidence(words.findings(evidence))
 
-    def most_probable(self, evidence: Evidence = None) -> dict[str, Any]:
-        """The most probable state of all variables together."""
+    def most_probable(self, evidence: Evidence = None, variables: Names | None = None) -> dict[str, Any]:
+        """The most probable states of discrete `variables` together, the rest summed out.
+
+        By default they are all. Each Gaussian then has its mean given those states, and an unobserved leaf
+        NaN.
+        """
         model, words = self._asked()
-        codes = model.most_probable(words.findings(evidence)).tolist()
-        return {
-            name: states[code] for name, states, code in zip(words.names, words.states, codes, strict=True)
+        if variables is None:
+            codes, values = model.most_probable_case(words.findings(evidence))
+            return words.case(range(words.count), codes[0], values.ravel())
+        numbers = words.chosen(variables)[1]
+        return words.case(numbers, model.most_probable(words.findings(evidence), numbers))
+
+    def information(self, target: str, evidence: Evidence = None) -> dict[str, float]:
+        """For each unobserved discrete variable, the bits that observing it would tell of `target`.
+
+        The greatest comes first. The target is discrete too.
+        """
+        model, words = self._asked()
+        return model.information(words.findings(evidence), words.number(target))
+
+    def intervene(self, settings: Mapping[str, Any]) -> Self:
+        """A new network in which these variables are set from outside, and so tell nothing of their causes.
+
+        A setting is a state, a probability for each state, or a number, which makes the variable a Gaussian
+        of variance 0.
+        """
+        fitted = self._fitted
+        findings = cast(Vocabulary, fitted.reader).findings(settings)
+        if len(findings) < len(settings):
+            raise ValueError("a variable cannot be set to a gap; leave it out of the settings")
+        return copy.copy(self)._adopt(fitted.model.intervene(findings))
+
+    def decide(
+        self,
+        target: str,
+        cases: Rows,
+        *,
+        loss: Any = None,
+        actions: Sequence[Any] | None = None,
+        priors: Any = None,
+        groups: ArrayLike | None = None,
+        reject_threshold: float | None = None,
+        reject_cost: float | None = None,
+    ) -> Decision:
+        """Decides on a discrete variable in each case, from its exact posterior.
+
+        `cases` are data, or the evidence of one case. The other arguments are those of `patrec.decide`, with
+        the target's states as the classes, and `priors` in place of its marginal.
+
+        Examples
+        --------
+        >>> from patrec import BayesianNetwork
+        >>> net = BayesianNetwork()
+        >>> net.add("ill", ["no", "yes"], table=[0.9, 0.1])
+        >>> net.add("test", ["-", "+"], ["ill"], [[0.9, 0.1], [0.1, 0.9]])
+        >>> costs = {"no": {"wait": 0, "treat": 1}, "yes": {"wait": 5, "treat": 0}}
+        >>> net.decide("ill", {"test": ["-", "+"]}, loss=costs, actions=["wait", "treat"]).label.tolist()
+        ['wait', 'treat']
+        """
+        model, words = self._asked()
+        number = words.number(target)
+        states = words.state_array(number)
+        is_one_case = isinstance(cases, Mapping) and all(np.ndim(value) == 0 for value in cases.values())
+        rows = words.read([cases] if is_one_case else cases)
+        keys, choices = read_groups(groups, rows.n_rows), read_actions(actions)
+        rule = read_terms(states, priors, loss, choices) | {
+            "reject_threshold": reject_threshold,
+            "reject_cost": reject_cost,
         }
+        with self._running():
+            posterior = model.marginals_batch(rows.data, [number], False)[0]
+        if priors is not None or keys:
+            rule["fitted_priors"] = model.marginals([], [number])[0]
+        return make_decision(
+            _core.decide(posterior, rule, keys.codes if keys else None), states, choices, keys, cases
+        )
 
     def d_separated(self, a: Names, b: Names, given: Names | None = None) -> bool:
         """Whether the graph alone makes `a` independent of `b` once `given` is observed."""
@@ -201,7 +235,7 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
         as_frame: bool = False,
         on_impossible: OnImpossible = "raise",
     ) -> Any:
-        """The posteriors of many cases: for each of `variables`, an array of cases x states.
+        """The posteriors of many cases: for each of `variables`, a row of `marginals` for each case.
 
         Parameters
         ----------
@@ -214,7 +248,7 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
             What to do about cases of probability zero.
         """
         model, words = self._asked()
-        names, numbers = words.chosen(variables)
+        names, numbers = words.summarised(variables)
         with self._running():
             arrays = model.marginals_batch(words.read(cases).data, numbers, _marks(on_impossible))
         marginals = dict(zip(names, arrays, strict=True))
@@ -225,24 +259,24 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
     ) -> Any:
         """The cases with their gaps filled by `most_probable`, as a dict of columns or a frame.
 
-        With ``on_impossible="nan"``, a case of probability zero has None for every state.
+        With ``on_impossible="nan"``, a case of probability zero has None for every state, and NaN for every
+        value.
         """
         model, words = self._asked()
         with self._running():
-            codes = model.most_probable_batch(words.read(cases).data, _marks(on_impossible))
-        columns = words.columns(codes)
+            columns = words.columns(*model.most_probable_cases(words.read(cases).data, _marks(on_impossible)))
         return frame_of(columns, cases) if as_frame else columns
 
     def sample(
         self, n_samples: int = 1, random_state: Seed = None, evidence: Evidence = None
     ) -> dict[str, NDArray[Any]]:
-        """Independent draws from the exact posterior, as a column of states for each variable."""
+        """Independent draws from the exact posterior, as a column of states or values for each variable."""
         model, words = self._asked()
         with self._running():
-            codes = model.sample_states(
+            drawn = model.sample_cases(
                 words.findings(evidence), sample_count(n_samples), seed_from(random_state)
             )
-        return words.columns(codes)
+        return words.columns(*drawn)
 
     def likelihood_weighting(
         self,
@@ -252,9 +286,20 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
         n_samples: int = 100_000,
         random_state: Seed = None,
     ) -> MarginalEstimates:
-        """Approximate marginals with standard errors, for queries past `memory_limit`."""
+        """Marginals by importance sampling, with standard errors, also for queries past `memory_limit`.
+
+        If the ancestors of the evidence fit the limit, they are drawn from their exact posterior. Otherwise
+        the proposal comes from loopy propagation, is adapted on trial draws, and is mixed with flatter
+        versions of itself. Gaussians are always drawn exactly, given the states.
+
+        Raises
+        ------
+        ValueError
+            If the weights are so uneven that the errors might not hold: the samples must be worth 200, or
+            half their number.
+        """
         model, words = self._asked()
-        names, numbers = words.chosen(variables)
+        names, numbers = words.summarised(variables)
         with self._running():
             marginals, errors, *totals = model.likelihood_weighting(
                 words.findings(evidence), numbers, sample_count(n_samples), seed_from(random_state)
@@ -271,10 +316,18 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
         *,
         equivalent_sample_size: float | None = None,
     ) -> Self:
-        """Learns the tables: by counting or, if the data has gaps or lacks a variable, by EM.
+        """Learns the parameters: by counting and least squares or, with gaps or hidden variables, by EM.
 
         `alpha` and `equivalent_sample_size`, if given, stand in for the network's own in this fit alone.
         A weight counts as that many rows.
+
+        Variances are those of greatest likelihood. A configuration of a Gaussian's discrete parents with too
+        few rows to leave a residual takes its coefficients and variance from all rows, and one without any
+        row also its intercept, or its density. A row of a table without any count is uniform.
+
+        Parameters that involve a hidden variable start from their present values. If they are absent, or
+        the same for all its states, they start at random. A variable with nothing observed at or below it
+        keeps its parameters, with a warning.
         """
         prior = {"alpha": alpha, "equivalent_sample_size": equivalent_sample_size}
         prior = {key: value for key, value in prior.items() if value is not None}
@@ -286,53 +339,16 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
             return self._finish(model, features)
 
     def partial_fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Adds complete rows to the counts of earlier fits. Tables that were given or read are replaced."""
+        """Adds complete rows to those of earlier fits. A density leaf cannot be fitted in parts.
+
+        Parameters that were given, read or edited count as `sample_size` cases drawn from the network.
+        """
         return super().partial_fit(X, y, sample_weight)
 
     @property
     def log_likelihood_history_(self) -> FloatArray:
         """The mean log-likelihood before each step of the last EM fit; empty after a fit by counting."""
         return self._latest.log_likelihood_history()
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of variables."""
-        return self._latest.n_features
-
-    @property
-    def feature_names_in_(self) -> NDArray[Any]:
-        """The names of the variables."""
-        return np.array(self.variables, dtype=object)
-
-    @property
-    def _latest(self) -> Native:
-        """For a look at the structure or a table, which between edits must not cost a copy."""
-        draft = self._draft
-        return self._state.model if draft is None else draft
-
-    def _editable(self) -> Native:
-        """Needs the turn."""
-        if self._draft is None:
-            self._draft = self._state.model.clone()
-        return self._draft
-
-    def _publish(self) -> None:
-        with self._turn():
-            if (draft := self._draft) is not None:
-                draft.set_options(self._options())
-                self._swap_in(replace(self._state_of(draft), unapplied=frozenset()))
-
-    def _swap_in(self, fitted: Fitted[Native]) -> Self:
-        with self._turn():
-            super()._swap_in(fitted)
-            vars(self).pop("_draft", None)
-        return self
-
-    @property
-    def _fitted(self) -> Fitted[Native]:
-        if self._draft is not None:
-            self._publish()
-        return super()._fitted
 
     def _asked(self) -> tuple[Native, Vocabulary]:
         """The model and the vocabulary that answer one query."""
@@ -369,13 +385,6 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
         features = self._read_training(X)
         return self._build(), features
 
-    def _attributes(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """A copy must not share the draft, which still changes."""
-        attributes, slots = super()._attributes()
-        if (draft := attributes.pop("_draft", None)) is not None:
-            attributes["_state"] = self._state_of(draft.clone())
-        return attributes, slots
-
     def _repr_svg_(self) -> str | None:
         return svg_of(copy.copy(self))
 
@@ -394,24 +403,6 @@ class BayesianNetwork(WithLiveOptions[Native], IncrementalDensity[Native]):
 def whole_bytes(limit: float) -> float:
     """People write 8e9, or infinity for no limit. The core names anything else that is wrong."""
     return int(min(limit, 2**62)) if isinstance(limit, float) and limit >= 0 else limit
-
-
-def _variable(
-    states_of: Callable[[str], list[Category]],
-    name: str,
-    states: Iterable[Category],
-    parents: Names = (),
-    table: Probabilities | None = None,
-) -> tuple[str, list[Category], list[str], FloatArray | None]:
-    check_name(name)
-    parent_names = ordered(parents, "parents")
-    values = read_states(name, states)
-    try:
-        axes = [(parent, states_of(parent)) for parent in parent_names] + [(name, values)]
-    except (KeyError, ValueError):
-        # The core names the unknown parent.
-        axes = None
-    return name, values, parent_names, read_table(name, table, axes)
 
 
 def _marks(on_impossible: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from itertools import pairwise
@@ -27,7 +27,11 @@ _MOST_ROWS = 10
 _MOST_PLACES = 5000
 _MOST_PLACES_IN_NOTEBOOK = 1500
 
-Rows = list[tuple[str, float]]
+#: The corners of a discrete variable, and of a continuous one.
+_RADII = (4.0, 11.0)
+
+#: A state and its probability, or a label and a number as text.
+Rows = list[tuple[str, float | str]]
 
 
 @dataclass(frozen=True)
@@ -109,22 +113,36 @@ def picture_of(
     net: BayesianNetwork,
     parents: list[list[int]],
     marginals: Mapping[str, FloatArray],
-    observed: Collection[str] = (),
+    observed: Mapping[str, object] | None = None,
 ) -> Picture:
-    """The variables that are in `marginals` get a bar for each state."""
-    names = net.variables
-    rows = [_rows(net.states(name), marginals[name]) if name in marginals else [] for name in names]
+    """The variables that are in `marginals` get a bar for each state, or their mean and deviation."""
+    names, observed = net.variables, observed or {}
+    rows = [_rows(net.states(name), marginals.get(name), observed.get(name)) for name in names]
     sizes = [_size(printable(name), own) for name, own in zip(names, rows, strict=True)]
     layout = lay_out(parents, sizes)
     picture = Picture([_arrow(points) for points in layout.arcs.values()])
     for name, own, (x, y), (width, height) in zip(names, rows, layout.centres, sizes, strict=True):
-        outline = Box(x - width / 2, y - height / 2, width, height, "none", LINE, 4)
+        outline = Box(
+            x - width / 2, y - height / 2, width, height, "none", LINE, _RADII[not net.states(name)]
+        )
         _add_variable(picture, outline, printable(name), own, name in observed)
     return picture
 
 
-def _rows(states: Sequence[object], probabilities: FloatArray) -> Rows:
-    rows = [(printable(state), float(p)) for state, p in zip(states, probabilities, strict=True)]
+def _rows(states: Sequence[object], marginal: FloatArray | None, finding: object) -> Rows:
+    if not states and isinstance(finding, float):
+        return [("value", f"{finding:.4g}")]
+    if marginal is None:
+        return []
+    return (
+        _bars(states, marginal)
+        if states
+        else [("mean", f"{marginal[0]:.4g}"), ("sd", f"{marginal[1] ** 0.5:.4g}")]
+    )
+
+
+def _bars(states: Sequence[object], probabilities: FloatArray) -> Rows:
+    rows: Rows = [(printable(state), float(p)) for state, p in zip(states, probabilities, strict=True)]
     if len(rows) <= _MOST_ROWS:
         return rows
     ranked = (-probabilities).argsort(kind="stable")
@@ -157,13 +175,15 @@ def _add_variable(picture: Picture, outline: Box, title: str, rows: Rows, is_obs
     picture.boxes.append(Box(left, top, outline.width, outline.height, "#ffffff", radius=outline.radius))
     picture.boxes.append(Box(left, top, outline.width, _TITLE_HEIGHT, title_fill, radius=outline.radius))
     picture.labels.append(Label(title, (left + right) / 2, top + 15, _TITLE_SIZE, "middle"))
-    for number, (state, probability) in enumerate(rows, 1):
+    for number, (label, value) in enumerate(rows, 1):
         baseline = top + _TITLE_HEIGHT + number * _ROW_HEIGHT
-        bar_left = right - _PAD - _PERCENT - _BAR
-        picture.boxes.append(Box(bar_left, baseline - 7.5, _BAR, 8, "#eef1f4"))
-        picture.boxes.append(Box(bar_left, baseline - 7.5, _BAR * probability, 8, bar_fill))
-        picture.labels.append(Label(state, left + _PAD, baseline, _ROW_SIZE, "start"))
-        picture.labels.append(Label(_percent(probability), right - _PAD, baseline, _ROW_SIZE, "end"))
+        if not isinstance(value, str):
+            bar_left = right - _PAD - _PERCENT - _BAR
+            picture.boxes.append(Box(bar_left, baseline - 7.5, _BAR, 8, "#eef1f4"))
+            picture.boxes.append(Box(bar_left, baseline - 7.5, _BAR * value, 8, bar_fill))
+        text = value if isinstance(value, str) else _percent(value)
+        picture.labels.append(Label(label, left + _PAD, baseline, _ROW_SIZE, "start"))
+        picture.labels.append(Label(text, right - _PAD, baseline, _ROW_SIZE, "end"))
     picture.boxes.append(outline)
 
 

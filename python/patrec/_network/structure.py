@@ -11,16 +11,24 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._base.errors import warn
 from .._base.progress import running
-from .._data.columns import Column, warn_if_respelled
-from .._data.inputs import Features, Rows, counted_rows
+from .._data.columns import warn_if_respelled
+from .._data.inputs import Rows, counted_rows
 from .._data.table import Table
-from .data import FIRST_ROWS, GAP_TEXTS, QUESTION_MARK_REMEDY, read_positions
+from .data import read_positions
 from .network import BayesianNetwork
+from .training import (
+    FIRST_ROWS,
+    Continuous,
+    Training,
+    named_positions,
+    names_or_default,
+    read_columns,
+    training_of,
+    warn_of_odd_states,
+)
 
 #: Pairs of a parent and a child.
 Arcs: TypeAlias = Iterable[Sequence[str]]
-
-_FEW_STATES = 50
 
 
 def learn_network(
@@ -28,6 +36,7 @@ def learn_network(
     method: str = "hill-climb",
     score: str = "bic",
     *,
+    continuous: Continuous = None,
     sample_weight: ArrayLike | None = None,
     max_parents: int | None = None,
     required_arcs: Arcs | None = None,
@@ -37,23 +46,36 @@ def learn_network(
     patience: int = 100,
     max_restarts: int = 10,
     root: str | None = None,
-    alpha: float = 0.0,
+    alpha: float | None = None,
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> BayesianNetwork:
-    """Learns the arcs and the tables of a discrete Bayesian network.
+    """Learns the arcs and the parameters of a Bayesian network of discrete variables and Gaussians.
+
+    The order of the columns does not change the arcs, but for a tree's default root. There may be 5,000
+    columns, each of up to 1,000 states, and the search makes no table of more than 2^20 entries. It keeps a
+    copy of the data, at up to six bytes for a state and eight for a measurement.
+
+    With gaps, a tree weighs each pair on the rows that observe both. Hill climbing starts from that tree and,
+    ten times, draws every gap from the present network, with a fixed seed, and searches the completed rows.
+    That needs networks small enough for exact inference.
 
     Parameters
     ----------
     data : data frame, dict of columns or array
-        Each distinct value of a column is a state, and rows may have gaps. An array's columns are named
-        ``x0``, ``x1``, ...; an integer array holds the positions of states, with -1 for a gap.
+        Rows may have gaps. Each distinct value of a discrete column is a state, and a categorical column
+        keeps those that it declares. An array's columns are named ``x0``, ``x1``, ...; an integer array
+        holds the positions of states, with -1 for a gap.
     method : {"hill-climb", "chow-liu"}
         A tabu search over all graphs, or the tree of greatest likelihood.
     score : {"bic", "bdeu"}
-        What hill climbing maximises.
+        What hill climbing maximises: the log-likelihood less log(rows) / 2 for each free parameter, or the
+        log marginal likelihood under uniform Dirichlet priors. Gaussians are always scored by the first.
+    continuous : list of names, optional
+        The columns that become Gaussians. By default those of numbers with more than 20 values, unless the
+        data is an integer array. A Gaussian is never the parent of a discrete variable.
     sample_weight : array of shape (n_rows,), optional
-        A weight counts as that many rows.
+        A weight counts as that many rows, so hill climbing refuses a sum below 2.
     max_parents : int, optional
     required_arcs, forbidden_arcs : list of (parent, child), optional
     equivalent_sample_size : float
@@ -63,12 +85,12 @@ def learn_network(
     patience : int
         The steps without a better network after which the search turns back to the best.
     max_restarts : int
-        The most rounds in which each variable is cut loose and joined again. With 0 for both this and
-        `patience` the search is plainly greedy.
+        The most rounds in which each variable is moved to its best place in the order of the graph, and
+        cut loose and joined again. With 0 for both this and `patience` the search is plainly greedy.
     root : str, optional
-        The root of a Chow-Liu tree; by default the first column.
-    alpha : float
-        The pseudo-count of each cell of the learned tables.
+        The root of a Chow-Liu tree; by default the first discrete column, if there is one.
+    alpha : float, optional
+        The pseudo-count of each cell of the learned tables, as for `BayesianNetwork`.
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
     verbose : bool
@@ -78,7 +100,7 @@ def learn_network(
     --------
     >>> from patrec import learn_network
     >>> data = {"rain": ["no", "no", "yes", "yes"], "wet": ["no", "yes", "yes", "yes"]}
-    >>> net = learn_network(data, method="chow-liu")
+    >>> net = learn_network(data, method="chow-liu", alpha=0)
     >>> net.parents("wet"), net.table("wet").tolist()
     (['rain'], [[0.5, 0.5], [0.0, 1.0]])
     """
@@ -92,8 +114,7 @@ def learn_network(
         "patience": patience,
         "max_restarts": max_restarts,
     }
-    options = {"method": method, "search": search, "root": root, "alpha": alpha}
-    features = _read_states(data, sample_weight)
+    features = _read_table(data, continuous, sample_weight)
     warn_of_odd_states(features)
     if features.n_columns == 1 and features.names:
         warn(
@@ -102,10 +123,18 @@ def learn_network(
         )
     states = [known.values() for known in features.categories] if features.categories else None
     schema = {"columns": _without_padding(features.names), "categories": states}
+    names = names_or_default(_without_padding(features.names), features.n_columns)
+    options = {
+        "method": method,
+        "search": search,
+        "root": root,
+        "alpha": alpha,
+        "continuous": [names[j] for j in features.continuous],
+    }
     with running(n_jobs, "learn_network" if verbose else None):
         model = _core.structure.learn_network(features.weighted(sample_weight), schema, options)
     if (positions := read_positions(data)) is not None:
-        _warn_of_values(positions)
+        _warn_of_values(positions, features.continuous)
     return BayesianNetwork(alpha=alpha, n_jobs=n_jobs)._finish(model, features)
 
 
@@ -148,21 +177,21 @@ def read_arcs(arcs: Arcs | None, argument: str) -> list[list[str]]:
     return pairs
 
 
-def _read_states(data: Rows, sample_weight: ArrayLike | None) -> Features:
+def _read_table(data: Rows, continuous: Continuous, sample_weight: ArrayLike | None) -> Training:
     if (codes := read_positions(data)) is not None:
-        return Features(codes, *codes.shape)
+        named = named_positions(continuous, names_or_default(None, codes.shape[1]))
+        cells = np.ma.filled(data.astype(np.float64), np.nan) if named else codes
+        return Training(cells, len(codes), codes.shape[1], continuous=named)
     table = Table(data, "the data")
     if table.n_rows == 0 or table.n_columns == 0:
         raise ValueError(f"the data is empty: it has {table.n_rows} rows and {table.n_columns} columns")
-    counted = counted_rows(sample_weight, table.n_rows)
-    columns = [_coded(table.column(j), counted) for j in range(table.n_columns)]
+    columns = read_columns(table, continuous, counted_rows(sample_weight, table.n_rows))
     for column in columns:
-        if not column.categories:
+        if np.isnan(column.values).all() if column.kind == "number" else not column.categories:
             raise ValueError(f"{column.label} has no value in any row of positive weight; drop it")
         if column.kind == "text":
             warn_if_respelled(column)
-    states = [_core.Categories(list(column.categories)) for column in columns]
-    return Features([column.values for column in columns], table.n_rows, table.n_columns, table.names, states)
+    return training_of(table, columns, [column.values for column in columns])
 
 
 def _without_padding(names: list[str] | None) -> list[str] | None:
@@ -171,35 +200,11 @@ def _without_padding(names: list[str] | None) -> list[str] | None:
     return stripped if len(set(stripped)) == len(stripped) > 0 else names
 
 
-def warn_of_odd_states(features: Features) -> None:
-    with_question_marks = []
-    unparsed = []
-    for j, known in enumerate(features.categories or ()):
-        states = known.values()
-        name = features.names[j] if features.names else f"x{j}"
-        if "?" in states:
-            with_question_marks.append(name)
-        if name.startswith(" "):
-            unparsed += [
-                (name, state) for state in states if state in GAP_TEXTS or str(state).startswith('"')
-            ]
-        if len(states) > max(features.n_rows / 2, _FEW_STATES):
-            warn(
-                f"column {name!r} has {len(states)} distinct values in {features.n_rows} rows, and each "
-                "becomes a state; put measurements into a few bins, and drop identifiers"
-            )
-    if with_question_marks:
-        warn(f"'?' becomes a state of column {with_question_marks[0]!r}; {QUESTION_MARK_REMEDY}")
-    if unparsed:
-        warn(
-            f"{unparsed[0][1]!r} becomes a state of column {unparsed[0][0]!r}. A space after each comma "
-            "hides gaps and quotes from pandas.read_csv, unless it is given skipinitialspace=True"
-        )
-
-
-def _warn_of_values(positions: NDArray[Any]) -> None:
+def _warn_of_values(positions: NDArray[Any], continuous: list[int]) -> None:
     """Numbers such as 1 and 2, or -1 and 1, are seldom meant as positions."""
     for j, highest in enumerate(positions.max(axis=0).tolist()):
+        if j in continuous:
+            continue
         # The first rows clear nearly every column that does hold positions.
         for rows in (FIRST_ROWS, None):
             numbers = np.unique(positions[:rows, j])
@@ -213,8 +218,3 @@ def _warn_of_values(positions: NDArray[Any]) -> None:
                     "themselves as states"
                 )
                 return
-
-
-def _coded(column: Column, counted: NDArray[np.bool_] | None) -> Column:
-    """The column with its declared categories as states, or else the values of the rows that count."""
-    return column if column.kind == "category" else column.coded().without_unused(counted)

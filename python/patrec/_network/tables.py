@@ -23,13 +23,13 @@ Probabilities: TypeAlias = ArrayLike | Mapping[Any, float]
 _UNLABELLED = (list, np.ndarray)
 
 
-def read_table(name: str, table: Probabilities | None, axes: Axes | None) -> FloatArray | None:
-    """The table, row-major. It may come with its parents' axes joined. Without `axes` it is not read."""
-    if table is None or axes is None:
+def read_table(name: str, table: Probabilities | None, axes: Axes) -> FloatArray | None:
+    """The table, row-major. It may come with its parents' axes joined."""
+    if table is None:
         return None
     shape = tuple([len(states) for _, states in axes])
     if not isinstance(table, _UNLABELLED):
-        table = _aligned(table, axes, f"the table of {name!r}")
+        table = aligned(table, axes, f"the table of {name!r}")
     try:
         values = np.asarray(table, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
@@ -43,7 +43,7 @@ def read_table(name: str, table: Probabilities | None, axes: Axes | None) -> Flo
 
 
 def read_likelihood(name: str, value: Probabilities, states: Sequence[Category]) -> FloatArray:
-    likelihood = np.asarray(_aligned(value, [(name, states)], f"the evidence on {name!r}"))
+    likelihood = np.asarray(aligned(value, [(name, states)], f"the evidence on {name!r}"))
     if likelihood.ndim != 1 or likelihood.dtype.kind not in "biuf":
         raise ValueError(
             f"the evidence on {name!r} must be a state, or a number for each of {states}; got {value!r}"
@@ -51,12 +51,21 @@ def read_likelihood(name: str, value: Probabilities, states: Sequence[Category])
     return likelihood.astype(np.float64)
 
 
+def read_measurement(name: str, value: Any) -> float | None:
+    """None for a gap."""
+    if type(value) is not float and np.ndim(value) == 0:
+        value = read_state(value, f"the evidence on {name!r}")
+    if isinstance(value, bool) or not isinstance(value, int | float | None):
+        raise ValueError(f"{name!r} is continuous, so evidence on it is a number; got {value!r}")
+    return None if value is None or math.isnan(value) else float(value)
+
+
 def read_state(value: Any, label: str) -> Category | None:
     """None for a gap."""
     return plain_values([value], label)[0]
 
 
-def _aligned(values: Any, axes: Axes, what: str) -> Any:
+def aligned(values: Any, axes: Axes, what: str) -> Any:
     """A dict, series or frame as an array in the order of the states. Anything else is left alone."""
     if is_frame(values):
         if hasattr(values, "iloc"):

@@ -42,6 +42,8 @@ def network(
 ) -> Axes:
     """Draws a network with parents above their children, and the posterior of each variable as bars.
 
+    A continuous variable has round corners, and a Gaussian shows its mean and standard deviation.
+
     Parameters
     ----------
     net : BayesianNetwork
@@ -56,7 +58,7 @@ def network(
         raise ValueError(f"net must be a BayesianNetwork; got {type(net).__name__}")
     parents = parents_to_draw(net)
     names = net.variables
-    observed = {names[number] for number, _ in net._asked()[1].findings(evidence)}
+    observed = {names[number]: finding for number, finding in net._asked()[1].findings(evidence)}
     picture = picture_of(net, parents, net.marginals(evidence) if marginals else {}, observed)
     left, top, width, height = picture.frame()
 

@@ -1,50 +1,13 @@
 #include "network/graph/graph.hpp"
 
-#include <cmath>
-#include <numeric>
+#include <optional>
+#include <utility>
 
-#include "runtime/constants.hpp"
+#include "network/graph/suggest.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec::network {
 namespace {
-
-/// Only this much of a name is compared when looking for similar ones.
-constexpr std::size_t kComparedLetters = 40;
-constexpr Index kSuggestions = 3;
-
-Index edit_distance(std::string_view first, std::string_view second) {
-  const auto folded = [](char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  };
-  std::vector<Index> row(second.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : first) {
-    Index diagonal = row[0]++;
-    for (Index j = 1; j < length(row); ++j) {
-      const Index replaced = diagonal + (folded(letter) == folded(second[j - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
-/// "; the nearest names are 'a', 'b'", or nothing if there is no name at all.
-std::string suggest(const std::string& name, const std::vector<std::string>& known) {
-  std::vector<std::pair<Index, Index>> ranked;
-  ranked.reserve(known.size());
-  for (const std::string_view other : known) {
-    const Index distance = edit_distance(name.substr(0, kComparedLetters), other.substr(0, kComparedLetters));
-    ranked.emplace_back(distance, length(ranked));
-  }
-  const Index shown = std::min(kSuggestions, length(ranked));
-  std::partial_sort(ranked.begin(), ranked.begin() + shown, ranked.end());
-  std::string text;
-  for (Index i = 0; i < shown; ++i) {
-    text += concat(i == 0 ? "; the nearest names are '" : ", '", known[ranked[i].second], "'");
-  }
-  return text;
-}
 
 std::vector<std::string> names_of(const std::vector<Value>& states) {
   std::vector<std::string> names;
@@ -60,26 +23,53 @@ std::optional<T> find_repeated(std::vector<T> values) {
   return repeated == values.end() ? std::nullopt : std::optional<T>(*repeated);
 }
 
+const char* kind_name(VariableKind kind) {
+  return kind == VariableKind::discrete   ? "discrete"
+         : kind == VariableKind::gaussian ? "Gaussian"
+                                          : "a density leaf";
+}
+
+/// Without parents or parameters.
+Graph::Node bare_node(NetworkVariable& variable) {
+  const int laws = int{!variable.states.empty() || !variable.table.empty()} +
+                   int{variable.gaussian.has_value()} + int{!variable.densities.empty()};
+  require(laws <= 1, "variable '", variable.name, "' may have only one of states, a Gaussian and densities");
+  if (variable.gaussian) return {variable.name, VariableKind::gaussian};
+  if (!variable.densities.empty()) return {variable.name, VariableKind::density};
+  return {variable.name, VariableKind::discrete, std::move(variable.states)};
+}
+
 }  // namespace
 
 Graph::Graph(std::vector<NetworkVariable> variables) {
   for (NetworkVariable& variable : variables) {
-    check_new(variable);
-    append({variable.name, std::move(variable.states), {}, {}});
+    Node node = bare_node(variable);
+    check_new(node);
+    append(std::move(node));
   }
+  for (Index v = 0; v < size(); ++v) nodes_[v].parents = find_parents(variables[v]);
+  link_all();
   for (Index v = 0; v < size(); ++v) {
-    nodes_[v].parents = find_parents(variables[v]);
-    append_family(v);
+    give_law(nodes_[v], variables[v]);
+    n_tables_ += nodes_[v].table.empty() ? 0 : 1;
   }
-  sort_topologically();
-  for (Index v = 0; v < size(); ++v) set_table(v, std::move(variables[v].table));
+}
+
+Graph::Graph(std::vector<Node> nodes) {
+  for (Node& node : nodes) {
+    check_new(node);
+    append(std::move(node));
+  }
+  link_all();
+  for (Node& node : nodes_) give_table(node, std::move(node.table));
 }
 
 void Graph::add(NetworkVariable variable) {
-  check_new(variable);
-  Node node{variable.name, std::move(variable.states), find_parents(variable), {}};
-  check_table(node, variable.table);
-  node.table = std::move(variable.table);
+  Node node = bare_node(variable);
+  check_new(node);
+  node.parents = find_parents(variable);
+  sort_parents(node);
+  give_law(node, variable);
   order_.push_back(size());
   append(std::move(node));
   append_family(size() - 1);
@@ -87,10 +77,29 @@ void Graph::add(NetworkVariable variable) {
 }
 
 void Graph::set_table(Index variable, Vector table) {
-  check_table(at(variable), table);
-  Vector& stored = nodes_[variable].table;
-  n_tables_ += (table.empty() ? 0 : 1) - (stored.empty() ? 0 : 1);
-  stored = std::move(table);
+  const bool had_table = !at(variable).table.empty();
+  give_table(nodes_[variable], std::move(table));
+  n_tables_ += int{!nodes_[variable].table.empty()} - int{had_table};
+}
+
+void Graph::set_gaussian(Index variable, const LinearGaussian& gaussian) {
+  Node node = at(variable, VariableKind::gaussian, "set_gaussian");
+  give_gaussian(node, gaussian);
+  set_table(variable, std::move(node.table));
+}
+
+void Graph::set_densities(Index variable, Densities densities) {
+  Node node = at(variable, VariableKind::density, "set_densities");
+  give_densities(node, std::move(densities));
+  nodes_[variable].densities = std::move(node.densities);
+  set_table(variable, std::move(node.table));
+}
+
+const Graph::Node& Graph::at(Index variable, VariableKind kind, const char* user) const {
+  const Node& node = at(variable);
+  require(node.kind == kind, user, " needs a variable that is ", kind_name(kind), ", but '", node.name,
+          "' is ", kind_name(node.kind));
+  return node;
 }
 
 const Graph::Node& Graph::at(Index variable) const {
@@ -116,7 +125,18 @@ void Graph::require_tables() const {
   if (size() == 0) throw NotFitted("the network has no variables; add some first");
   if (n_tables_ == size()) return;
   const auto bare = std::find_if(nodes_.begin(), nodes_.end(), [](const Node& n) { return n.table.empty(); });
-  throw NotFitted(concat("variable '", bare->name, "' has no table; set one, or fit the network to data"));
+  throw NotFitted(concat("variable '", bare->name, "' has no ",
+                         bare->kind == VariableKind::discrete ? "table; set one" : "parameters; set them",
+                         ", or fit the network to data"));
+}
+
+bool Graph::runs_on_any_thread() const {
+  for (const Index leaf : leaves_) {
+    for (const auto& density : nodes_[leaf].densities) {
+      if (!density->traits().fits_on_any_thread) return false;
+    }
+  }
+  return true;
 }
 
 double Graph::cells(Scope scope) const {
@@ -127,15 +147,17 @@ double Graph::cells(Scope scope) const {
 
 Shape Graph::table_shape(Index variable) const {
   Shape shape;
-  for (const Index parent : at(variable).parents) shape.push_back(n_states(parent));
-  shape.push_back(n_states(variable));
+  for (const Index parent : at(variable).discrete_parents()) shape.push_back(n_states(parent));
+  if (is_discrete(variable)) shape.push_back(n_states(variable));
   return shape;
 }
 
-std::vector<Index> Graph::table_starts() const {
-  std::vector<Index> starts(size() + 1);
-  for (Index v = 0; v < size(); ++v) starts[v + 1] = starts[v] + static_cast<Index>(cells(family(v)));
-  return starts;
+Index Graph::n_parameters() const {
+  Index count = 0;
+  for (Index v = 0; v < size(); ++v) {
+    count += n_configurations(v) * (nodes_[v].width() - (nodes_[v].kind == VariableKind::gaussian ? 0 : 1));
+  }
+  return count;
 }
 
 void Graph::mark_ancestors(Marks& marks) const {
@@ -152,12 +174,13 @@ Marks Graph::mark_evidence(const Code* states, const Evidence& soft) const {
   return marks;
 }
 
-void Graph::check_new(const NetworkVariable& variable) const {
-  const std::string& name = variable.name;
+void Graph::check_new(const Node& node) const {
+  const std::string& name = node.name;
   require(!name.empty(), "a variable's name must not be empty");
   require(numbers_.count(name) == 0, "the network already has a variable '", name, "'");
-  require(!variable.states.empty(), "variable '", name, "' needs at least one state");
-  if (const auto state = find_repeated(names_of(variable.states))) {
+  require(node.kind != VariableKind::discrete || !node.states.empty(), "variable '", name,
+          "' needs at least one state");
+  if (const auto state = find_repeated(names_of(node.states))) {
     fail("variable '", name, "' has the state '", *state, "' twice");
   }
 }
@@ -173,45 +196,28 @@ std::vector<Index> Graph::find_parents(const NetworkVariable& variable) const {
     }
     parents.push_back(found->second);
   }
-  if (const auto parent = find_repeated(parents)) {
-    fail("variable '", variable.name, "' has the parent '", nodes_[*parent].name, "' twice");
-  }
   return parents;
 }
 
-void Graph::check_table(const Node& node, Vector& table) const {
-  const Index width = length(node.states);
-  const double expected = cells(node.parents) * static_cast<double>(width);
-  require(expected <= BayesianNetwork::kMaxTableSize, "the table of '", node.name, "' would have ", expected,
+void Graph::sort_parents(Node& node) const {
+  if (const auto parent = find_repeated(node.parents)) {
+    fail("variable '", node.name, "' has the parent '", at(*parent).name, "' twice");
+  }
+  node.switches.clear();
+  node.inputs.clear();
+  for (const Index number : node.parents) {
+    const Node& parent = at(number);
+    require(parent.kind != VariableKind::density, "'", parent.name,
+            "' holds a density, so it is a leaf, and cannot be a parent of '", node.name, "'");
+    require(parent.kind == VariableKind::discrete || node.kind == VariableKind::gaussian, "'", parent.name,
+            "' is continuous, so only a Gaussian can have it as a parent, but '", node.name, "' is ",
+            kind_name(node.kind), "; reverse the arc, or put the values into bins");
+    if (node.kind != VariableKind::discrete)
+      (is_discrete(number) ? node.switches : node.inputs).push_back(number);
+  }
+  const double entries = cells(node.discrete_parents()) * static_cast<double>(node.width());
+  require(entries <= BayesianNetwork::kMaxTableSize, "the table of '", node.name, "' would have ", entries,
           " entries, and the limit is ", BayesianNetwork::kMaxTableSize, "; give it fewer parents or states");
-  require(table.empty() || length(table) == static_cast<Index>(expected), "the table of '", node.name,
-          "' needs ", static_cast<Index>(expected), " entries; got ", length(table));
-  // What rounding to two decimals can take from a row's sum.
-  const double tolerance = std::min(0.005 * static_cast<double>(width), 0.05) + 1e-12;
-  for (Index row = 0; row < length(table) / width; ++row) {
-    const Span<double> probabilities(table.data() + row * width, width);
-    double sum = 0;
-    for (const double p : probabilities) {
-      if (!(p >= 0)) fail(describe_row(node, row), " holds ", p, ", which is no probability");
-      sum += p;
-    }
-    const double error = std::abs(sum - 1);
-    if (error > tolerance) fail(describe_row(node, row), " sums to ", sum, ", not 1");
-    // A row that is off by floating-point error alone keeps its bits.
-    if (error <= 2 * kEpsilon * static_cast<double>(width)) continue;
-    for (double& p : probabilities) p /= sum;
-  }
-}
-
-std::string Graph::describe_row(const Node& node, Index row) const {
-  std::string condition;
-  for (auto parent = node.parents.rbegin(); parent != node.parents.rend(); ++parent) {
-    const Node& given = nodes_[*parent];
-    condition = concat(given.name, " = ", to_string(given.states[row % n_states(*parent)]),
-                       condition.empty() ? "" : ", ", condition);
-    row /= n_states(*parent);
-  }
-  return concat("the table of '", node.name, "'", condition.empty() ? "" : " given ", condition);
 }
 
 std::string Graph::suggest_variables(const std::string& name) const {
@@ -225,7 +231,17 @@ void Graph::append(Node node) {
   numbers_.emplace(node.name, size());
   n_states_.push_back(length(node.states));
   n_tables_ += node.table.empty() ? 0 : 1;
+  has_continuous_ = has_continuous_ || node.kind != VariableKind::discrete;
+  if (node.kind == VariableKind::density) leaves_.push_back(size());
   nodes_.push_back(std::move(node));
+}
+
+void Graph::link_all() {
+  for (Index v = 0; v < size(); ++v) {
+    sort_parents(nodes_[v]);
+    append_family(v);
+  }
+  sort_topologically();
 }
 
 void Graph::append_family(Index variable) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <vector>
 
 #include "patrec/array.hpp"
@@ -8,6 +10,21 @@ namespace patrec::network {
 
 /// Variable numbers, such as the axes of a table from the slowest to the fastest.
 using Scope = Span<const Index>;
+
+/// A flag for each variable.
+using Marks = std::vector<std::uint8_t>;
+
+/// The parents of each variable.
+using Parents = std::vector<std::vector<Index>>;
+
+inline std::vector<Index> followed_by(std::vector<Index> variables, Index last) {
+  variables.push_back(last);
+  return variables;
+}
+
+inline Index position_in(Scope scope, Index variable) {
+  return std::find(scope.begin(), scope.end(), variable) - scope.begin();
+}
 
 /// Many short lists in one allocation.
 template <class T = Index>

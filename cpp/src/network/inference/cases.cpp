@@ -24,15 +24,26 @@ void check_likelihood(const Graph::Node& node, const Vector& likelihood) {
   }
 }
 
+std::string describe_finding(const Graph::Node& node, const Finding& finding) {
+  if (node.kind != VariableKind::discrete) return concat(node.name, " = ", finding.value);
+  return node.name + (finding.likelihood.empty() ? " = " + to_string(node.states[finding.state]) : " (soft)");
+}
+
 }  // namespace
 
-Case read_evidence(const Graph& graph, const Evidence& evidence) {
-  Case result{std::vector<Code>(graph.size(), kUnobserved), {}};
+Observations read_evidence(const Graph& graph, const Evidence& evidence) {
+  Observations result{std::vector<Code>(graph.size(), kUnobserved)};
+  if (graph.has_continuous()) result.values.assign(graph.size(), kNaN);
   Marks is_seen(graph.size());
   for (const Finding& finding : evidence) {
     const Graph::Node& node = graph.at(finding.variable);
     require(!std::exchange(is_seen[finding.variable], 1), "the evidence names '", node.name, "' twice");
-    if (finding.likelihood.empty()) {
+    if (!graph.is_discrete(finding.variable)) {
+      require(std::isfinite(finding.value) && finding.likelihood.empty(), "'", node.name,
+              "' is continuous, so evidence on it is one finite number");
+      result.states[finding.variable] = 0;
+      result.values[finding.variable] = finding.value;
+    } else if (finding.likelihood.empty()) {
       require(finding.state >= 0 && finding.state < length(node.states), "variable '", node.name,
               "' has no state number ", finding.state);
       result.states[finding.variable] = static_cast<Code>(finding.state);
@@ -50,15 +61,17 @@ void check_columns(const Graph& graph, const DataView& rows) {
           graph.size(), " variables");
 }
 
-std::vector<Code> read_cases(const Graph& graph, const DataView& rows) {
+Observations read_cases(const Graph& graph, const DataView& rows) {
   const Index n = graph.size();
   const Buffer<> values(rows.rows() * n);
   pack_rows(rows, nullptr, values.data(), n, Missing::allow);
   std::vector<Code> states(rows.rows() * n);
   for (Index r = 0; r < rows.rows(); ++r) {
     for (Index v = 0; v < n; ++v) {
-      const double value = std::isnan(values[r * n + v]) ? kUnobserved : values[r * n + v];
-      const bool is_in_range = value >= kUnobserved && value < static_cast<double>(graph.n_states(v));
+      const double cell = values[r * n + v];
+      const double value = std::isnan(cell) ? kUnobserved : graph.is_discrete(v) ? cell : 0;
+      const bool is_in_range =
+          value >= kUnobserved && value < static_cast<double>(std::max<Index>(graph.n_states(v), 1));
       if (!is_in_range || static_cast<Code>(value) != value) {
         fail("variable '", graph[v].name, "' has the state numbers 0 to ", graph.n_states(v) - 1,
              ", and NaN or -1 for a gap, but row ", rows.source_row(r), " holds ", value);
@@ -66,7 +79,13 @@ std::vector<Code> read_cases(const Graph& graph, const DataView& rows) {
       states[r * n + v] = static_cast<Code>(value);
     }
   }
-  return states;
+  if (!graph.has_continuous()) return {std::move(states)};
+  return {std::move(states), Vector(values.data(), values.data() + rows.rows() * n)};
+}
+
+NetworkCases unobserved_cases(const Graph& graph, Index count) {
+  return {Array<Code>::filled({count, graph.size()}, kUnobserved),
+          graph.has_continuous() ? Matrix::filled({count, graph.size()}, kNaN) : Matrix()};
 }
 
 std::vector<Index> chosen_or_all(const Graph& graph, const std::vector<Index>& variables) {
@@ -77,13 +96,18 @@ std::vector<Index> chosen_or_all(const Graph& graph, const std::vector<Index>& v
   return all;
 }
 
+std::vector<Index> marginal_targets(const Graph& graph, const std::vector<Index>& variables) {
+  for (const Index v : variables) {
+    require(graph.at(v).kind != VariableKind::density, "'", graph[v].name,
+            "' holds a density, whose posterior has no summary; ask for its parents, or draw samples");
+  }
+  return chosen_or_all(graph, variables);
+}
+
 void fail_impossible(const Graph& graph, const Evidence& evidence) {
   std::string findings;
   for (Index i = 0; i < std::min(length(evidence), kListed); ++i) {
-    const Graph::Node& node = graph[evidence[i].variable];
-    findings += concat(
-        i == 0 ? "" : ", ", node.name,
-        evidence[i].likelihood.empty() ? " = " + to_string(node.states[evidence[i].state]) : " (soft)");
+    findings += concat(i == 0 ? "" : ", ", describe_finding(graph[evidence[i].variable], evidence[i]));
   }
   throw ImpossibleEvidence(concat("the evidence has probability zero in this network: ", findings,
                                   length(evidence) > kListed ? ", ..." : ""));

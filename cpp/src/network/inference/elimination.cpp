@@ -60,10 +60,12 @@ constexpr Index kRules = 3;
 /// that does not grow with the degree of a hub.
 class EliminationGraph {
  public:
-  EliminationGraph(const std::vector<Index>& n_states, const Lists<>& groups) : vertices_(n_states.size()) {
+  EliminationGraph(const std::vector<Index>& n_states, const Lists<>& groups, Index n_late)
+      : vertices_(n_states.size()), n_early_(length(n_states) - n_late) {
     for (Id v = 0; v < length(vertices_); ++v) {
       Vertex& vertex = vertices_[v];
-      vertex.weight = static_cast<double>(n_states[v]);
+      vertex.is_gaussian = n_states[v] == 0;
+      vertex.weight = vertex.is_gaussian ? 1 : static_cast<double>(n_states[v]);
       vertex.log_cells = vertex.log_weight = std::log(vertex.weight);
       touch(v);
     }
@@ -82,7 +84,7 @@ class EliminationGraph {
       touched_.pop_back();
       Vertex& vertex = vertices_[v];
       vertex.is_touched = false;
-      if (vertex.is_gone) continue;
+      if (vertex.is_gone || (v >= n_early_ && done_.steps.size() < n_early_)) continue;
       if (vertex.fill == 0) {
         eliminate(v);
       } else if (!std::exchange(vertex.is_stale, true)) {
@@ -118,6 +120,7 @@ class EliminationGraph {
  private:
   static constexpr double kQueueWork = 8;
   static constexpr Index kStepsBetweenInterruptChecks = 4096;
+  static constexpr Index kRowsBetweenInterruptChecks = 64;
 
   struct Vertex {
     double weight = 0;  ///< its number of states
@@ -128,6 +131,7 @@ class EliminationGraph {
     double score = 0;
     Id first_arc = -1;
     Id degree = 0;
+    bool is_gaussian = false;
     bool is_gone = false;
     bool is_touched = false;
     bool is_stale = false;
@@ -166,6 +170,7 @@ class EliminationGraph {
 
   void connect_all(Scope group) {
     for (Index i = 1; i < group.size(); ++i) {
+      if (i % kRowsBetweenInterruptChecks == 0) check_interrupt();
       for (Index j = 0; j < i; ++j) connect(static_cast<Id>(group[i]), static_cast<Id>(group[j]));
     }
   }
@@ -207,11 +212,15 @@ class EliminationGraph {
       done_.steps.push(other);
       cells *= vertices_[other].weight;
     });
+    const Scope step = done_.steps[done_.steps.size() - 1];
+    if (vertex.is_gaussian) cells = static_cast<double>(step.size() * step.size());
     done_.cells += cells;
     if (done_.steps.size() % kStepsBetweenInterruptChecks == 0) check_interrupt();
-    const Scope step = done_.steps[done_.steps.size() - 1];
+    if (done_.steps.size() == n_early_) {
+      for (auto late = static_cast<Id>(n_early_); late < length(vertices_); ++late) touch(late);
+    }
     const Scope neighbors(step.data() + 1, step.size() - 1);
-    if (cells < kAstronomicalCells) connect_all(neighbors);
+    if (cells < kAstronomicalCells && !(vertex.is_gaussian && vertex.fill == 0)) connect_all(neighbors);
     vertex.is_gone = true;
     for (const Index other : neighbors) {
       Vertex& neighbor = vertices_[other];
@@ -226,6 +235,7 @@ class EliminationGraph {
   }
 
   std::vector<Vertex> vertices_;
+  Index n_early_;
   std::vector<Arc> arcs_;
   EdgeSet edges_;
   std::vector<Id> touched_;  ///< may have become simplicial
@@ -236,14 +246,14 @@ class EliminationGraph {
 
 }  // namespace
 
-Elimination search_elimination(const std::vector<Index>& n_states, const Lists<>& groups,
+Elimination search_elimination(const std::vector<Index>& n_states, const Lists<>& groups, Index n_late,
                                SearchEffort effort) {
   // A unit of work takes about as long as a cell does in a query.
   constexpr double kWorkPerCell = 0.15;
   constexpr double kMostWork = 1e7;
   constexpr double kNoise = 0.5;
 
-  EliminationGraph core(n_states, groups);
+  EliminationGraph core(n_states, groups, n_late);
   core.eliminate_simplicial();
   if (core.is_empty() || core.done().cells >= kAstronomicalCells) return std::move(core.done());
 

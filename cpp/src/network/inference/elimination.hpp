@@ -25,9 +25,10 @@ struct SearchEffort {
   double hopeless_cells = 1e13;
 };
 
-/// Searches for an order with small tables, given each variable's number of states and the groups
-/// of variables that share a table. Linear in time if no arc needs to be added, as in a polytree.
-Elimination search_elimination(const std::vector<Index>& n_states, const Lists<>& groups,
+/// Searches for an order with small factors, given each variable's number of states and the groups of
+/// variables that share a factor. Linear in time if no arc needs to be added, as in a polytree. A Gaussian
+/// has 0 states, and its factors are matrices. The last `n_late` variables stay until all others are gone.
+Elimination search_elimination(const std::vector<Index>& n_states, const Lists<>& groups, Index n_late,
                                SearchEffort effort);
 
 }  // namespace patrec::network

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "network/continuous/moment_cell.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/huge_pages.hpp"
@@ -76,7 +77,7 @@ std::shared_ptr<const JunctionTree> compile_for_any_evidence(const Graph& graph)
   std::iota(question.findings.begin(), question.findings.end(), 0);
   question.marginals = question.findings;
   auto tree = std::make_shared<JunctionTree>(graph, question, SearchEffort{kExpectedUses, 4 * most_cells});
-  if (tree->is_addressable() && tree->cells() <= most_cells) tree->connect(graph);
+  if (tree->is_addressable() && tree->cost() <= most_cells) tree->connect(graph);
   graph.keep_tree(tree);
   return tree;
 }
@@ -90,6 +91,14 @@ void Answers::copy_posterior(Index id, Index lane, Span<double> out) const {
   double total = 0;
   for (Index i = 0; i < out.size(); ++i) total += cells[i * lanes()];
   for (Index i = 0; i < out.size(); ++i) out[i] = cells[i * lanes()] / total;
+}
+
+void Answers::copy_marginal(const Graph& graph, Index variable, Index lane, double* out) const {
+  if (graph.is_discrete(variable)) {
+    copy_posterior(variable, lane, {out, graph.n_states(variable)});
+  } else if (graph[variable].kind == VariableKind::gaussian) {
+    std::copy_n(posterior(variable), marginal_size(graph, variable), out);
+  }
 }
 
 void MemoryBudget::borrow(Index bytes) {
@@ -114,20 +123,21 @@ Inference::Inference(const Graph& graph, Query query, Index n_cases)
   choose_shared_tree(n_cases);
 }
 
-Inference::Inference(const Graph& graph, Query query, const std::vector<Code>& states)
-    : graph_(graph), query_(std::move(query)), budget_(query_.memory_limit) {
+Inference::Inference(const Graph& graph, Query query, const Observations& known)
+    : graph_(graph), query_(std::move(query)), soft_(known.soft), budget_(query_.memory_limit) {
   lay_out_posteriors();
-  if (!query_.soft.empty()) likelihoods_.resize(graph.size());
-  for (const Finding& finding : query_.soft) likelihoods_[finding.variable] = finding.likelihood.data();
-  if (query_.goal == Goal::joint || query_.goal == Goal::samples) return;
+  if (!soft_.empty()) likelihoods_.resize(graph.size());
+  for (const Finding& finding : soft_) likelihoods_[finding.variable] = finding.likelihood.data();
+  const bool is_partial_explanation = query_.goal == Goal::explanation && !query_.variables.empty();
+  if (query_.goal == Goal::joint || query_.goal == Goal::samples || is_partial_explanation) return;
   constexpr Index kSmallShare = 8;
-  const Marks relevant = relevant_to(states.data(), query_.variables);
+  const Marks relevant = relevant_to(known.states.data(), query_.variables);
   if (kSmallShare * std::count(relevant.begin(), relevant.end(), 1) > graph.size()) choose_shared_tree(1);
 }
 
 void Inference::lay_out_posteriors() {
   if (query_.goal == Goal::families) {
-    posterior_starts_ = graph_.table_starts();
+    posterior_starts_ = statistic_starts(graph_);
     posterior_cells_ = posterior_starts_.back();
   } else if (query_.goal == Goal::joint) {
     const double bytes = graph_.cells(query_.variables) * sizeof(double);
@@ -139,9 +149,13 @@ void Inference::lay_out_posteriors() {
     posterior_starts_ = {0};
     posterior_cells_ = static_cast<Index>(graph_.cells(query_.variables));
   } else if (query_.goal == Goal::marginals) {
+    std::vector<Index>& targets = query_.variables;
+    targets.erase(std::remove_if(targets.begin(), targets.end(),
+                                 [&](Index v) { return marginal_size(graph_, v) == 0; }),
+                  targets.end());
     posterior_starts_.assign(graph_.size(), -1);
     for (const Index v : query_.variables) {
-      posterior_starts_[v] = std::exchange(posterior_cells_, posterior_cells_ + graph_.n_states(v));
+      posterior_starts_[v] = std::exchange(posterior_cells_, posterior_cells_ + marginal_size(graph_, v));
     }
   }
 }
@@ -149,9 +163,9 @@ void Inference::lay_out_posteriors() {
 void Inference::choose_shared_tree(Index n_cases) {
   auto tree = compile_for_any_evidence(graph_);
   if (!tree->is_connected()) return;
-  if (n_cases > 2 && fits(*tree, kernels::kCaseLanes)) {
+  if (n_cases > 2 && !graph_.has_continuous() && fits(*tree, kernels::kCaseLanes)) {
     lanes_ = kernels::kCaseLanes;
-  } else if (!fits(*tree) || tree->cells() > kSharedCellsAlone * static_cast<double>(graph_.size())) {
+  } else if (!fits(*tree) || tree->cost() > kSharedCellsAlone * static_cast<double>(graph_.size())) {
     return;
   }
   shared_tree_ = std::move(tree);
@@ -160,24 +174,27 @@ void Inference::choose_shared_tree(Index n_cases) {
 double Inference::case_cost() const {
   constexpr double kCellCost = 8;
   const auto n_variables = static_cast<double>(graph_.size());
-  return kCellCost * (shared_tree_ ? shared_tree_->cells() + n_variables : kSharedCellsInLanes * n_variables);
+  if (!shared_tree_) return kCellCost * kSharedCellsInLanes * n_variables;
+  return kCellCost * (shared_tree_->cells() + shared_tree_->islands().total_size() + n_variables);
 }
 
 Index Inference::block_cases() const {
   constexpr double kBlockCost = 4e6;
-  constexpr Index kMostGroups = 32;
+  constexpr Index kMostCases = 256;
   const auto groups = static_cast<Index>(kBlockCost / (case_cost() * static_cast<double>(lanes_)));
-  return lanes_ * std::clamp<Index>(groups, 1, kMostGroups);
+  return lanes_ * std::clamp<Index>(groups, 1, kMostCases / lanes_);
 }
 
-void Inference::solve(const Code* states, Index count, FunctionRef<void(const Answers&)> take) const {
+void Inference::solve(const Observations& known, FunctionRef<void(const Answers&)> take) const {
+  const Index count = length(known.states) / graph_.size();
   Propagation propagation(graph_, query_.goal);
+  IslandPass islands(graph_, query_.goal, known);
   Workspace workspace(budget_);
   std::vector<JunctionTree> pieces;
   Vector values;
   for (Index first = 0; first < count; first += lanes_) {
-    const Cases cases{states + first * graph_.size(), std::min(lanes_, count - first), lanes_,
-                      likelihoods_.empty() ? nullptr : likelihoods_.data()};
+    Cases cases{&known.states[first * graph_.size()], std::min(lanes_, count - first), lanes_,
+                likelihoods_.empty() ? nullptr : likelihoods_.data()};
     if (!shared_tree_ &&
         (first == 0 || !observe_the_same(cases.states - graph_.size(), cases.states, graph_.size()))) {
       pieces = plan(cases.states);
@@ -185,16 +202,23 @@ void Inference::solve(const Code* states, Index count, FunctionRef<void(const An
     values.resize(posterior_cells_ * lanes_);
     const Posteriors posteriors{posterior_starts_.data(), values.empty() ? nullptr : values.data()};
     for (const JunctionTree& tree : shared_tree_ ? Span<const JunctionTree>(shared_tree_.get(), 1) : pieces) {
-      propagation.run(tree, cases, posteriors, workspace.at_least(bytes_for(tree, lanes_)));
+      double* memory = workspace.at_least(bytes_for(tree, lanes_));
+      const auto table_size = static_cast<Index>(Propagation::memory_size(tree, query_.goal, lanes_));
+      if (graph_.has_continuous()) islands.collect(tree.islands(), first, posteriors, memory + table_size);
+      cases.islands = islands.tables();
+      propagation.run(tree, cases, posteriors, memory);
+      if (graph_.has_continuous()) islands.distribute(posteriors);
     }
-    take(Answers(first, cases, propagation, posteriors));
+    take(Answers(first, cases, propagation, islands, posteriors));
   }
 }
 
 // A variable with neither evidence nor a target below it sums to 1, but has no such maximum.
 Marks Inference::relevant_to(const Code* states, const std::vector<Index>& targets) const {
-  Marks relevant = graph_.mark_evidence(states, query_.soft);
-  if (query_.goal == Goal::explanation) relevant.assign(graph_.size(), 1);
+  Marks relevant = graph_.mark_evidence(states, soft_);
+  if (query_.goal == Goal::explanation && targets.empty()) {
+    for (Index v = 0; v < graph_.size(); ++v) relevant[v] = relevant[v] || graph_.is_discrete(v);
+  }
   for (const Index v : targets) relevant[v] = 1;
   graph_.mark_ancestors(relevant);
   return relevant;
@@ -204,8 +228,10 @@ JunctionTree Inference::reduced_tree(const Code* states, const std::vector<Index
   Question question;
   question.relevant = relevant_to(states, targets);
   question.sliced = states;
-  for (const Finding& finding : query_.soft) question.findings.push_back(finding.variable);
-  (query_.goal == Goal::joint ? question.joint : question.marginals) = targets;
+  for (const Finding& finding : soft_) question.findings.push_back(finding.variable);
+  if (query_.goal == Goal::marginals) question.marginals = targets;
+  if (query_.goal == Goal::joint) question.joint = targets;
+  if (query_.goal == Goal::explanation) question.maximised = targets;
   return {graph_, question, SearchEffort{}};
 }
 
@@ -224,7 +250,7 @@ std::vector<JunctionTree> Inference::plan(const Code* states) const {
 void Inference::divide(const Code* states, const std::vector<Index>& targets, JunctionTree tree,
                        std::vector<JunctionTree>& pieces) const {
   check_interrupt();
-  if (query_.goal == Goal::marginals && (tree.cells() > kDividedCells || !fits(tree))) {
+  if (query_.goal == Goal::marginals && (tree.cost() > kDividedCells || !fits(tree))) {
     const Marks in_first = relevant_to(states, half_of_targets(states, targets));
     std::vector<Index> first;
     std::vector<Index> second;
@@ -232,7 +258,7 @@ void Inference::divide(const Code* states, const std::vector<Index>& targets, Ju
     if (!first.empty() && !second.empty()) {
       JunctionTree first_tree = reduced_tree(states, first);
       JunctionTree second_tree = reduced_tree(states, second);
-      if (!fits(tree) || first_tree.cells() + second_tree.cells() < tree.cells()) {
+      if (!fits(tree) || first_tree.cost() + second_tree.cost() < tree.cost()) {
         divide(states, first, std::move(first_tree), pieces);
         divide(states, second, std::move(second_tree), pieces);
         return;
@@ -245,7 +271,7 @@ void Inference::divide(const Code* states, const std::vector<Index>& targets, Ju
 
 // Half, rounded up, of the targets that have neither evidence nor another target below them.
 std::vector<Index> Inference::half_of_targets(const Code* states, const std::vector<Index>& targets) const {
-  Marks is_implied = graph_.mark_evidence(states, query_.soft);
+  Marks is_implied = graph_.mark_evidence(states, soft_);
   for (const Index v : targets) {
     for (const Index parent : graph_[v].parents) is_implied[parent] = 1;
   }
@@ -260,7 +286,8 @@ std::vector<Index> Inference::half_of_targets(const Code* states, const std::vec
 }
 
 double Inference::bytes_for(const JunctionTree& tree, Index lanes) const {
-  return Propagation::memory_size(tree, query_.goal, lanes) * sizeof(double);
+  const double islands = graph_.has_continuous() ? IslandPass::memory_size(tree.islands()) : 0;
+  return (Propagation::memory_size(tree, query_.goal, lanes) + islands) * sizeof(double);
 }
 
 bool Inference::fits(const JunctionTree& tree, Index lanes) const {

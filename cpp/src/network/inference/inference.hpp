@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "network/continuous/island_pass.hpp"
 #include "network/inference/propagation.hpp"
 #include "runtime/function_ref.hpp"
 
@@ -12,33 +13,37 @@ namespace patrec::network {
 
 struct Query {
   Goal goal = Goal::evidence;
-  std::vector<Index> variables;  ///< of the marginals or the joint
-  Evidence soft;                 ///< only for a single case
+  std::vector<Index> variables;  ///< that are asked about, or must take part
   Index memory_limit = 0;
 };
 
 /// The results for a few consecutive cases.
 class Answers {
  public:
-  Answers(Index first, const Cases& cases, const Propagation& propagation, const Posteriors& posteriors)
-      : first_(first), cases_(cases), propagation_(propagation), posteriors_(posteriors) {}
+  Answers(Index first, const Cases& cases, const Propagation& propagation, const IslandPass& islands,
+          const Posteriors& posteriors)
+      : first_(first), cases_(cases), propagation_(propagation), islands_(islands), posteriors_(posteriors) {}
 
   /// The number of the first case within the block.
   Index first() const { return first_; }
   Index count() const { return cases_.count; }
   Index lanes() const { return cases_.lanes; }
-  double log_evidence(Index lane) const { return propagation_.log_evidence(lane); }
+  double log_evidence(Index lane) const { return propagation_.log_evidence(lane) + islands_.log_scale(); }
   bool is_possible(Index lane) const;
   /// The posterior for a variable (0 for the joint), as cells x lanes. It sums to 1 up to rounding.
   const double* posterior(Index id) const { return posteriors_.values + posteriors_.starts[id] * lanes(); }
   /// One lane of the same, normalised.
   void copy_posterior(Index id, Index lane, Span<double> out) const;
+  /// A discrete variable's posterior, or a Gaussian's mean and variance.
+  void copy_marginal(const Graph& graph, Index variable, Index lane, double* out) const;
   const Propagation& propagation() const { return propagation_; }
+  const IslandPass& islands() const { return islands_; }
 
  private:
   Index first_;
   const Cases& cases_;
   const Propagation& propagation_;
+  const IslandPass& islands_;
   Posteriors posteriors_;
 };
 
@@ -65,13 +70,13 @@ class Inference {
   /// For a batch of about `n_cases`.
   Inference(const Graph& graph, Query query, Index n_cases);
   /// For this case alone.
-  Inference(const Graph& graph, Query query, const std::vector<Code>& states);
+  Inference(const Graph& graph, Query query, const Observations& known);
 
   /// How many cases to give `solve` at a time, and the rough arithmetic for each.
   Index block_cases() const;
   double case_cost() const;
-  /// Hands the answers for cases x variables to `take`. May be called from many threads at once.
-  void solve(const Code* states, Index count, FunctionRef<void(const Answers&)> take) const;
+  /// Hands the answers to `take`. May be called from many threads at once.
+  void solve(const Observations& known, FunctionRef<void(const Answers&)> take) const;
 
  private:
   void lay_out_posteriors();
@@ -88,6 +93,7 @@ class Inference {
 
   const Graph& graph_;
   Query query_;
+  Evidence soft_;
   std::vector<const double*> likelihoods_;
   std::vector<Index> posterior_starts_;
   Index posterior_cells_ = 0;

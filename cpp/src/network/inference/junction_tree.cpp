@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
+#include <utility>
 
 namespace patrec::network {
 namespace {
 
-constexpr Index kNone = -1;
 constexpr Index kSmallestBlock = 128;
 constexpr Index kLargestBlock = 3072;
 /// A shorter run does not fill a vector register.
@@ -18,27 +17,25 @@ constexpr Index kTablesBetweenRescaling = 16;
 /// Finds the smallest clique that holds some variables: a link costs a pass over its clique.
 class CliqueFinder {
  public:
-  CliqueFinder(const Lists<>& variables, const std::vector<Clique>& cliques,
-               const std::vector<Index>& summed_in)
-      : variables_(variables), cliques_(cliques), summed_in_(summed_in) {
+  CliqueFinder(const Cliques& forest, const std::vector<Clique>& cliques, Index n_variables)
+      : forest_(forest), cliques_(cliques) {
     std::vector<Index> holders;
     std::vector<Index> held;
-    for (Index c = 0; c < variables.size(); ++c) {
-      holders.insert(holders.end(), variables[c].size(), c);
-      held.insert(held.end(), variables[c].begin(), variables[c].end());
+    for (Index c = 0; c < forest.size(); ++c) {
+      const Scope variables = forest.variables(c);
+      holders.insert(holders.end(), variables.size(), c);
+      held.insert(held.end(), variables.begin(), variables.end());
     }
-    holders_ = Lists<>::grouped(holders, held, length(summed_in));
+    holders_ = Lists<>::grouped(holders, held, n_variables);
   }
 
   /// Among the cliques after `after`; kNone if no variable of the scope is in the tree.
   Index find(Scope scope, Index after) const {
     constexpr Index kCheapCells = 32;
-    Index best = kNone;
+    Index best = forest_.home_of(scope);
     Index rarest = kNone;
     for (const Index v : scope) {
-      if (summed_in_[v] == kNone) continue;
-      // The first clique to sum one of them out holds them all.
-      if (best == kNone || summed_in_[v] < best) best = summed_in_[v];
+      if (forest_.home_of(v) == kNone) continue;
       if (rarest == kNone || holders_[v].size() < holders_[rarest].size()) rarest = v;
     }
     if (best == kNone || cliques_[best].cells <= std::max(kCheapCells, holders_[rarest].size())) return best;
@@ -50,15 +47,14 @@ class CliqueFinder {
 
  private:
   bool holds(Index clique, Scope scope) const {
-    const Scope held = variables_[clique];
+    const Scope held = forest_.variables(clique);
     return std::all_of(scope.begin(), scope.end(), [&](Index v) {
-      return summed_in_[v] == kNone || std::find(held.begin(), held.end(), v) != held.end();
+      return forest_.home_of(v) == kNone || position_in(held, v) < held.size();
     });
   }
 
-  const Lists<>& variables_;
+  const Cliques& forest_;
   const std::vector<Clique>& cliques_;
-  const std::vector<Index>& summed_in_;
   Lists<> holders_;
 };
 
@@ -76,32 +72,35 @@ void add_axis(std::vector<std::int32_t>& offsets, Index start, Index extent, con
 }  // namespace
 
 JunctionTree::JunctionTree(const Graph& graph, const Question& question, SearchEffort effort)
-    : is_sliced_(question.sliced != nullptr) {
-  list_scopes(graph, question);
-  std::vector<Index> free;
-  std::vector<Index> n_states;
-  std::vector<Index> position(graph.size(), kNone);
-  for (Index v = 0; v < graph.size(); ++v) {
-    const bool is_fixed = graph.n_states(v) == 1 || (is_sliced_ && question.sliced[v] != kUnobserved);
-    if (!question.relevant[v] || is_fixed) continue;
-    position[v] = length(free);
-    free.push_back(v);
-    n_states.push_back(graph.n_states(v));
+    : is_sliced_(question.sliced != nullptr), is_maximised_in_part_(!question.maximised.empty()) {
+  if (graph.has_continuous()) islands_ = Islands(graph, question.relevant, question.sliced, effort);
+  is_addressable_ = islands_.is_addressable();
+  if (is_addressable_) {
+    list_scopes(graph, question);
+    find_cliques(graph, question, effort);
   }
-  Lists<> groups;
-  for (Index s = 0; s < scopes_.size(); ++s) {
-    if (scopes_[s].size() < 2) continue;
-    groups.open();
-    for (const Index v : scopes_[s]) {
-      if (position[v] != kNone) groups.push(position[v]);
-    }
-  }
-  Elimination elimination = search_elimination(n_states, groups, effort);
-  if (elimination.cells < kAstronomicalCells) {
-    form_cliques(graph, free, elimination);
-  } else {
+  if (!islands_.is_addressable() || forest_.is_abandoned()) {
     cells_ = separator_cells_ = kAstronomicalCells;
     is_addressable_ = false;
+  }
+}
+
+void JunctionTree::find_cliques(const Graph& graph, const Question& question, SearchEffort effort) {
+  Marks is_late(graph.size());
+  for (const Index v : question.maximised) is_late[v] = 1;
+  std::vector<Index> free;
+  std::vector<Index> late;
+  for (Index v = 0; v < graph.size(); ++v) {
+    const bool is_fixed = graph.n_states(v) <= 1 || (is_sliced_ && question.sliced[v] != kUnobserved);
+    if (question.relevant[v] && !is_fixed) (is_late[v] ? late : free).push_back(v);
+  }
+  free.insert(free.end(), late.begin(), late.end());
+  forest_ = Cliques(graph, free, length(late), scopes_, effort);
+  for (Index c = 0; c < forest_.size(); ++c) {
+    const double cells = graph.cells(forest_.variables(c));
+    is_addressable_ = is_addressable_ && cells <= std::numeric_limits<std::int32_t>::max();
+    cells_ += cells;
+    separator_cells_ += graph.cells(forest_.separator(c));
   }
 }
 
@@ -112,79 +111,48 @@ void JunctionTree::list_scopes(const Graph& graph, const Question& question) {
   };
   unattached_.reserve(2 * graph.size() + question.findings.size() + question.marginals.size());
   for (Index v = 0; v < graph.size(); ++v) {
-    if (question.relevant[v]) add(Link::Kind::table, v, graph.family(v));
+    if (question.relevant[v] && graph.is_discrete(v)) add(Link::Kind::table, v, graph.family(v));
   }
-  for (const Index& v : question.findings) add(Link::Kind::finding, v, {&v, 1});
-  for (const Index& v : question.marginals) add(Link::Kind::readout, v, {&v, 1});
+  for (Index i = 0; i < islands_.size(); ++i) add(Link::Kind::island, i, islands_.switches(i));
+  for (const Index& v : question.findings) {
+    if (graph.is_discrete(v)) add(Link::Kind::finding, v, {&v, 1});
+  }
+  for (const Index& v : question.marginals) {
+    if (graph.is_discrete(v)) add(Link::Kind::readout, v, {&v, 1});
+  }
   if (!question.joint.empty()) add(Link::Kind::readout, 0, question.joint);
 }
 
-// A step whose variables are exactly what an earlier step left over shares that step's clique.
-void JunctionTree::form_cliques(const Graph& graph, const std::vector<Index>& free,
-                                Elimination& elimination) {
-  Lists<>& steps = elimination.steps;
-  std::vector<Index> step_of(free.size());
-  for (Index s = 0; s < steps.size(); ++s) step_of[steps[s][0]] = s;
-  std::vector<Index> first_step(free.size());
-  std::iota(first_step.begin(), first_step.end(), 0);
-  summed_in_.assign(graph.size(), kNone);
-  for (Index s = 0; s < steps.size(); ++s) {
-    const Span<Index> step = steps[s];
-    std::sort(step.begin(), step.end(), [&](Index a, Index b) { return step_of[a] < step_of[b]; });
-    const Index next = step.size() > 1 ? step_of[step[1]] : kNone;
-    if (next != kNone && first_step[next] == next && steps[next].size() == step.size() - 1) {
-      first_step[next] = first_step[s];
-      continue;
-    }
-    const Index clique = variables_.size();
-    variables_.open();
-    for (const Index member : steps[first_step[s]]) variables_.push(free[member]);
-    n_summed_.push_back(variables_[clique].size() - (step.size() - 1));
-    for (Index i = 0; i < n_summed_[clique]; ++i) summed_in_[variables_[clique][i]] = clique;
-    const double cells = graph.cells(variables_[clique]);
-    is_addressable_ = is_addressable_ && cells <= std::numeric_limits<std::int32_t>::max();
-    cells_ += cells;
-    separator_cells_ += graph.cells(separator(clique));
-  }
-}
-
-Scope JunctionTree::separator(Index clique) const {
-  const Scope all = variables_[clique];
-  return {all.data() + n_summed_[clique], all.size() - n_summed_[clique]};
-}
-
 void JunctionTree::connect(const Graph& graph) {
-  cliques_.resize(variables_.size());
-  for (Index c = 0; c < variables_.size(); ++c) {
-    cliques_[c].n_summed = n_summed_[c];
-    cliques_[c].cells = static_cast<Index>(graph.cells(variables_[c]));
-    cliques_[c].separator_cells = static_cast<Index>(graph.cells(separator(c)));
+  cliques_.resize(forest_.size());
+  for (Index c = 0; c < forest_.size(); ++c) {
+    cliques_[c].n_summed = forest_.n_summed(c);
+    cliques_[c].cells = static_cast<Index>(graph.cells(forest_.variables(c)));
+    cliques_[c].separator_cells = static_cast<Index>(graph.cells(forest_.separator(c)));
+    cliques_[c].is_always_summed = is_maximised_in_part_ && c < forest_.n_early();
   }
-  attach_links();
+  attach_links(graph);
   lay_out(graph);
 }
 
-void JunctionTree::attach_links() {
-  const CliqueFinder finder(variables_, cliques_, summed_in_);
+void JunctionTree::attach_links(const Graph& graph) {
+  const CliqueFinder finder(forest_, cliques_, graph.size());
   std::vector<Link> links = std::move(unattached_);
   std::vector<Index> homes;
   homes.reserve(links.size() + cliques_.size());
-  Index n_cliques = length(cliques_);
   for (const Link& link : links) {
     // A table with no free variable is one number, and gets a clique of one cell.
     const Index home = finder.find(scope(link), kNone);
-    homes.push_back(home == kNone ? n_cliques++ : home);
+    homes.push_back(home == kNone ? forest_.add_empty() : home);
   }
   for (Index c = 0; c < length(cliques_); ++c) {
-    cliques_[c].parent = finder.find(separator(c), c);
+    cliques_[c].parent = finder.find(forest_.separator(c), c);
     if (cliques_[c].parent == kNone) continue;
     links.push_back({Link::Kind::child, static_cast<std::int32_t>(c)});
     homes.push_back(cliques_[c].parent);
   }
-  cliques_.resize(n_cliques);
-  n_summed_.resize(n_cliques);
-  while (variables_.size() < n_cliques) variables_.open();
-  links_ = Lists<Link>::grouped(links, homes, n_cliques);
+  cliques_.resize(forest_.size());
+  links_ = Lists<Link>::grouped(links, homes, forest_.size());
   if (is_sliced_) layouts_.reserve(links.size() + cliques_.size());
 }
 
@@ -197,17 +165,17 @@ void JunctionTree::lay_out(const Graph& graph) {
     Clique& clique = cliques_[c];
     clique.table_start = std::exchange(table_start, table_start + clique.cells);
     clique.message_start = std::exchange(message_start, message_start + clique.separator_cells);
-    for (Index axis = variables_[c].size() - 1; axis >= 0; --axis) {
-      const Index wider = clique.block_cells * graph.n_states(variables_[c][axis]);
+    for (Index axis = variables(c).size() - 1; axis >= 0; --axis) {
+      const Index wider = clique.block_cells * graph.n_states(variables(c)[axis]);
       if (clique.block_cells >= kSmallestBlock && wider > kLargestBlock) break;
       clique.block_cells = wider;
     }
     largest_block_ = std::max(largest_block_, clique.block_cells);
-    clique.separator = project(graph, c, separator(c), strides);
+    clique.separator = project(graph, c, forest_.separator(c), strides);
     for (Link& link : links_[c]) {
-      link.projection =
-          project(graph, c, link.kind == Link::Kind::child ? separator(link.id) : scope(link), strides);
-      if (link.kind == Link::Kind::table) ++unscaled_tables[c];
+      link.projection = project(
+          graph, c, link.kind == Link::Kind::child ? forest_.separator(link.id) : scope(link), strides);
+      if (link.kind == Link::Kind::table || link.kind == Link::Kind::island) ++unscaled_tables[c];
     }
     clique.is_rescaled = clique.parent == kNone || unscaled_tables[c] >= kTablesBetweenRescaling;
     if (!clique.is_rescaled) unscaled_tables[clique.parent] += unscaled_tables[c];
@@ -221,7 +189,7 @@ Projection JunctionTree::project(const Graph& graph, Index clique, Scope scope, 
   for (Index axis = scope.size() - 1, stride = 1; axis >= 0; stride *= graph.n_states(scope[axis--])) {
     strides[scope[axis]] = stride;
   }
-  const Scope axes = variables_[clique];
+  const Scope axes = variables(clique);
   const Index block_cells = cliques_[clique].block_cells;
   Index run = 1;
   Index run_axis = axes.size();

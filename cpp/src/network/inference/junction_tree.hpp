@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "kernels/factors.hpp"
-#include "network/graph/graph.hpp"
-#include "network/inference/elimination.hpp"
+#include "network/continuous/islands.hpp"
+#include "network/inference/cliques.hpp"
 
 namespace patrec::network {
 
@@ -20,6 +20,8 @@ struct Question {
   std::vector<Index> findings;
   std::vector<Index> marginals;
   std::vector<Index> joint;
+  /// The variables to maximise over once the others are summed out.
+  std::vector<Index> maximised;
 };
 
 /// The number of a way in which the cells of a clique fall on those of a table over some of its variables.
@@ -27,9 +29,9 @@ using Projection = std::int32_t;
 
 /// Something that a clique multiplies in or is summed onto.
 struct Link {
-  enum class Kind : std::uint8_t { table, finding, readout, child };
+  enum class Kind : std::uint8_t { table, island, finding, readout, child };
   Kind kind = Kind::table;
-  std::int32_t id = 0;     ///< the variable (0 for the joint), or the child clique
+  std::int32_t id = 0;     ///< the variable (0 for the joint), the island, or the child clique
   std::int32_t scope = 0;  ///< for `JunctionTree::scope`; a child has none
   Projection projection = 0;
 };
@@ -45,10 +47,12 @@ struct Clique {
   Index table_start = 0;
   Index message_start = 0;
   bool is_rescaled = false;
+  bool is_always_summed = false;  ///< even in an explanation
   Projection separator = 0;
 };
 
-/// The structure of a computation, without numbers. Children come before their parents.
+/// The structure of a computation, without numbers. The continuous variables go first, and each island of
+/// them leaves a table. Children come before their parents.
 class JunctionTree {
  public:
   /// Finds the cliques, which tells the size. Nothing large is allocated.
@@ -56,7 +60,10 @@ class JunctionTree {
   /// Readies the tree for use, once its size is known to be acceptable.
   void connect(const Graph& graph);
 
+  const Islands& islands() const { return islands_; }
   double cells() const { return cells_; }
+  /// The cells, and what the islands cost beyond one configuration each.
+  double cost() const { return cells_ + islands_.switching_size(); }
   double separator_cells() const { return separator_cells_; }
   /// Whether every clique is small enough for 32-bit offsets.
   bool is_addressable() const { return is_addressable_; }
@@ -65,7 +72,7 @@ class JunctionTree {
 
   const std::vector<Clique>& cliques() const { return cliques_; }
   Index largest_block() const { return largest_block_; }
-  Scope variables(Index clique) const { return variables_[clique]; }
+  Scope variables(Index clique) const { return forest_.variables(clique); }
   Span<const Link> links(Index clique) const { return links_[clique]; }
   /// The axes of the linked table, sliced ones included.
   Scope scope(const Link& link) const { return scopes_[link.scope]; }
@@ -86,23 +93,22 @@ class JunctionTree {
   };
 
   void list_scopes(const Graph& graph, const Question& question);
-  void form_cliques(const Graph& graph, const std::vector<Index>& free, Elimination& elimination);
-  Scope separator(Index clique) const;
-  void attach_links();
+  void find_cliques(const Graph& graph, const Question& question, SearchEffort effort);
+  void attach_links(const Graph& graph);
   void lay_out(const Graph& graph);
   Projection project(const Graph& graph, Index clique, Scope scope, std::vector<Index>& strides);
   Projection keep_once(const Layout& newest);
 
   bool is_sliced_;
+  bool is_maximised_in_part_;
   bool is_addressable_ = true;
   double cells_ = 0;
   double separator_cells_ = 0;
   Index largest_block_ = 1;
   Lists<> scopes_;
   std::vector<Link> unattached_;
-  Lists<> variables_;
-  std::vector<Index> n_summed_;
-  std::vector<Index> summed_in_;  ///< the clique that sums each variable out, or -1
+  Islands islands_;
+  Cliques forest_;
   std::vector<Clique> cliques_;
   Lists<Link> links_;
   std::vector<std::int32_t> offsets_;

@@ -2,6 +2,7 @@
 
 #include <cfenv>
 #include <cmath>
+#include <limits>
 
 #include "runtime/constants.hpp"
 #include "runtime/parallel.hpp"
@@ -47,7 +48,7 @@ struct Propagation::Arithmetic {
   double one;
   double zero;
   kernels::FactorKernels::Combine combine;
-  kernels::FactorKernels::Reduce reduce;
+  kernels::FactorKernels::Reduce sum;
 };
 
 double Propagation::memory_size(const JunctionTree& tree, Goal goal, Index lanes) {
@@ -69,11 +70,10 @@ void Propagation::run(const JunctionTree& tree, const Cases& cases, const Poster
       tables_ +
       (goal_ == Goal::evidence ? tree.largest_block() : static_cast<Index>(tree.cells())) * cases.lanes;
 
-  const bool maximises = goal_ == Goal::explanation;
   // No compiler can move arithmetic past a test of the flags: it is done in kernels that are called
   // through pointers, or stored in memory that they see.
   clear_range_errors();
-  collect({false, 1, 0, kernels_.multiply, maximises ? kernels_.maximum : kernels_.sum});
+  collect({false, 1, 0, kernels_.multiply, kernels_.sum});
   // Later underflow is harmless: it loses only posteriors below 1e-308.
   bool is_exact = std::fetestexcept(kRangeErrors) == 0;
   if (is_exact) {
@@ -81,7 +81,7 @@ void Propagation::run(const JunctionTree& tree, const Cases& cases, const Poster
     is_exact = std::fetestexcept(FE_OVERFLOW) == 0;
   }
   if (!is_exact) {
-    collect({true, 0, -kInfinity, kernels_.add, maximises ? kernels_.maximum : log_sum});
+    collect({true, 0, -kInfinity, kernels_.add, log_sum});
     distribute();
   }
   if (goal_ == Goal::samples) accumulate_for_draws();
@@ -108,6 +108,10 @@ void Propagation::gather_inputs(Index clique, bool as_logs) {
       const Vector& table = graph_[link.id].table;
       const double* values = as_logs ? logarithms_of(table.data(), length(table)) : table.data();
       shared_inputs_.push_back({values + slice_start(link), tree_->map(link.projection)});
+    } else if (link.kind == Link::Kind::island) {
+      const double* logs = cases_.islands[link.id].logs;
+      const auto cells = static_cast<Index>(graph_.cells(tree_->scope(link)));
+      shared_inputs_.push_back({as_logs ? logs : exponentials_of(logs, cells), tree_->map(link.projection)});
     } else if (link.kind == Link::Kind::child) {
       const Clique& child = tree_->cliques()[link.id];
       lane_inputs_.push_back(
@@ -150,6 +154,17 @@ const double* Propagation::logarithms_of(const double* values, Index count) {
   return logarithms;
 }
 
+const double* Propagation::exponentials_of(const double* logs, Index count) {
+  double* values = temporary(count);
+  for (Index i = 0; i < count; ++i) {
+    values[i] = std::exp(logs[i]);
+    // Not every library's exp reports it.
+    if (values[i] < std::numeric_limits<double>::min() && logs[i] > -kInfinity)
+      std::feraiseexcept(FE_UNDERFLOW);
+  }
+  return values;
+}
+
 double* Propagation::temporary(Index size) {
   if (n_temporaries_ == length(temporaries_)) temporaries_.emplace_back();
   Vector& values = temporaries_[n_temporaries_++];
@@ -160,6 +175,8 @@ double* Propagation::temporary(Index size) {
 void Propagation::multiply_and_reduce(const Clique& clique, const Arithmetic& arithmetic) {
   const Index lanes = cases_.lanes;
   const kernels::BlockMap separator = tree_->map(clique.separator);
+  const auto reduce =
+      goal_ == Goal::explanation && !clique.is_always_summed ? kernels_.maximum : arithmetic.sum;
   kernels_.fill(upward(clique), clique.separator_cells * lanes, arithmetic.zero);
   for (Index b = 0, start = 0; start < clique.cells; ++b, start += clique.block_cells) {
     check_interrupt_at(b);
@@ -172,7 +189,7 @@ void Propagation::multiply_and_reduce(const Clique& clique, const Arithmetic& ar
     for (const auto& [values, map] : lane_inputs_) {
       arithmetic.combine(block, values + map.block_starts[b] * lanes, map, lanes);
     }
-    arithmetic.reduce(block, upward(clique) + separator.block_starts[b] * lanes, separator, lanes);
+    reduce(block, upward(clique) + separator.block_starts[b] * lanes, separator, lanes);
   }
 }
 
@@ -212,6 +229,7 @@ void Propagation::exponentiate(const Clique& clique) {
 
 bool Propagation::is_wanted(const Link& link) const {
   if (link.kind == Link::Kind::child) return is_needed_[link.id] != 0;
+  if (link.kind == Link::Kind::island) return cases_.islands[link.id].posterior != nullptr;
   const Link::Kind read = goal_ == Goal::families ? Link::Kind::table : Link::Kind::readout;
   return link.kind == read && posteriors_.starts[link.id] >= 0;
 }
@@ -256,6 +274,9 @@ void Propagation::gather_outputs(Index clique) {
       const Clique& child = tree_->cliques()[link.id];
       values = downward(child);
       kernels_.fill(values, child.separator_cells * lanes, 0);
+    } else if (link.kind == Link::Kind::island) {
+      values = cases_.islands[link.id].posterior;
+      kernels_.fill(values, static_cast<Index>(graph_.cells(tree_->scope(link))), 0);
     } else {
       values = posteriors_.values + posteriors_.starts[link.id] * lanes;
       kernels_.fill(values, static_cast<Index>(graph_.cells(tree_->scope(link))) * lanes, 0);
@@ -280,15 +301,12 @@ template <class Choose>
 void Propagation::descend(Index lane, Code* states, const Choose& choose) const {
   for (Index c = length(tree_->cliques()) - 1; c >= 0; --c) {
     const Clique& clique = tree_->cliques()[c];
+    if (clique.is_always_summed) continue;
     const Scope variables = tree_->variables(c);
     const Scope separator(variables.data() + clique.n_summed, variables.size() - clique.n_summed);
-    Index chosen = choose(table(clique) + graph_.cell(separator, states) * cases_.lanes + lane,
-                          clique.cells / clique.separator_cells, clique.separator_cells * cases_.lanes);
-    for (Index axis = clique.n_summed - 1; axis >= 0; --axis) {
-      const Index n_states = graph_.n_states(variables[axis]);
-      states[variables[axis]] = static_cast<Code>(chosen % n_states);
-      chosen /= n_states;
-    }
+    const Index chosen = choose(table(clique) + graph_.cell(separator, states) * cases_.lanes + lane,
+                                clique.cells / clique.separator_cells, clique.separator_cells * cases_.lanes);
+    graph_.select_cell({variables.data(), clique.n_summed}, chosen, states);
   }
 }
 

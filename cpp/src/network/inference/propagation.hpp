@@ -18,6 +18,12 @@ enum class Goal : std::uint8_t {
   families  ///< the posterior of each variable with its parents
 };
 
+/// What an island of continuous variables leaves, with a cell for each configuration of its switches.
+struct IslandTable {
+  double* logs = nullptr;  ///< of the likelihood, less the greatest
+  double* posterior = nullptr;
+};
+
 /// Up to kCaseLanes cases that go through a tree together.
 struct Cases {
   const Code* states = nullptr;  ///< cases x variables
@@ -25,6 +31,8 @@ struct Cases {
   Index lanes = 1;
   /// For each variable, its likelihood vector or null; null if there is no soft evidence at all.
   const double* const* likelihoods = nullptr;
+  /// One for each island of the tree. They come in one lane.
+  const IslandTable* islands = nullptr;
 };
 
 /// Where posteriors go: the table for a link with id i starts at cell `starts[i]` of `values`, or
@@ -49,7 +57,7 @@ class Propagation {
   /// `memory` and the tree must outlive any call of `explain` or `draw`.
   void run(const JunctionTree& tree, const Cases& cases, const Posteriors& posteriors, double* memory);
   double log_evidence(Index lane) const { return log_evidence_[lane]; }
-  /// Writes the most probable state of each variable of the tree.
+  /// Writes the most probable state of each variable that is maximised over.
   void explain(Index lane, Code* states) const;
   /// Writes a draw of each variable of the tree.
   void draw(Random& random, Code* states) const;
@@ -66,6 +74,7 @@ class Propagation {
   void gather_inputs(Index clique, bool as_logs);
   const double* likelihood_of(Index variable);
   const double* logarithms_of(const double* values, Index count);
+  const double* exponentials_of(const double* logs, Index count);
   /// Memory that lasts until the next clique.
   double* temporary(Index size);
   void multiply_and_reduce(const Clique& clique, const Arithmetic& arithmetic);

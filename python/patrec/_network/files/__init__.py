@@ -1,6 +1,7 @@
 """Bayesian networks in the file formats of other programs."""
 
 import copy
+import errno
 import gzip
 import os
 import shutil
@@ -9,13 +10,20 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import get_args
 
-from patrec._network.files import bif, hugin, uai, xdsl, xmlbif
+from patrec._network.files import bif, hugin, linear_json, uai, xdsl, xmlbif
 from patrec._network.files.draft import Draft, TableOrder
 from patrec._network.network import BayesianNetwork
 
-_READERS = {"bif": bif.read, "xmlbif": xmlbif.read, "net": hugin.read, "xdsl": xdsl.read, "uai": uai.read}
-_WRITERS = {"bif": bif.write, "xmlbif": xmlbif.write, "net": hugin.write}
-_OTHER_SUFFIXES = {"xml": "xmlbif", "bifxml": "xmlbif", "xbif": "xmlbif", "hugin": "net"}
+_READERS = {
+    "bif": bif.read,
+    "xmlbif": xmlbif.read,
+    "net": hugin.read,
+    "xdsl": xdsl.read,
+    "uai": uai.read,
+    "json": linear_json.read,
+}
+_WRITERS = {"bif": bif.write, "xmlbif": xmlbif.write, "net": hugin.write, "json": linear_json.write}
+_OTHER_SUFFIXES = {"xml": "xmlbif", "bifxml": "xmlbif", "xbif": "xmlbif", "hugin": "net", "oobn": "net"}
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -27,17 +35,28 @@ def read_network(
     max_bytes: int = 2**26,
     max_entries: int = 2**25,
 ) -> BayesianNetwork:
-    """Read a discrete Bayesian network that another program saved.
+    """Read a Bayesian network that another program saved.
+
+    Any line ending, a byte-order mark and comments are accepted. XML is read in the encoding that it
+    declares, and names in the other formats in UTF-8. Positions, labels, properties and saved evidence are
+    skipped. Rows that are off from 1 by rounding are normalised, as by `BayesianNetwork.add`.
+
+    BIF may have rows by name in any order, ``default`` rows, and whole tables, in which the variable's own
+    state varies slowest. Hugin states with empty labels take their ``state_values``, or else their positions.
+    GeNIe's deterministic and noisy-MAX nodes become full tables. UAI names variables and states "0", "1", ...
+
+    A variable may have 31 discrete parents, all together 2^21 states, and XML 2^20 elements.
 
     Parameters
     ----------
     path : str or path-like
         The file, gzipped or not.
-    format : {"bif", "xmlbif", "net", "xdsl", "uai"}, optional
-        BIF, XMLBIF, Hugin, GeNIe or UAI. By default the file's suffix tells.
+    format : {"bif", "xmlbif", "net", "xdsl", "uai", "json"}, optional
+        BIF, XMLBIF, Hugin, GeNIe, UAI or pgmpy's linear Gaussian JSON. By default the file's suffix tells.
     table_order : {"standard", "pyagrum"}, optional
         For UAI and XDSL, in which pyAgrum orders tables with several parents against the format. By
-        default the file's marks tell, and if they leave doubt it is refused.
+        default XDSL signed by pyAgrum 3.3.1 or earlier is read as pyAgrum does, with the parents listed in
+        reverse. XDSL of a later release, and UAI with pyAgrum's comments, leave doubt and are refused.
     max_bytes : int, default 64 MiB
         The largest file to read, after unpacking.
     max_entries : int, default 2**25
@@ -51,7 +70,8 @@ def read_network(
     Raises
     ------
     ValueError
-        If the file is malformed, too large, or holds more than a discrete Bayesian network. The
+        If the file is malformed or too large, or holds decision, utility, temporal or noisy-adder nodes,
+        Hugin expressions without a table, UAI factors that are not conditional tables, or XML entities. The
         message names the line and the variable.
 
     Examples
@@ -84,14 +104,16 @@ def write_network(net: BayesianNetwork, path: str | os.PathLike[str], format: st
     net : BayesianNetwork
     path : str or path-like
         A name that ends in ``.gz`` gives a gzipped file. An existing file is replaced only by a
-        complete new one.
-    format : {"bif", "xmlbif", "net"}, optional
-        BIF, XMLBIF or Hugin. By default the file's suffix tells.
+        complete new one, and never if it is read-only or no regular file.
+    format : {"bif", "xmlbif", "net", "json"}, optional
+        BIF, XMLBIF, Hugin or pgmpy's linear Gaussian JSON. By default the file's suffix tells.
 
     Raises
     ------
     ValueError
-        If the format cannot hold the name of a variable or a state.
+        If the format cannot hold a variable, or a name. Only JSON holds a control character; BIF holds no
+        double quote or backslash, and XMLBIF no space at either end; Hugin names a variable in ASCII letters,
+        digits and ``_``, with no digit first. States that are numbers are written as their names.
 
     Examples
     --------
@@ -145,6 +167,12 @@ def _content(path: Path, max_bytes: int) -> bytes:
 
 
 def _replace(path: Path, content: bytes) -> None:
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+    if path.exists() and not path.is_file():
+        raise ValueError(f"cannot write to {str(path)!r}, which is not a regular file")
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "the file is read-only", str(path))
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with temporary.open("xb") as file:

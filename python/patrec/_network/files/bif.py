@@ -3,40 +3,43 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from patrec._network.files.draft import (
-    Draft,
-    FormatError,
-    Node,
-    Table,
-    nearest,
-    probabilities,
-    shown,
-    unsupported,
-)
-from patrec._network.files.scanner import Scanner, Syntax, split
-from patrec._network.files.writing import UNPRINTABLE, require_names, row_texts, state_names
+from patrec._network.files.draft import Draft, Node
+from patrec._network.files.faults import MAX_STATES, FormatError, nearest, repeated_table, shown, unsupported
+from patrec._network.files.rows import Table, probabilities
+from patrec._network.files.scanner import Scanner, Syntax, require_utf8
+from patrec._network.files.writing import UNPRINTABLE, require_kinds, require_names, row_texts, state_names
 from patrec._network.network import BayesianNetwork
 
 _SYNTAX = Syntax(
     comment=r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)",
-    word=r'(?:[^\s{}()\[\];,|"/]+|/(?![/*]))++',
+    mark="/",
+    word=r'(?:[^\s{}()\[\];,|"/]++|/(?![/*]))++',
     string=r'"[^"\n]*"',
 )
+_TO_BLOCK, _TO_END_OF_BLOCK = _SYNTAX.until("{"), _SYNTAX.until("}")
 # A property is free text, in which "//" may be part of an address.
-_PROPERTY = re.compile(r'(?:"[^"\n]*"|[^;])*+(?=;)')
-# A row without quotes or comments. Such rows are nearly all of a large file.
-_PLAIN_ROW = re.compile(r'\(([^{}()\[\];|"/]*+)\)([^;"/]*+);\s*+')
+_PROPERTY = re.compile(r'(?:[^;"]++|"[^"\n]*"|")*+(?=;)')
+# A row without quotes, comments or inner brackets. Such rows are nearly all of a large file.
+_PLAIN_ROW = re.compile(r'\(([^{}();"/]*+)\)([^;"/)]*+);\s*+')
+# A state may hold a bracket, but the numbers start with none.
+_ROW = re.compile(r'\(((?:"[^"\n]*"|[^")]|\)(?!\s*+[-+.0-9]))*+)\)(.*)', re.DOTALL)
+_BAR = re.compile(r'("[^"\n]*")|\|')
+# What a name in a list may be: bnlearn leaves spaces unquoted, and others the comma of an interval.
+_WORD = re.compile(r'"([^"\n]*)"|([^\s,"]++)')
+_PHRASE = re.compile(r'"([^"\n]*)"|([^\s,"][^,"\n]*+)')
+_PHRASE_OR_INTERVAL = re.compile(
+    r'"([^"\n]*)"|([\[(\]][^,"\n\[\]()]++,[^,"\n\[\]()]++[\])\[]|[^\s,"][^,"\n]*+)'
+)
 
 
 class _Entry(NamedTuple):
     line: int
-    given: tuple[str, ...]
     numbers: str
 
 
@@ -45,16 +48,31 @@ class _Block:
     """A probability block, kept until every variable has been declared."""
 
     line: int
-    name: str
-    parents: list[str]
-    rows: list[_Entry]
+    #: By the text that lists the parents' states.
+    rows: dict[str, _Entry]
     table: _Entry | None = None
     default: _Entry | None = None
 
 
+def _listed(text: str, fits: Callable[[list[str]], bool]) -> list[str]:
+    """The names in a list, read in the first way that fits, or else word by word."""
+    readings = []
+    for pattern in (_WORD, _PHRASE, _PHRASE_OR_INTERVAL):
+        found = itertools.islice(pattern.finditer(text), MAX_STATES + 1)
+        readings.append([name[2].rstrip() if name[2] else name[1] for name in found])
+        if fits(readings[-1]):
+            return readings[-1]
+    return readings[0]
+
+
+def _family(header: str, draft: Draft) -> list[str]:
+    """The variable and its parents."""
+    return _listed(header, lambda names: bool(names) and all(name in draft for name in names)) or [""]
+
+
 def read(content: bytes, draft: Draft) -> None:
     scanner = Scanner(content, _SYNTAX)
-    blocks = []
+    blocks: dict[str, _Block] = {}
     while scanner.token:
         scanner.variable = None
         if scanner.accept("network"):
@@ -62,14 +80,19 @@ def read(content: bytes, draft: Draft) -> None:
         elif scanner.accept("variable"):
             _read_variable(scanner, draft)
         elif scanner.accept("probability"):
-            blocks.append(_read_block(scanner))
+            line, header = scanner.line, _read_header(scanner)
+            scanner.variable = _family(header, draft)[0]
+            if header in blocks:
+                raise repeated_table(scanner.variable, blocks[header].line, line)
+            blocks[header] = _read_block(scanner, line)
         elif scanner.token.startswith("<"):
             raise FormatError(scanner.line, "this looks like XML; pass format='xmlbif'")
         else:
             raise scanner.unexpected("'network', 'variable' or 'probability'")
         scanner.accept(";")
-    for block in blocks:
-        _fill(draft.begin_table(block.name, block.parents, block.line), block)
+    for header, block in blocks.items():
+        name, *parents = _family(header, draft)
+        _fill(draft.begin_table(name, parents, block.line), block)
 
 
 def _skip_properties(scanner: Scanner) -> None:
@@ -78,16 +101,17 @@ def _skip_properties(scanner: Scanner) -> None:
 
 
 def _skip_header(scanner: Scanner) -> None:
-    scanner.names()
-    scanner.expect("{")
+    scanner.take_until(_TO_BLOCK, "the network's name and '{'")
     _skip_properties(scanner)
     scanner.expect("}")
 
 
 def _read_variable(scanner: Scanner, draft: Draft) -> None:
     line = scanner.line
-    name = scanner.variable = scanner.name()
-    scanner.expect("{")
+    text = require_utf8(scanner.take_until(_TO_BLOCK, "a name and '{'"), line).strip()
+    if len(names := _listed(text, lambda names: len(names) == 1)) != 1:
+        raise FormatError(line, f"expected the name of a variable, but found {shown(text)}")
+    name = scanner.variable = names[0]
     _skip_properties(scanner)
     scanner.expect("type")
     if not scanner.accept("discrete"):
@@ -96,8 +120,9 @@ def _read_variable(scanner: Scanner, draft: Draft) -> None:
     count = scanner.name()
     scanner.expect("]")
     scanner.expect("{")
-    states = scanner.names()
-    scanner.expect("}")
+    states_line = scanner.line
+    text = require_utf8(scanner.take_until(_TO_END_OF_BLOCK, "states and '}'"), states_line)
+    states = _listed(text, lambda names: str(len(names)) == count)
     scanner.expect(";")
     _skip_properties(scanner)
     scanner.expect("}")
@@ -105,33 +130,48 @@ def _read_variable(scanner: Scanner, draft: Draft) -> None:
         raise FormatError(
             line,
             f"variable {shown(name)} declares {shown(count)} states and lists {len(states)}; "
-            "a name with a space or a comma needs double quotes",
+            "a name with a comma needs double quotes",
         )
     draft.declare(name, states, line)
 
 
-def _read_block(scanner: Scanner) -> _Block:
+def _read_header(scanner: Scanner) -> str:
+    """The names between the brackets, as one list."""
     line = scanner.line
     scanner.expect("(")
-    name = scanner.variable = scanner.name()
-    if not scanner.accept("|"):
-        scanner.accept(",")
-    block = _Block(line, name, scanner.names(), rows=[])
-    scanner.expect(")")
-    scanner.expect("{")
+    text = require_utf8(scanner.take_until(_TO_BLOCK, "variables, ')' and '{'"), line).rstrip()
+    if not text.endswith(")"):
+        raise FormatError(line, f"expected variables, ')' and '{{', but found {shown(text)}")
+    return _BAR.sub(lambda found: found[1] or ",", text[:-1])
+
+
+def _read_block(scanner: Scanner, first_line: int) -> _Block:
+    block = _Block(first_line, {})
+
+    def add_row(line: int, given: str, numbers: str) -> None:
+        if given in block.rows:
+            raise FormatError(
+                line,
+                f"the row of {shown(scanner.variable or '')} for {shown(given)} already stands at line "
+                f"{block.rows[given].line}",
+            )
+        block.rows[given] = _Entry(line, numbers)
+
     _skip_properties(scanner)
     while not scanner.accept("}"):
         line = scanner.line
-        if plain := scanner.take_each(_PLAIN_ROW):
-            block.rows += [_Entry(line, tuple(split(row[1])), row[2]) for line, row in plain]
-        elif scanner.accept("("):
-            given = tuple(scanner.names())
-            scanner.expect(")")
-            block.rows.append(_Entry(line, given, scanner.rest_of_statement()))
+        if scanner.token == "(":
+            before = len(block.rows)
+            for line, row in scanner.take_each(_PLAIN_ROW):
+                add_row(line, row[1], row[2])
+            if len(block.rows) == before:
+                if not (parts := _ROW.fullmatch(text := scanner.rest_of_statement())):
+                    raise FormatError(line, f"expected states, ')' and numbers, but found {shown(text)}")
+                add_row(line, parts[1], parts[2])
         elif block.table is None and scanner.accept("table"):
-            block.table = _Entry(line, (), scanner.rest_of_statement())
+            block.table = _Entry(line, scanner.rest_of_statement())
         elif block.default is None and scanner.accept("default"):
-            block.default = _Entry(line, (), scanner.rest_of_statement())
+            block.default = _Entry(line, scanner.rest_of_statement())
         else:
             raise scanner.unexpected("a row, one 'table', one 'default' or '}'")
         _skip_properties(scanner)
@@ -144,54 +184,52 @@ def _fill(node: Node, block: _Block) -> None:
     rows = np.empty((node.n_rows, n_states))
     lines = np.zeros(node.n_rows, dtype=np.int64)
     if default := block.default:
-        rows[:] = probabilities(split(default.numbers), n_states, node.name, default.line)
+        rows[:] = _numbers(node, default, n_states)
         lines[:] = default.line
     if table := block.table:
         # Here, unlike in any other format, the variable's own state varies slowest.
-        rows[:] = (
-            probabilities(split(table.numbers), rows.size, node.name, table.line).reshape(n_states, -1).T
-        )
+        rows[:] = _numbers(node, table, rows.size).reshape(n_states, -1).T
         lines[:] = table.line
     if block.rows:
         numbers = np.array(_row_numbers(node, block.rows))
-        rows[numbers] = _stacked(node, block.rows)
-        lines[numbers] = [entry.line for entry in block.rows]
+        rows[numbers] = _stacked(node, list(block.rows.values()))
+        lines[numbers] = [entry.line for entry in block.rows.values()]
     if not lines.all():
         raise FormatError(block.line, f"{node.describe_row(int(lines.argmin()))} is missing")
     node.set_rows(rows, lines)
 
 
+def _numbers(node: Node, entry: _Entry, count: int) -> Table:
+    return probabilities(entry.numbers.replace(",", " "), count, node.name, entry.line)
+
+
 def _stacked(node: Node, entries: list[_Entry]) -> Table:
     """The probabilities of all rows at once, or else one by one, which finds the line of the fault."""
-    rows = [split(entry.numbers) for entry in entries]
     n_states = len(node.states)
+    rows = [entry.numbers.replace(",", " ").split(maxsplit=n_states) for entry in entries]
     with contextlib.suppress(ValueError):
         return np.array(rows, dtype=np.float64).reshape(len(rows), n_states)
-    return np.array(
-        [
-            probabilities(row, n_states, node.name, entry.line)
-            for row, entry in zip(rows, entries, strict=True)
-        ]
-    )
+    return np.array([_numbers(node, entry, n_states) for entry in entries])
 
 
-def _row_numbers(node: Node, entries: list[_Entry]) -> list[int]:
+def _row_numbers(node: Node, entries: dict[str, _Entry]) -> list[int]:
     if len(entries) == node.n_rows:
-        # A complete table needs only a look-up for each row. The loop below names any fault.
-        cases = itertools.product(*(parent.states for parent in node.parents))
+        # A complete table, as most programs write it, needs only a look-up for each row.
+        cases = map(", ".join, itertools.product(*(parent.states for parent in node.parents)))
         unused = dict(zip(cases, itertools.count()))
         with contextlib.suppress(KeyError):
-            return [unused.pop(entry.given) for entry in entries]
+            return [unused.pop(given) for given in entries]
     positions = [{state: i for i, state in enumerate(parent.states)} for parent in node.parents]
     numbered: dict[int, _Entry] = {}
-    for entry in entries:
-        if len(entry.given) != len(positions):
+    for text, entry in entries.items():
+        given = _listed(require_utf8(text, entry.line), lambda names: len(names) == len(positions))
+        if len(given) != len(positions):
             raise FormatError(
                 entry.line,
-                f"a row of {shown(node.name)} names {len(entry.given)} states for {len(positions)} parents",
+                f"a row of {shown(node.name)} names {len(given)} states for {len(positions)} parents",
             )
         row = 0
-        for parent, position, state in zip(node.parents, positions, entry.given, strict=True):
+        for parent, position, state in zip(node.parents, positions, given, strict=True):
             if state not in position:
                 raise FormatError(
                     entry.line,
@@ -208,6 +246,7 @@ def _row_numbers(node: Node, entries: list[_Entry]) -> list[int]:
 
 def write(network: BayesianNetwork) -> Iterator[str]:
     """The lines of a file in bnlearn's dialect, with quotes only around names that need them."""
+    require_kinds(network, "BIF", "discrete")
     writable = rf'[^"\\{UNPRINTABLE}]+'
     rule = "BIF holds no double quote, backslash or control character in a name"
     require_names(network, writable, writable, rule)

@@ -1,97 +1,35 @@
 """What every reader collects, and the checks that turn it into a network."""
 
-import difflib
 import graphlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from patrec._network.files.faults import (
+    FormatError,
+    nearest,
+    repeated_table,
+    require_few_parents,
+    require_few_states,
+    shown,
+)
+from patrec._network.files.rows import Table, first_improper_row, normalised, probabilities
 from patrec._network.network import BayesianNetwork
-
-Table = NDArray[np.float64]
-
-# A table has an axis for each parent and one more, and numpy 1 allows 32.
-MAX_PARENTS = 31
-# What printing to two decimals can take from a row's sum, for each state and in all.
-ROUNDING_PER_STATE = 0.005
-MAX_ROUNDING = 0.05
-SUMMING_ERROR = 1e-12
 
 #: In UAI and XDSL the first parent varies slowest, but pyAgrum reads and writes it fastest.
 TableOrder = Literal["standard", "pyagrum"]
 
 
-class FormatError(ValueError):
-    """A fault at one line of a file."""
-
-    def __init__(self, line: int, problem: str) -> None:
-        super().__init__(f"line {line}: {problem}")
-
-
-def shown(text: str) -> str:
-    """Quote a piece of the file for a message, cut short if it is long."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def nearest(name: str, known: Iterable[str]) -> str:
-    """The end of a message that suggests what a misspelt name stood for."""
-    by_folded = {other.casefold(): other for other in known}
-    matches = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.5)
-    return f"; did you mean {' or '.join(shown(by_folded[m]) for m in matches)}?" if matches else ""
-
-
-def unsupported(name: str, kind: str, line: int) -> FormatError:
-    return FormatError(
-        line, f"variable {shown(name)} is of type {shown(kind)}; only discrete chance nodes are read"
-    )
-
-
-def unknown_order(name: str, reason: str, line: int) -> FormatError:
-    return FormatError(
-        line,
-        f"the table of {shown(name)} is ambiguous: {reason}. pyAgrum 3.3.1 and earlier let the first parent "
-        "vary fastest, where the format has it slowest. Pass table_order='pyagrum' for such a file and "
-        "'standard' for any other, or save it from pyAgrum as .bifxml",
-    )
-
-
-def probabilities(words: Sequence[str], count: int, name: str, line: int) -> Table:
-    """Convert the `count` numbers that stand at `line` in the table of a variable."""
-    try:
-        values = np.fromiter(map(float, words), np.float64, len(words))
-    except ValueError as error:
-        raise FormatError(line, f"the table of {shown(name)} is malformed: {str(error)[:100]}") from None
-    if len(values) != count:
-        raise FormatError(
-            line, f"the table of {shown(name)} needs {count} numbers here and has {len(values)}"
-        )
-    return values
-
-
-def first_improper_row(rows: Table) -> tuple[int, str] | None:
-    """The first row that is no distribution even up to rounding, and what is wrong with it."""
-    in_range = (rows >= 0) & (rows < 1e300)
-    if not in_range.all():
-        row, column = np.argwhere(~in_range)[0]
-        return int(row), f"holds {rows[row, column]:g}, which is no probability"
-    sums = rows.sum(axis=1)
-    off = np.abs(sums - 1) > min(ROUNDING_PER_STATE * rows.shape[1], MAX_ROUNDING) + SUMMING_ERROR
-    return (int(off.argmax()), f"sums to {sums[off.argmax()]:g}, not 1") if off.any() else None
-
-
-def normalised(rows: Table) -> Table:
-    """Rows that sum to 1. Those that already do keep their bits."""
-    sums = rows.sum(axis=1, keepdims=True)
-    return rows / np.where(np.abs(sums - 1) > SUMMING_ERROR, sums, 1.0)
-
-
 @dataclass
 class Node:
-    """A variable, with the line of its declaration or, once it has one, of its table."""
+    """A variable, with the line of its declaration or, once it has one, of its table.
+
+    A Gaussian has no states, and each of its rows holds an intercept, coefficients and a variance.
+    """
 
     name: str
     states: list[str]
@@ -101,7 +39,16 @@ class Node:
 
     @property
     def parent_shape(self) -> list[int]:
-        return [len(parent.states) for parent in self.parents]
+        return [len(parent.states) for parent in self.parents if parent.states]
+
+    @property
+    def inputs(self) -> list[str]:
+        """The continuous parents."""
+        return [parent.name for parent in self.parents if not parent.states]
+
+    @property
+    def width(self) -> int:
+        return len(self.states) or len(self.inputs) + 2
 
     @property
     def n_rows(self) -> int:
@@ -122,17 +69,25 @@ class Node:
             raise FormatError(line, f"{self.describe_row(row)} {problem}")
         self.rows = normalised(rows)
 
-    def read_rows(self, words: Sequence[str]) -> None:
-        """Take a whole table as text, in which the node's own state varies fastest."""
-        values = probabilities(words, self.n_rows * len(self.states), self.name, self.line)
+    def read_rows(self, text: str) -> None:
+        """Take a whole table, in which the node's own state varies fastest."""
+        values = probabilities(text, self.n_rows * len(self.states), self.name, self.line)
         self.set_rows(values.reshape(self.n_rows, -1))
 
+    def set_regressions(self, rows: Table) -> None:
+        if not np.isfinite(rows).all() or (rows[:, -1] < 0).any():
+            raise FormatError(
+                self.line, f"the parameters of {shown(self.name)} must be finite, and no variance negative"
+            )
+        self.rows = rows
+
     def definition(self) -> dict[str, Any]:
-        if self.rows is None:
+        if (rows := self.rows) is None:
             raise FormatError(self.line, f"variable {shown(self.name)} has no table")
-        parents = [parent.name for parent in self.parents]
-        table = self.rows.reshape(*self.parent_shape, -1)
-        return {"name": self.name, "states": self.states, "parents": parents, "table": table}
+        common = {"name": self.name, "parents": [parent.name for parent in self.parents]}
+        if not self.states:
+            return common | {"intercept": rows[:, 0], "coefficients": rows[:, 1:-1], "variance": rows[:, -1]}
+        return common | {"states": self.states, "table": rows.reshape(*self.parent_shape, -1)}
 
 
 class Draft:
@@ -143,18 +98,27 @@ class Draft:
         self.table_order = table_order
         self._nodes: dict[str, Node] = {}
         self._max_entries = max_entries
-        self._entries = 0
+        self._entries = self._states = 0
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._nodes
 
     def declare(self, name: str, states: list[str], line: int) -> None:
-        if name in self._nodes:
-            raise FormatError(
-                line, f"variable {shown(name)} was already declared at line {self._nodes[name].line}"
-            )
         if not states:
             raise FormatError(line, f"variable {shown(name)} has no states")
+        self._states += len(states)
+        require_few_states(self._states, line)
         if len(set(states)) < len(states):
             raise FormatError(line, f"variable {shown(name)} has two states of the same name")
-        self._nodes[name] = Node(name, states, line)
+        self._add(Node(name, states, line))
+
+    def declare_gaussian(self, name: str, line: int) -> None:
+        self._add(Node(name, [], line))
+
+    def _add(self, node: Node) -> None:
+        if (first := self._nodes.setdefault(node.name, node)) is not node:
+            place = f" at line {first.line}" if first.line else ""
+            raise FormatError(node.line, f"variable {shown(node.name)} was already declared{place}")
 
     def begin_table(self, name: str, parents: Sequence[str], line: int) -> Node:
         """Give a variable its parents, and check the size of its table before that is allocated."""
@@ -162,11 +126,7 @@ class Draft:
             raise FormatError(line, f"a table is given for the undeclared variable {self._unknown(name)}")
         node = self._nodes[name]
         if node.rows is not None:
-            raise FormatError(line, f"variable {shown(name)} already has a table at line {node.line}")
-        if len(parents) > MAX_PARENTS:
-            raise FormatError(
-                line, f"variable {shown(name)} has {len(parents)} parents; the limit is {MAX_PARENTS}"
-            )
+            raise repeated_table(name, node.line, line)
         if len(set(parents)) < len(parents):
             raise FormatError(line, f"variable {shown(name)} lists a parent twice")
         for parent in parents:
@@ -176,7 +136,12 @@ class Draft:
                 )
         node.parents = [self._nodes[parent] for parent in parents]
         node.line = line
-        self._entries += node.n_rows * len(node.states)
+        require_few_parents(name, len(node.parent_shape), line)
+        if node.states and node.inputs:
+            raise FormatError(
+                line, f"the discrete {shown(name)} has the continuous parent {shown(node.inputs[0])}"
+            )
+        self._entries += node.n_rows * node.width
         if self._entries > self._max_entries:
             raise FormatError(
                 line,

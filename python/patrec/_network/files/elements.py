@@ -1,12 +1,19 @@
 """XML as a tree whose elements know their lines, which ElementTree's do not."""
 
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from patrec._network.files.draft import FormatError, shown
+from patrec._network.files.faults import FormatError, shown
+
+# Each element takes a hundred times the memory that it may take in the file.
+_MOST_ELEMENTS = 2**20
+# The parser goes through an element's declared attributes each time that it meets one.
+_MOST_DECLARED_ATTRIBUTES = 200
 
 
-@dataclass
+@dataclass(slots=True)
 class Element:
     """Tags and the names of attributes are in lower case."""
 
@@ -38,23 +45,39 @@ class Element:
         return self.attributes[name]
 
 
-def parse(content: bytes, root_tag: str) -> Element:
+def parse(content: bytes, root_tag: str, check: Callable[[Element, Element], None]) -> Element:
+    """`check` sees each element with its parent as it opens, so that a wrong file is not read to its end."""
     parser = expat.ParserCreate()
     document = Element("", {}, 1)
     open_elements = [document]
+    n_elements, n_attributes = itertools.count(1), itertools.count(1)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         lowered = {name.lower(): value for name, value in attributes.items()}
-        element = Element(tag.lower(), lowered, parser.CurrentLineNumber)
-        open_elements[-1].children.append(element)
+        element, parent = Element(tag.lower(), lowered, parser.CurrentLineNumber), open_elements[-1]
+        if parent is document and element.tag != root_tag:
+            raise FormatError(
+                element.line, f"the root element is <{element.tag}>, not <{root_tag}>; check `format`"
+            )
+        if next(n_elements) > _MOST_ELEMENTS:
+            raise FormatError(
+                element.line, f"the XML has more than {_MOST_ELEMENTS:,} elements, which is the limit"
+            )
+        check(parent, element)
+        parent.children.append(element)
         open_elements.append(element)
+
+    def count_attribute(*_: object) -> None:
+        if next(n_attributes) > _MOST_DECLARED_ATTRIBUTES:
+            raise FormatError(parser.CurrentLineNumber, "the DOCTYPE declares too many attributes; remove it")
 
     def refuse_entity(name: str, *_: object) -> None:
         raise FormatError(
             parser.CurrentLineNumber, f"the entity {shown(name)} is not expanded; write out its text"
         )
 
-    parser.buffer_text = True
+    parser.buffer_text = parser.specified_attributes = True
+    parser.AttlistDeclHandler = count_attribute
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: open_elements.pop()
     parser.CharacterDataHandler = lambda text: open_elements[-1].pieces.append(text)
@@ -68,7 +91,4 @@ def parse(content: bytes, root_tag: str) -> Element:
         ) from None
     except LookupError as error:
         raise FormatError(1, f"the XML declares an {error}") from None
-    root = document.children[0]
-    if root.tag != root_tag:
-        raise FormatError(root.line, f"the root element is <{root.tag}>, not <{root_tag}>; check `format`")
-    return root
+    return document.children[0]

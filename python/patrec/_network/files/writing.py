@@ -13,6 +13,15 @@ def state_names(network: BayesianNetwork, variable: str) -> list[str]:
     return [str(state) for state in network.states(variable)]
 
 
+def require_kinds(network: BayesianNetwork, format: str, *kinds: str) -> None:
+    for variable in network.variables:
+        if (kind := network.kind(variable)) not in kinds:
+            remedy = "patrec.save" if kind == "density" else "a Hugin file (.net), or patrec.save"
+            raise ValueError(
+                f"variable {variable!r} cannot be written: {format} holds no {kind} variable; use {remedy}"
+            )
+
+
 def require_names(network: BayesianNetwork, variables: str, states: str, rule: str) -> None:
     """Refuse the first name that does not match its pattern. `rule` says what the format can hold."""
     for variable in network.variables:

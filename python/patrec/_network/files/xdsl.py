@@ -5,46 +5,41 @@ import re
 import numpy as np
 
 from patrec._network.files import elements
-from patrec._network.files.draft import (
-    Draft,
-    FormatError,
-    Node,
-    TableOrder,
-    first_improper_row,
-    nearest,
-    normalised,
-    probabilities,
-    shown,
-    unknown_order,
-    unsupported,
-)
+from patrec._network.files.draft import Draft, Node, TableOrder
 from patrec._network.files.elements import Element
+from patrec._network.files.faults import MAX_STATES, FormatError, nearest, shown, unknown_order, unsupported
+from patrec._network.files.rows import first_improper_row, normalised, probabilities
 
 # The last release that is known to let the first parent vary fastest. A later one may have mended that.
 _LAST_KNOWN_AGRUM = [3, 3, 1]
 
 
 def read(content: bytes, draft: Draft) -> None:
-    root = elements.parse(content, "smile")
+    root = elements.parse(content, "smile", _refuse_other_node)
     nodes = root.one("nodes").children
     order = draft.table_order or _signed_order(root)
     for element in nodes:
         name = element.attribute("id")
-        if element.tag not in _TABLE_READERS:
-            raise unsupported(name, element.tag, element.line)
         if "dynamic" in element.attributes:
             raise FormatError(
                 element.line, f"variable {shown(name)} is temporal; unroll the network in GeNIe"
             )
         draft.declare(name, [state.attribute("id") for state in element.all("state")], element.line)
     for element in nodes:
-        parents = [parent for listed in element.all("parents") for parent in listed.text.split()]
+        parents = [
+            parent for listed in element.all("parents") for parent in listed.text.split(maxsplit=MAX_STATES)
+        ]
         name = element.attribute("id")
         if order is None and len(parents) > 1:
             raise unknown_order(name, "an unknown release of pyAgrum wrote it", element.line)
         if order == "pyagrum" and element.tag == "cpt":
             parents.reverse()
         _TABLE_READERS[element.tag](element, draft.begin_table(name, parents, element.line))
+
+
+def _refuse_other_node(parent: Element, child: Element) -> None:
+    if parent.tag == "nodes" and child.tag not in _TABLE_READERS:
+        raise unsupported(child.attribute("id"), child.tag, child.line)
 
 
 def _signed_order(root: Element) -> TableOrder | None:
@@ -58,12 +53,12 @@ def _signed_order(root: Element) -> TableOrder | None:
 
 
 def _read_table(element: Element, node: Node) -> None:
-    node.read_rows(element.one("probabilities", node.name).text.split())
+    node.read_rows(element.one("probabilities", node.name).text)
 
 
 def _read_deterministic(element: Element, node: Node) -> None:
     listed = element.one("resultingstates", node.name)
-    results = listed.text.split()
+    results = listed.text.split(maxsplit=2 * node.n_rows)
     if len(results) != node.n_rows:
         raise FormatError(
             listed.line,
@@ -89,7 +84,7 @@ def _read_noisy_max(element: Element, node: Node) -> None:
     listed = element.one("parameters", node.name)
     n_states = len(node.states)
     count = (sum(node.parent_shape) + 1) * n_states
-    causes = probabilities(listed.text.split(), count, node.name, listed.line).reshape(-1, n_states)
+    causes = probabilities(listed.text, count, node.name, listed.line).reshape(-1, n_states)
     if fault := first_improper_row(causes):
         raise FormatError(listed.line, f"distribution {fault[0] + 1} of {shown(node.name)} {fault[1]}")
     this_or_later = normalised(causes)[:, ::-1].cumsum(axis=1)[:, ::-1]
@@ -103,7 +98,7 @@ def _read_noisy_max(element: Element, node: Node) -> None:
 
 def _strength_ranks(element: Element, node: Node) -> list[list[int]]:
     """For each parent, the place of each of its states in the order of strength."""
-    words = [word for listed in element.all("strengths") for word in listed.text.split()]
+    words = [word for listed in element.all("strengths") for word in listed.text.split(maxsplit=MAX_STATES)]
     if len(words) != sum(node.parent_shape):
         raise FormatError(
             element.line,

@@ -1,0 +1,51 @@
+#include "network/structure/family_counter.hpp"
+#include "network/structure/family_scores.hpp"
+#include "network/structure/search.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec::structure {
+
+// Prim's algorithm, which keeps no matrix of the pairs. The discrete variables join first, since none can
+// have a continuous parent.
+Parents spanning_tree(const TrainingTable& table, Index root, const std::vector<Index>& given) {
+  std::vector<Index> discrete;
+  std::vector<Index> continuous;
+  for (Index j = 0; j < table.n_variables(); ++j) {
+    if (j != root && std::count(given.begin(), given.end(), j) == 0)
+      (table.is_discrete(j) ? discrete : continuous).push_back(j);
+  }
+  const FamilyCounter counter(table);
+  const double tolerance = tie_tolerance(table);
+  const Index n_arcs = length(discrete) + length(continuous);
+  GaussianTerms terms(table);
+  terms.prepare(given);
+  Parents parents(table.n_variables());
+  parents[root] = given;
+  Vector gains(table.n_variables(), -kInfinity);
+  Index newest = root;
+  const auto offer = [&](Index child, double gain) {
+    if (!(gain > gains[child] + tolerance)) return;
+    gains[child] = gain;
+    parents[child] = followed_by(given, newest);
+  };
+  for (Index done = 0; done < n_arcs; ++done) {
+    report_progress("arcs", done, n_arcs);
+    counter.count_with_each(given, newest, discrete, [&](Index i, const Array<double>& counts) {
+      offer(discrete[i], information_gain(counts));
+    });
+    parallel_for(length(continuous), 30.0 * length(continuous) * table.rows(), [&](Index i, int /*worker*/) {
+      offer(continuous[i], terms.gain(continuous[i], given, newest));
+    });
+    std::vector<Index>& outside = discrete.empty() ? continuous : discrete;
+    auto best = outside.begin();
+    for (auto other = best; other != outside.end(); ++other) {
+      if (gains[*other] > gains[*best] + tolerance) best = other;
+    }
+    newest = *best;
+    outside.erase(best);
+  }
+  return parents;
+}
+
+}  // namespace patrec::structure
