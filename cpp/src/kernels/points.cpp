@@ -123,8 +123,14 @@ void to_panel(double* rows, Index cols, const double* factors, double* panel) {
   }
 }
 
+void to_half_panel(const double* panel, Index cols, float* half) {
+  for (Index j = 0; j < cols; ++j, panel += kPanelRows<double>, half += kPanelRows<float>) {
+    for (Index r = 0; r < kPanelRows<double>; r += kWide) store_narrowed(half + r, load_wide(panel + r));
+  }
+}
+
 }  // namespace
 
-const PointKernels points_table = {narrow, widen, make_unit, to_panel};
+const PointKernels points_table = {narrow, widen, make_unit, to_panel, to_half_panel};
 
 }  // namespace patrec::kernels::PATREC_ISA

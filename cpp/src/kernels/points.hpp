@@ -11,7 +11,7 @@ struct Narrowing {
 };
 
 struct PointKernels {
-  /// Rounds finite values to floats.
+  /// Rounds finite values to floats. If one is too large for that, nothing is written.
   Narrowing (*narrow)(const double* values, Index count, float* out);
   void (*widen)(const float* values, Index count, double* out);
   /// Divides each row by its largest size, which gives exact multiples one point, and then scales it to
@@ -20,6 +20,8 @@ struct PointKernels {
   /// Multiplies the columns of 8 rows by `factors` in place, unless that is null, and writes them as a
   /// panel of kernels/products.hpp.
   void (*to_panel)(double* rows, Index cols, const double* factors, double* panel);
+  /// Rounds such a panel to floats, as one half of a panel of those.
+  void (*to_half_panel)(const double* panel, Index cols, float* half);
 };
 
 PATREC_KERNEL_TABLE(PointKernels, points)

@@ -1,45 +1,88 @@
-#include "kernels/product_tile.hpp"
+#include "kernels/products.hpp"
+
+#include "kernels/simd.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
-/// Stores `finish(products, row, first panel row)` for kRows rows and one panel.
-template <int kRows, class T, class Finish>
-PATREC_INLINE void write_tile(const ProductBlock<T>& block, Index row, Index first, const Finish& finish) {
-  ProductTile<T, kRows> tile;
-  tile.fill(broadcast(T{}), broadcast(T{}));
-  tile.add_products(block.rows + row * block.row_stride, block.row_stride, block.panels + first * block.cols,
-                    block.cols);
+// The sums of a tile of rows by panels, with their operands, fill the registers.
+#if defined(PATREC_ISA_AVX512)
+constexpr int kProductRows = 8, kProductPanels = 3;
+#elif defined(PATREC_ISA_AVX2)
+constexpr int kProductRows = 6, kProductPanels = 1;
+#else
+constexpr int kProductRows = 2, kProductPanels = 1;
+#endif
+
+template <class T, class Out>
+PATREC_INLINE void store_as(Out* out, Wide<T> values) {
+  if constexpr (std::is_same_v<T, Out>) {
+    store(out, values);
+  } else {
+    store(out, low_half(values));
+    store(out + kWideLanes<double>, high_half(values));
+  }
+}
+
+/// Stores `finish(products, row, first panel row)` for kRows rows and kPanels panels.
+template <int kRows, int kPanels, class T, class Out, class Finish>
+PATREC_INLINE void write_tile(const ProductBlock<T, Out>& block, Index row, Index first, const Finish& finish) {
+  constexpr int kInPanel = kPanelRows<T> / kWideLanes<T>;
+  constexpr int kVectors = kPanels * kInPanel;
+  const T* const rows = block.rows + row * block.row_stride;
+  const T* panel = block.panels + first * block.cols;
+  Wide<T> sums[kRows * kVectors];
   PATREC_UNROLL
-  for (int r = 0; r < kRows; ++r) {
-    T* out = block.out + (row + r) * block.out_stride + first;
-    store(out, finish(tile.low[r], row + r, first));
-    store(out + tile.kHalf, finish(tile.high[r], row + r, first + tile.kHalf));
-  }
-}
-
-template <class T, class Finish>
-PATREC_INLINE void write_block(const ProductBlock<T> block, const Finish& finish) {
-  for (Index first = 0; first < block.n_panels * kPanelRows<T>; first += kPanelRows<T>) {
-    Index row = 0;
-    for (; row + kProductRows <= block.n_rows; row += kProductRows) {
-      write_tile<kProductRows>(block, row, first, finish);
+  for (Wide<T>& sum : sums) sum = broadcast_wide(T{});
+  PATREC_UNROLL_BY_FOUR
+  for (Index j = 0; j < block.cols; ++j, panel += kPanelRows<T>) {
+    Wide<T> others[kVectors];
+    if constexpr (kPanels == 1) prefetch(panel + 16 * kPanelRows<T>);
+    PATREC_UNROLL
+    for (int v = 0; v < kVectors; ++v)
+      others[v] = load_wide(panel + v / kInPanel * kPanelRows<T> * block.cols + v % kInPanel * kWideLanes<T>);
+    PATREC_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const Wide<T> value = broadcast_wide(rows[r * block.row_stride + j]);
+      PATREC_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[r * kVectors + v] = fma(value, others[v], sums[r * kVectors + v]);
     }
-    for (; row + 2 <= block.n_rows; row += 2) write_tile<2>(block, row, first, finish);
-    if (row < block.n_rows) write_tile<1>(block, row, first, finish);
+  }
+  PATREC_UNROLL
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    const Index own = row + i / kVectors;
+    const Index other = first + i % kVectors * kWideLanes<T>;
+    store_as<T>(block.out + own * block.out_stride + other, finish(sums[i], own, other));
   }
 }
 
-template <class T>
-void dot(const ProductBlock<T>& block) {
+template <int kPanels, class T, class Out, class Finish>
+PATREC_INLINE void write_panels(const ProductBlock<T, Out>& block, Index first, const Finish& finish) {
+  Index row = 0;
+  for (; row + kProductRows <= block.n_rows; row += kProductRows) write_tile<kProductRows, kPanels>(block, row, first, finish);
+  for (; row + 2 <= block.n_rows; row += 2) write_tile<2, kPanels>(block, row, first, finish);
+  if (row < block.n_rows) write_tile<1, kPanels>(block, row, first, finish);
+}
+
+template <class T, class Out, class Finish>
+PATREC_INLINE void write_block(const ProductBlock<T, Out> block, const Finish& finish) {
+  Index p = 0;
+  for (; p + kProductPanels <= block.n_panels; p += kProductPanels) write_panels<kProductPanels>(block, p * kPanelRows<T>, finish);
+  if constexpr (kProductPanels > 1) {
+    for (; p < block.n_panels; ++p) write_panels<1>(block, p * kPanelRows<T>, finish);
+  }
+}
+
+template <class T, class Out>
+void dot(const ProductBlock<T, Out>& block) {
   write_block(block, [](auto products, Index, Index) { return products; });
 }
 
 template <class T>
 void squared_distance(const ProductBlock<T>& block, const T* row_norms, const T* panel_norms) {
   write_block(block, [=](auto products, Index row, Index first) {
-    const auto norms = broadcast(row_norms[row]) + load(panel_norms + first);
-    return max(fnma(broadcast(T{2}), products, norms), broadcast(T{}));
+    const auto norms = broadcast_wide(row_norms[row]) + load_wide(panel_norms + first);
+    return max(fnma(broadcast_wide(T{2}), products, norms), broadcast_wide(T{}));
   });
 }
 
@@ -60,8 +103,8 @@ void squared_norms(const T* panels, Index n_panels, Index cols, T* out) {
 
 }  // namespace
 
-const ProductKernels<double> products_table = {dot<double>, squared_distance<double>, squared_norms<double>};
-const ProductKernels<float> float_products_table = {dot<float>, squared_distance<float>,
+const ProductKernels<double> products_table = {dot<double, double>, dot<double, double>, squared_distance<double>, squared_norms<double>};
+const ProductKernels<float> float_products_table = {dot<float, float>, dot<float, double>, squared_distance<float>,
                                                     squared_norms<float>};
 
 }  // namespace patrec::kernels::PATREC_ISA

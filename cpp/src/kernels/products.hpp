@@ -18,8 +18,8 @@ constexpr Index panel_offset(Index row, Index cols) {
 
 /// Row-major rows against rows in panels. The result for row r and panel row c goes to
 /// `out[r * out_stride + c]`, for whole panels. Its bits do not depend on the block's shape.
-/// `rows` is read once for each panel, so it should fit the second-level cache.
-template <class T>
+/// `rows` is read once for every few panels, so it should fit the second-level cache.
+template <class T, class Out = T>
 struct ProductBlock {
   const T* rows;
   Index n_rows;
@@ -27,13 +27,14 @@ struct ProductBlock {
   const T* panels;
   Index n_panels;
   Index cols;
-  T* out;
+  Out* out;
   Index out_stride;
 };
 
 template <class T>
 struct ProductKernels {
   void (*dot)(const ProductBlock<T>& block);
+  void (*dot_to_doubles)(const ProductBlock<T, double>& block);
   /// max(0, |a|^2 + |b|^2 - 2 a.b) from squared norms. This cancels unless the rows are centred.
   void (*squared_distance)(const ProductBlock<T>& block, const T* row_norms, const T* panel_norms);
   /// The squared norm of every row of some panels.

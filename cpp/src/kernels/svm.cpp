@@ -5,6 +5,12 @@
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
+using Doubles = Wide<double>;
+constexpr Index kWide = kWideLanes<double>;
+/// The dual's arrays are padded to this.
+constexpr Index kGroup = 8;
+constexpr int kInGroup = kGroup / kWide;
+
 // Stands in for a curvature that is not positive, so that the step runs to a bound.
 constexpr double kLeastCurvature = 1e-12;
 
@@ -15,24 +21,27 @@ struct Choice {
 
 /// The largest value seen in each lane, and the start of the vector that held it.
 struct RunningBest {
-  Vec values = broadcast(-kInfinity);
-  Vec starts = broadcast(0.0);
+  Doubles values = broadcast_wide(-kInfinity);
+  Doubles starts = broadcast_wide(0.0);
 
-  PATREC_INLINE void offer(Vec candidates, Vec start) {
+  PATREC_INLINE void offer(Doubles candidates, Doubles start) {
     // Starts only grow, so a maximum does the work of a slower blend.
     starts = max(zero_where(candidates <= values, start), starts);
     values = max(candidates, values);
   }
 };
 
-/// `even` and `odd` saw the first and second halves of each group of eight.
-PATREC_INLINE Choice best_of(const RunningBest& even, const RunningBest& odd) {
-  const double value = max_of(max(even.values, odd.values));
-  const Vec best = broadcast(value);
-  const Vec none = broadcast(kInfinity);
-  const Vec first = select(even.values == best, even.starts + from_lanes(0, 1, 2, 3), none);
-  const Vec second = select(odd.values == best, odd.starts + from_lanes(4, 5, 6, 7), none);
-  return {value, static_cast<Index>(min_of(min(first, second)))};
+/// Each of `parts` saw one vector of every group.
+PATREC_INLINE Choice best_of(const RunningBest (&parts)[kInGroup]) {
+  static constexpr double kPlaces[kGroup] = {0, 1, 2, 3, 4, 5, 6, 7};
+  const double value = max_of(max(parts[0].values, parts[kInGroup - 1].values));
+  Doubles first = broadcast_wide(kInfinity);
+  PATREC_UNROLL
+  for (int v = 0; v < kInGroup; ++v) {
+    const Doubles places = parts[v].starts + load_wide(kPlaces + v * kWide);
+    first = select(parts[v].values == broadcast_wide(value), min(places, first), first);
+  }
+  return {value, static_cast<Index>(min_of(first))};
 }
 
 /// Sequential minimal optimisation with the second-order choice of Fan, Chen and Lin (2005).
@@ -69,40 +78,40 @@ class PairOptimiser {
     double* const residuals = block_.residuals;
     const double* const bars = rise_bar_;
     const Index size = block_.size;
-    RunningBest best[2];
-    Vec start = broadcast(0.0);
-    for (Index group = 0; group < size; group += 2 * kLanes, start += broadcast(8.0)) {
+    RunningBest best[kInGroup];
+    Doubles start = broadcast_wide(0.0);
+    for (Index group = 0; group < size; group += kGroup, start += splat<Doubles>(kGroup)) {
       PATREC_UNROLL
-      for (int half = 0; half < 2; ++half) {
-        const Index k = group + half * kLanes;
-        const Vec residual = fnma(broadcast(step), load(risen + k) - load(fallen + k), load(residuals + k));
+      for (int v = 0; v < kInGroup; ++v) {
+        const Index k = group + v * kWide;
+        const Doubles residual = fnma(broadcast_wide(step), load_wide(risen + k) - load_wide(fallen + k), load_wide(residuals + k));
         store(residuals + k, residual);
-        best[half].offer(residual - load(bars + k), start);
+        best[v].offer(residual - load_wide(bars + k), start);
       }
     }
-    return best_of(best[0], best[1]);
+    return best_of(best);
   }
 
   /// The row whose fall gains most, or -1 when the block is solved.
   Index choose_partner(Choice rising, double tolerance) const {
     const double* const kernel = row(rising.position);
-    const Vec own_diagonal = broadcast(block_.diagonal[rising.position]);
-    RunningBest best[2];
-    Vec widest = broadcast(0.0);
-    Vec start = broadcast(0.0);
-    for (Index group = 0; group < block_.size; group += 2 * kLanes, start += broadcast(8.0)) {
+    const Doubles own_diagonal = broadcast_wide(block_.diagonal[rising.position]);
+    RunningBest best[kInGroup];
+    Doubles widest = broadcast_wide(0.0);
+    Doubles start = broadcast_wide(0.0);
+    for (Index group = 0; group < block_.size; group += kGroup, start += splat<Doubles>(kGroup)) {
       PATREC_UNROLL
-      for (int half = 0; half < 2; ++half) {
-        const Index k = group + half * kLanes;
-        const Vec gap =
-            max(broadcast(rising.value) - load(block_.residuals + k) - load(fall_bar_ + k), broadcast(0.0));
-        const Vec curvature =
-            fnma(broadcast(2.0), load(kernel + k), own_diagonal + load(block_.diagonal + k));
+      for (int v = 0; v < kInGroup; ++v) {
+        const Index k = group + v * kWide;
+        const Doubles gap =
+            max(broadcast_wide(rising.value) - load_wide(block_.residuals + k) - load_wide(fall_bar_ + k), broadcast_wide(0.0));
+        const Doubles curvature =
+            fnma(broadcast_wide(2.0), load_wide(kernel + k), own_diagonal + load_wide(block_.diagonal + k));
         widest = max(gap, widest);
-        best[half].offer(gap * gap / max(curvature, broadcast(kLeastCurvature)), start);
+        best[v].offer(gap * gap / max(curvature, broadcast_wide(kLeastCurvature)), start);
       }
     }
-    const Choice falling = best_of(best[0], best[1]);
+    const Choice falling = best_of(best);
     return max_of(widest) > tolerance && falling.value > 0 ? falling.position : -1;
   }
 
@@ -167,30 +176,30 @@ Index list_unsettled(const DualVariables& dual, const DualSurvey& survey, Index*
   return count;
 }
 
-template <int kVectors, class RowAt>
+template <class V, int kVectors, class RowAt>
 PATREC_INLINE void add_strip(const RowAt& row_at, const double* weights, Index count, Index first,
                              double* sums) {
-  Vec totals[kVectors];
+  V totals[kVectors];
   PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) totals[v] = load(sums + first + v * kLanes);
+  for (int v = 0; v < kVectors; ++v) totals[v] = load_as<V>(sums + first + v * kLanesOf<V>);
   for (Index i = 0; i < count; ++i) {
-    const Vec weight = broadcast(weights[i]);
+    const V weight = splat<V>(weights[i]);
     const double* const row = row_at(i) + first;
     PATREC_UNROLL
-    for (int v = 0; v < kVectors; ++v) totals[v] = fma(weight, load(row + v * kLanes), totals[v]);
+    for (int v = 0; v < kVectors; ++v) totals[v] = fma(weight, load_as<V>(row + v * kLanesOf<V>), totals[v]);
   }
   PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) store(sums + first + v * kLanes, totals[v]);
+  for (int v = 0; v < kVectors; ++v) store(sums + first + v * kLanesOf<V>, totals[v]);
 }
 
 template <class RowAt>
 PATREC_INLINE void add_strips(const RowAt& row_at, const double* weights, Index count, Index width,
                               double* sums) {
   Index first = 0;
-  for (; first + 12 * kLanes <= width; first += 12 * kLanes)
-    add_strip<12>(row_at, weights, count, first, sums);
-  for (; first + 4 * kLanes <= width; first += 4 * kLanes) add_strip<4>(row_at, weights, count, first, sums);
-  for (; first < width; first += kLanes) add_strip<1>(row_at, weights, count, first, sums);
+  for (; first + 12 * kWide <= width; first += 12 * kWide)
+    add_strip<Doubles, 12>(row_at, weights, count, first, sums);
+  for (; first + 4 * kLanes <= width; first += 4 * kLanes) add_strip<Vec, 4>(row_at, weights, count, first, sums);
+  for (; first < width; first += kLanes) add_strip<Vec, 1>(row_at, weights, count, first, sums);
 }
 
 void add_rows(const double* const* rows, const double* weights, Index count, Index width, double* sums) {
@@ -230,30 +239,29 @@ void add_terms(const Terms& terms, const double* values, Index width, double* ou
                });
 }
 
-template <int kVectors>
-PATREC_INLINE void gaussian_strip(double* values, Vec row_norm, const double* column_norms, double gamma) {
-  Vec exponents[kVectors];
+template <class V, int kVectors>
+PATREC_INLINE void gaussian_strip(double* values, double row_norm, const double* column_norms, double gamma) {
+  V exponents[kVectors];
   PATREC_UNROLL
   for (int v = 0; v < kVectors; ++v) {
-    const Vec squared =
-        fnma(broadcast(2.0), load(values + v * kLanes), row_norm + load(column_norms + v * kLanes));
+    const V squared =
+        fnma(splat<V>(2.0), load_as<V>(values + v * kLanesOf<V>), splat<V>(row_norm) + load_as<V>(column_norms + v * kLanesOf<V>));
     // Rounding may go below zero, and a row so far away that it overflows gives NaN.
-    exponents[v] = max(min(squared, broadcast(1e308)), broadcast(0.0)) * broadcast(-gamma);
+    exponents[v] = max(min(squared, splat<V>(1e308)), splat<V>(0.0)) * splat<V>(-gamma);
   }
   exp_each(exponents);
   PATREC_UNROLL
-  for (int v = 0; v < kVectors; ++v) store(values + v * kLanes, exponents[v]);
+  for (int v = 0; v < kVectors; ++v) store(values + v * kLanesOf<V>, exponents[v]);
 }
 
 void gaussian(double* values, Index rows, Index width, const double* row_norms, const double* column_norms,
               double gamma) {
-  constexpr int kWide = 8;
+  constexpr int kVectors = kWide == kLanes ? 8 : 6;
   for (Index i = 0; i < rows; ++i, values += kTileRows) {
-    const Vec row_norm = broadcast(row_norms[i]);
     Index r = 0;
-    for (; r + kWide * kLanes <= width; r += kWide * kLanes)
-      gaussian_strip<kWide>(values + r, row_norm, column_norms + r, gamma);
-    for (; r < width; r += kLanes) gaussian_strip<1>(values + r, row_norm, column_norms + r, gamma);
+    for (; r + kVectors * kWide <= width; r += kVectors * kWide)
+      gaussian_strip<Doubles, kVectors>(values + r, row_norms[i], column_norms + r, gamma);
+    for (; r < width; r += kLanes) gaussian_strip<Vec, 1>(values + r, row_norms[i], column_norms + r, gamma);
   }
 }
 

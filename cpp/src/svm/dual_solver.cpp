@@ -10,6 +10,8 @@
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "svm/kernel_matrix.hpp"
+#include "svm/float_products.hpp"
+#include "svm/active_set.hpp"
 
 namespace patrec::svm {
 namespace {
@@ -19,6 +21,7 @@ constexpr Index kMostWorkingRows = KernelMatrix::kMostRows;
 // A working set is solved to this share of the whole problem's violation.
 constexpr double kInnerShare = 0.1;
 constexpr Index kInnerSteps = 50 * kMostWorkingRows;
+constexpr Index kPairStepsPerRow = 30;
 // The cache that the decision to shrink assumes, so that the real one never changes a result.
 constexpr Index kTypicalCache = 16'000'000;
 
@@ -54,6 +57,10 @@ kernels::DualSurvey survey_of(Problem& problem) {
   if (!survey.is_finite)
     fail("the kernel overflows on this data; scale the columns, or lower gamma, degree or C");
   return survey;
+}
+
+double squared_length(const Vector& values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
 }
 
 double violation_of(const kernels::DualSurvey& survey) {
@@ -139,12 +146,18 @@ std::vector<Index> next_working_set(const Problem& problem, const kernels::DualS
 
 class Solver {
  public:
-  Solver(const KernelSpace& space, const DualSettings& settings, KernelMatrix::Memory& memory)
-      : space_(space), settings_(settings), matrix_(space, memory), block_(memory.block) {}
+  Solver(const KernelSpace& space, Index rows, const DualSettings& settings, KernelMatrix::Memory& memory)
+      : space_(space), settings_(settings), matrix_(space, memory), block_(memory.block), pair_steps_(kInnerSteps + kPairStepsPerRow * rows) {}
 
   Index steps() const { return steps_; }
 
-  /// False if it stopped at the limit on steps, or where rounding allows no more progress.
+  /// Whether the multipliers are so large that products in single precision no longer serve.
+  bool has_outgrown_floats() const {
+    const double allowed = std::min(kOutputError, settings_.tolerance / 8);
+    return space_.uses_floats && std::sqrt(squares_) * settings_.float_error > allowed;
+  }
+
+  /// False if it stopped for that, at the limit on steps, or where rounding allows no more progress.
   bool solve(Problem& problem) {
     matrix_.start(problem.rows);
     std::vector<Index> members;
@@ -152,7 +165,7 @@ class Solver {
     for (;;) {
       const kernels::DualSurvey survey = survey_of(problem);
       if (violation_of(survey) <= settings_.tolerance) return true;
-      if (steps_ >= settings_.max_steps) return false;
+      if (steps_ >= settings_.max_steps || has_outgrown_floats()) return false;
       const std::vector<Index> unsettled = unsettled_rows(problem, survey);
       if (should_shrink(problem.size(), length(unsettled), survey.free, rows_applied)) {
         if (!solve_shrunk(problem, unsettled)) return false;
@@ -221,9 +234,24 @@ class Solver {
     const double tolerance = std::max({settings_.tolerance, share * violation, 64 * resolution});
     Vector bars(2 * size);
     const kernels::DualBlock block{part.variables(), block_.data(), diagonal.data(), bars.data()};
-    steps_ +=
-        kernels::svm().optimise_pairs(block, tolerance, std::min(kInnerSteps, settings_.max_steps - steps_));
+    squares_ -= squared_length(part.coefficients);
+    optimise(block, tolerance);
+    squares_ += squared_length(part.coefficients);
     return take_coefficients(problem, part, members);
+  }
+
+  /// Pairs zigzag on a badly conditioned kernel. Once they have had the steps that suffice elsewhere, each
+  /// block is solved exactly.
+  void optimise(const kernels::DualBlock& block, double tolerance) {
+    const auto allowed = [&](Index steps) { return std::min(steps, settings_.max_steps - steps_); };
+    if (steps_ < pair_steps_) {
+      const Index taken = kernels::svm().optimise_pairs(block, tolerance, allowed(kInnerSteps));
+      steps_ += taken;
+      if (taken < kInnerSteps) return;
+      pair_steps_ = 0;
+    }
+    steps_ += optimise_free_set(block, tolerance, allowed(8 * block.size));
+    steps_ += kernels::svm().optimise_pairs(block, tolerance, allowed(block.size));
   }
 
   const KernelSpace& space_;
@@ -231,6 +259,8 @@ class Solver {
   KernelMatrix matrix_;
   const Buffer<>& block_;
   Index steps_ = 0;
+  Index pair_steps_;
+  double squares_ = 0;  ///< of all the coefficients
 };
 
 /// Free rows lie on the margin, where the residual is the intercept. Without any, it is only bracketed.
@@ -242,9 +272,8 @@ double intercept_of(Problem& problem) {
   return sum / static_cast<double>(survey.free);
 }
 
-}  // namespace
-
-DualSolution solve_dual(const KernelSpace& space, const DataView& rows, const Vector& signed_costs,
+/// Empty if the space uses floats, and they turned out not to serve.
+std::optional<DualSolution> solve_in(const KernelSpace& space, const DataView& rows, const Vector& signed_costs,
                         const DualSettings& settings, KernelMatrix::Memory& memory) {
   const Index size = rows.rows();
   const Vector zeros(round_up(size, kTileRows));
@@ -255,9 +284,10 @@ DualSolution solve_dual(const KernelSpace& space, const DataView& rows, const Ve
     problem.upper[i] = std::max(signed_costs[i], 0.0);
     problem.residuals[i] = side(i);
   }
-  Solver solver(space, settings, memory);
+  Solver solver(space, size, settings, memory);
   DualSolution solution;
   solution.converged = solver.solve(problem);
+  if (solver.has_outgrown_floats()) return {};
   solution.steps = solver.steps();
   solution.intercept = intercept_of(problem);
   for (Index i = 0; i < size; ++i) {
@@ -265,6 +295,16 @@ DualSolution solve_dual(const KernelSpace& space, const DataView& rows, const Ve
   }
   solution.coefficients.assign(problem.coefficients.begin(), problem.coefficients.begin() + size);
   return solution;
+}
+
+}  // namespace
+
+DualSolution solve_dual(const KernelSpace& space, const DataView& rows, const Vector& signed_costs,
+                        const DualSettings& settings, KernelMatrix::Memory& memory) {
+  std::optional<DualSolution> solution;
+  if (settings.float_error < kOutputError) solution = solve_in(with_floats(space), rows, signed_costs, settings, memory);
+  if (!solution) solution = solve_in(space, rows, signed_costs, settings, memory);
+  return std::move(solution).value_or(DualSolution());
 }
 
 }  // namespace patrec::svm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "svm/kernel_matrix.hpp"
+#include "runtime/constants.hpp"
 
 namespace patrec::svm {
 
@@ -8,6 +9,7 @@ struct DualSettings {
   double tolerance = 0;
   Index max_steps = 0;
   bool shrinking = true;
+  double float_error = kInfinity;  ///< see float_products.hpp
 };
 
 struct DualSolution {

@@ -1,7 +1,11 @@
 #include "svm/expansion.hpp"
 
+#include <cmath>
+
 #include "runtime/parallel.hpp"
 #include "svm/machines.hpp"
+#include "model/pack.hpp"
+#include "svm/float_products.hpp"
 
 namespace patrec::svm {
 namespace {
@@ -35,12 +39,18 @@ DataView view_of(const SupportVectors& vectors, Index cols) {
   return compressed_view(vectors.offsets, vectors.indices, vectors.values, cols);
 }
 
-Expansion::Expansion(KernelSpace space, const SupportVectors& vectors, bool by_pairs)
+Expansion::Expansion(KernelSpace space, std::shared_ptr<const SupportVectors> source, bool by_pairs)
     : space_(std::move(space)),
-      vectors_(space_.kernel == SvmKernel::precomputed ? KernelRows(space_, vectors.rows)
-                                                       : KernelRows(space_, view_of(vectors, space_.cols))),
+      float_space_(with_floats(space_)),
+      source_(std::move(source)),
+      vectors_(space_.kernel == SvmKernel::precomputed ? KernelRows(space_, source_->rows)
+                                                       : KernelRows(space_, view_of(*source_, space_.cols))),
       terms_(vectors_.chunks()) {
+  const SupportVectors& vectors = *source_;
   const Index n_classes = length(vectors.counts);
+  Vector squares(count_machines(n_classes, by_pairs));
+  for_each_weight(vectors, by_pairs, [&](Index m, Index, double weight) { squares[m] += weight * weight; });
+  weight_norm_ = std::sqrt(*std::max_element(squares.begin(), squares.end()));
   for (Index own = 0, begin = 0; own < n_classes; ++own) {
     check_interrupt();
     for (const Index class_end = begin + vectors.counts[own]; begin < class_end;) {
@@ -65,17 +75,27 @@ void Expansion::ChunkTerms::add_run(Index machine, const double* coefficients, I
 }
 
 ScoringPlan Expansion::plan() const {
-  return {kTileRows, kChunkRows * kTileRows + space_.tile_size() + space_.scratch_size(),
+  return {kTileRows, kChunkRows * kTileRows + space_.tile_size() + std::max(space_.scratch_size(), float_space_.scratch_size()),
           static_cast<double>(vectors_.chunks() * kChunkRows) * space_.value_cost};
 }
 
+const KernelRows* Expansion::float_vectors() const {
+  const std::optional<KernelRows>& vectors = float_vectors_.get([&]() -> std::optional<KernelRows> {
+    if (source_->dense.empty() || !(weight_norm_ * float_error(space_, source_->dense) <= kOutputError)) return {};
+    return KernelRows(float_space_, source_->dense);
+  });
+  return vectors ? &*vectors : nullptr;
+}
+
 void Expansion::add_outputs(const DataView& rows, double* out, double* scratch) const {
+  const KernelRows* const floats = holds_floats(rows) ? float_vectors() : nullptr;
+  const KernelRows& vectors = floats != nullptr ? *floats : vectors_;
   double* const memory = scratch + kChunkRows * kTileRows;
-  const KernelTile tile = load_tile(space_, rows, memory, memory + space_.tile_size());
+  const KernelTile tile = load_tile(floats != nullptr ? float_space_ : space_, rows, memory, memory + space_.tile_size());
   for (Index chunk = 0; chunk < vectors_.chunks(); ++chunk) {
     const ChunkTerms& terms = terms_[chunk];
     if (chunk % 16 == 15 || length(terms.runs) > 1000) check_interrupt();
-    vectors_.evaluate(chunk, tile, scratch);
+    vectors.evaluate(chunk, tile, scratch);
     kernels::svm().add_terms({terms.runs.data(), length(terms.runs), terms.rows.data(), terms.weights.data()},
                              scratch, rows.rows(), out, output_stride(rows.rows()));
   }

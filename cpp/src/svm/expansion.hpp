@@ -3,6 +3,7 @@
 #include "kernels/svm.hpp"
 #include "runtime/function_ref.hpp"
 #include "svm/kernel_rows.hpp"
+#include "runtime/lazy.hpp"
 
 namespace patrec::svm {
 
@@ -17,7 +18,7 @@ DataView view_of(const SupportVectors& vectors, Index cols);
 /// evaluated once however many machines share it.
 class Expansion {
  public:
-  Expansion(KernelSpace space, const SupportVectors& vectors, bool by_pairs);
+  Expansion(KernelSpace space, std::shared_ptr<const SupportVectors> source, bool by_pairs);
   Expansion(const Expansion&) = delete;
   Expansion& operator=(const Expansion&) = delete;
 
@@ -36,8 +37,15 @@ class Expansion {
     void add_run(Index machine, const double* coefficients, Index begin, Index end);
   };
 
+  /// Null if single precision would cost the outputs too much.
+  const KernelRows* float_vectors() const;
+
   KernelSpace space_;
+  KernelSpace float_space_;
+  std::shared_ptr<const SupportVectors> source_;
+  double weight_norm_ = 0;  ///< of the machine whose multipliers have the largest
   KernelRows vectors_;
+  Lazy<std::optional<KernelRows>> float_vectors_;  ///< for float32 queries
   std::vector<ChunkTerms> terms_;
 };
 

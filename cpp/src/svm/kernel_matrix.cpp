@@ -1,6 +1,7 @@
 #include "svm/kernel_matrix.hpp"
 
 #include "kernels/svm.hpp"
+#include "svm/float_products.hpp"
 
 namespace patrec::svm {
 namespace {
@@ -16,7 +17,7 @@ Vector negated(Vector values) {
 
 KernelMatrix::Memory::Memory(const KernelSpace& space, Index cache_capacity)
     : cache(cache_capacity),
-      scratch(kValuesSize + space.tile_size() + space.scratch_size()),
+      scratch(kValuesSize + space.tile_size() + std::max(space.scratch_size(), with_floats(space).scratch_size())),
       block(kMostRows * kMostRows) {}
 
 KernelMatrix::KernelMatrix(const KernelSpace& space, Memory& memory)

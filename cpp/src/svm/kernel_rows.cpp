@@ -13,12 +13,14 @@ namespace patrec::svm {
 namespace {
 
 constexpr Index kPanel = kernels::kPanelRows<double>;
+constexpr Index kFloatPanel = kernels::kPanelRows<float>;
 
 const double* data_or_null(const Vector& values) { return values.empty() ? nullptr : values.data(); }
 
 /// Whole panels of rows that stay in the first-level cache while they are transposed.
-Index panel_rows_at_once(Index cols) {
-  return std::clamp<Index>(2048 / cols / kPanel, 1, kTileRows / kPanel) * kPanel;
+Index panel_rows_at_once(const KernelSpace& space) {
+  if (space.uses_floats) return kFloatPanel;
+  return std::clamp<Index>(2048 / space.cols / kPanel, 1, kTileRows / kPanel) * kPanel;
 }
 
 /// Writes centred row-major rows, and zeros up to a whole panel.
@@ -48,6 +50,22 @@ void pack_dense(const KernelSpace& space, const DataView& rows, double* row_majo
   if (space.kernel == SvmKernel::rbf) {
     kernels::products().squared_norms(panels, ceil_div(rows.rows(), kPanel), space.cols, norms);
   }
+}
+
+/// The same for one panel of floats. The row-major doubles are left at the start of `scratch`.
+void pack_floats(const KernelSpace& space, const DataView& rows, double* scratch, float* panel, double* norms) {
+  const Index cols = space.cols;
+  double* const doubles = scratch + kFloatPanel * cols;
+  std::fill(scratch + rows.rows() * cols, doubles, 0.0);
+  pack_centred(space, rows, scratch);
+  for (Index first = 0; first < kFloatPanel; first += kPanel) {
+    kernels::points().to_panel(scratch + first * cols, cols, data_or_null(space.factors), doubles);
+    kernels::points().to_half_panel(doubles, cols, panel + first);
+  }
+  // Summed as the products are, so that a row is at distance 0 from itself.
+  float squares[kFloatPanel];
+  kernels::float_products().squared_norms(panel, 1, cols, squares);
+  std::copy_n(squares, rows.rows(), norms);
 }
 
 SparseRows pack_sparse(const KernelSpace& space, const DataView& rows, double* norms) {
@@ -84,17 +102,23 @@ void gather_cells(const DataView& rows, const DataView& others, double* out) {
 
 }  // namespace
 
-Index KernelSpace::scratch_size() const { return has_panels() ? panel_rows_at_once(cols) * cols : 0; }
+Index KernelSpace::scratch_size() const {
+  return has_panels() ? (panel_rows_at_once(*this) + (uses_floats ? kPanel : 0)) * cols : 0;
+}
 
 KernelTile load_tile(const KernelSpace& space, const DataView& rows, double* memory, double* scratch) {
   KernelTile tile{rows, memory, memory + kTileRows, {}};
   std::fill_n(tile.norms, kTileRows, 0.0);
   if (space.is_sparse) tile.sparse = pack_sparse(space, rows, tile.norms);
   if (!space.has_panels()) return tile;
-  const Index step = panel_rows_at_once(space.cols);
+  const Index step = panel_rows_at_once(space);
   for (Index first = 0; first < rows.rows(); first += step) {
-    pack_dense(space, rows.slice(first, std::min(step, rows.rows() - first)), scratch,
-               tile.panels + first * space.cols, tile.norms + first);
+    const DataView some = rows.slice(first, std::min(step, rows.rows() - first));
+    if (space.uses_floats) {
+      pack_floats(space, some, scratch, static_cast<float*>(tile.panels) + first * space.cols, tile.norms + first);
+    } else {
+      pack_dense(space, some, scratch, static_cast<double*>(tile.panels) + first * space.cols, tile.norms + first);
+    }
   }
   return tile;
 }
@@ -127,13 +151,18 @@ KernelRows::KernelRows(const KernelSpace& space, std::vector<Index> row_numbers)
 
 void KernelRows::prepare_dense(const DataView& rows) {
   const Index cols = space_.cols;
-  dense_ = Buffer<>(round_up(count_, kPanel) * cols);
-  WorkerScratch<> panels(panel_rows_at_once(cols) * cols);
-  parallel_blocks(count_, panel_rows_at_once(cols), 4 * space_.value_cost,
-                  [&](Index begin, Index count, int worker) {
-                    pack_dense(space_, rows.slice(begin, count), dense_.data() + begin * cols, panels[worker],
-                               &norms_[begin]);
-                  });
+  if (space_.uses_floats) {
+    floats_ = Buffer<float>(count_ * cols);
+  } else {
+    dense_ = Buffer<>(round_up(count_, kPanel) * cols);
+  }
+  WorkerScratch<> scratch(space_.scratch_size());
+  WorkerScratch<float> panels(kFloatPanel * cols);
+  parallel_blocks(count_, panel_rows_at_once(space_), 4 * space_.value_cost, [&](Index begin, Index count, int worker) {
+    if (!space_.uses_floats) return pack_dense(space_, rows.slice(begin, count), &dense_[begin * cols], scratch[worker], &norms_[begin]);
+    pack_floats(space_, rows.slice(begin, count), scratch[worker], panels[worker], &norms_[begin]);
+    kernels::points().narrow(scratch[worker], count * cols, &floats_[begin * cols]);
+  });
 }
 
 void KernelRows::prepare_sparse(const DataView& rows) {
@@ -193,13 +222,17 @@ void KernelRows::look_up(Index first, Index count, const KernelTile& tile, doubl
 
 void KernelRows::dense_products(Index first, Index count, const KernelTile& tile, double* out) const {
   const Index cols = space_.cols;
-  // Whole register blocks of rows that fit the second-level cache.
-  const Index step = 6 * std::max<Index>(1, 6400 / cols);
-  for (Index row = 0; row < count; row += step) {
-    kernels::products().dot({dense_.data() + (first + row) * cols, std::min(step, count - row), cols,
-                             tile.panels, ceil_div(tile.rows.rows(), kPanel), cols, out + row * kTileRows,
-                             kTileRows});
-  }
+  const auto multiply = [&](const auto& kernel, const auto* rows) {
+    using T = std::decay_t<decltype(*rows)>;
+    // Whole register blocks of rows that fit the second-level cache.
+    const Index step = 24 * std::max<Index>(1, 12800 / cols / Index{sizeof(T)});
+    for (Index row = 0; row < count; row += step) {
+      kernel.dot_to_doubles({rows + (first + row) * cols, std::min(step, count - row), cols, static_cast<const T*>(tile.panels),
+                             ceil_div(tile.rows.rows(), kernels::kPanelRows<T>), cols, out + row * kTileRows, kTileRows});
+    }
+  };
+  if (space_.uses_floats) return multiply(kernels::float_products(), floats_.data());
+  multiply(kernels::products(), dense_.data());
 }
 
 void KernelRows::sparse_products(const Postings& postings, const SparseRows& tile, double* out) {

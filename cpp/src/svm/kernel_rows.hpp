@@ -17,10 +17,12 @@ struct KernelSpace {
   Vector centre;          ///< subtracted first; may be empty
   Vector factors;         ///< then multiplied by; may be empty
   double value_cost = 0;  ///< rough operations for one kernel value
+  /// Whether dot products are formed in single precision: see float_products.hpp.
+  bool uses_floats = false;
 
   bool has_panels() const { return !is_sparse && kernel != SvmKernel::precomputed; }
   /// The doubles that a loaded tile occupies.
-  Index tile_size() const { return kTileRows * (1 + (has_panels() ? cols : 0)); }
+  Index tile_size() const { return kTileRows * (1 + (has_panels() ? ceil_div(cols, uses_floats ? 2 : 1) : 0)); }
   /// The further doubles that loading it takes.
   Index scratch_size() const;
 };
@@ -33,7 +35,7 @@ Vector central_point(const DataView& rows);
 struct KernelTile {
   DataView rows;
   double* norms = nullptr;
-  double* panels = nullptr;
+  void* panels = nullptr;  ///< of doubles, or of floats if the space uses them
   SparseRows sparse;
 };
 
@@ -73,6 +75,7 @@ class KernelRows {
   Index count_;
   Vector norms_;
   Buffer<> dense_;
+  Buffer<float> floats_;  ///< in its place
   std::vector<Postings> postings_;
   DataView precomputed_;
   std::vector<Index> row_numbers_;

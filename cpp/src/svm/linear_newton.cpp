@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numeric>
+#include <functional>
 
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -66,10 +67,14 @@ class NewtonSolver {
   }
 
   void linearise() {
-    active_.clear();
+    // Here and in the line search, a branch on the slack would be mispredicted half the time.
+    active_.resize(rows_.rows());
+    Index count = 0;
     for (Index i = 0; i < rows_.rows(); ++i) {
-      if (slacks_[i] > 0 && signed_costs_[i] != 0) active_.push_back(i);
+      active_[count] = i;
+      count += static_cast<Index>(std::min(slacks_[i], curvature(i)) > 0);
     }
+    active_.resize(count);
     const Index size = rows_.size();
     const Vector both = sum_over_active(2 * size, [&](Index i, double* sums) {
       rows_.add(i, -2 * signed_costs_[i] * slacks_[i], sums);
@@ -96,14 +101,15 @@ class NewtonSolver {
     Vector solution(size);
     Vector remainder = gradient_;
     Vector search(size);
+    Vector scaled(size);
     double last_energy = kInfinity;
     double total_gain = 0;
     for (Index step = 1; step <= kMostConjugateSteps; ++step) {
-      double energy = 0;
-      for (Index j = 0; j < size; ++j) energy += preconditioner_[j] * remainder[j] * remainder[j];
+      std::transform(remainder.begin(), remainder.end(), preconditioner_.begin(), scaled.begin(), std::multiplies<>());
+      const double energy = dot(scaled, remainder);
       if (!(energy > 0)) break;
       const double carried = energy / last_energy;
-      for (Index j = 0; j < size; ++j) search[j] = carried * search[j] - preconditioner_[j] * remainder[j];
+      for (Index j = 0; j < size; ++j) search[j] = carried * search[j] - scaled[j];
       last_energy = energy;
       const Vector product = hessian_times(search);
       const double distance = energy / dot(search, product);
@@ -144,7 +150,7 @@ class NewtonSolver {
       double bend = squared_length;
       for (Index i = 0; i < rows_.rows(); ++i) {
         const double slack = slacks_[i] - distance * rates[i];
-        const double pull = slack > 0 ? curvature(i) * rates[i] : 0;
+        const double pull = static_cast<double>(static_cast<int>(slack > 0)) * curvature(i) * rates[i];
         slope -= pull * slack;
         bend += pull * rates[i];
       }

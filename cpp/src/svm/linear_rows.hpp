@@ -56,6 +56,9 @@ class LinearRows {
   /// sums += factor * row i
   void add(Index i, double factor, double* sums) const {
     sums[cols_] += factor * bias_;
+    add_without_bias(i, factor, sums);
+  }
+  void add_without_bias(Index i, double factor, double* sums) const {
     if (is_sparse()) {
       kernels_.add_scaled_sparse(sparse_[i], factor, sums);
     } else if (is_float_) {

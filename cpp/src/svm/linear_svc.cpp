@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "decision/held_out/sample.hpp"
-#include "model/pack.hpp"
 #include "model/sparse_rows.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -25,6 +24,21 @@ class Trainer {
         rows_(x, options_.fit_intercept ? options_.intercept_scaling : 0) {}
 
   double bias() const { return rows_.bias(); }
+
+  /// A bounded sample places a mean well enough.
+  Matrix class_means() const {
+    const Index most_rows = std::max<Index>(2048, 128 * y_.n_classes());
+    std::vector<std::vector<Index>> members(y_.n_classes());
+    for (const Index row : held_out::Sample(y_.n_classes(), most_rows).chosen_rows(x_, y_.codes, {}))
+      members[y_.codes[row]].push_back(row);
+    Matrix means(y_.n_classes(), x_.cols());
+    parallel_for(y_.n_classes(), static_cast<double>(most_rows) * rows_.row_cost(), [&](Index c, int) {
+      double total = 0;
+      for (const Index row : members[c]) total += x_.weight(row);
+      for (const Index row : members[c]) rows_.add_without_bias(row, x_.weight(row) / total, means.row(c));
+    });
+    return means;
+  }
 
   std::vector<svm::LinearSolution> solve_jointly() const {
     Vector costs(x_.rows());
@@ -122,31 +136,6 @@ class Trainer {
 struct LinearSVC::Centres {
   explicit Centres(Matrix given) : means(std::move(given)) {}
 
-  // A bounded sample places a mean well enough.
-  static Matrix means_of(const DataView& x, const Labels& y) {
-    const Index most_rows = std::max<Index>(2048, 128 * y.n_classes());
-    Matrix means(y.n_classes(), x.cols());
-    Vector weights(y.n_classes());
-    const std::vector<Index> rows = held_out::Sample(y.n_classes(), most_rows).chosen_rows(x, y.codes, {});
-    Vector cells(x.cols());
-    for (const Index row : rows) {
-      double* sum = means.row(y.codes[row]);
-      const double weight = x.weight(row);
-      weights[y.codes[row]] += weight;
-      if (x.is_sparse()) {
-        const SparseRows own = SparseRows::of(x.slice(row, 1));
-        for (Index i = 0; i < length(own.values); ++i) sum[own.indices[i]] += weight * own.values[i];
-        continue;
-      }
-      pack_rows(x.slice(row, 1), nullptr, cells.data(), x.cols(), Missing::reject);
-      for (Index j = 0; j < x.cols(); ++j) sum[j] += weight * cells[j];
-    }
-    for (Index c = 0; c < y.n_classes(); ++c) {
-      for (Index j = 0; weights[c] > 0 && j < x.cols(); ++j) means(c, j) /= weights[c];
-    }
-    return means;
-  }
-
   Matrix means;
   svm::Landmarks landmarks;
 };
@@ -181,7 +170,7 @@ void LinearSVC::fit_machines(const DataView& x, const Labels& y) {
                     " iterations; scale the columns, lower C, or raise tol or max_iter"));
   }
   set_solutions(std::move(intercepts), std::move(iterations));
-  centres_ = std::make_shared<Centres>(Centres::means_of(x, y));
+  centres_ = std::make_shared<Centres>(trainer.class_means());
   hyperplanes_ = std::make_shared<const svm::Hyperplanes>(std::move(normals));
 }
 

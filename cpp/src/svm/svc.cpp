@@ -11,6 +11,7 @@
 #include "svm/hyperplanes.hpp"
 #include "svm/landmarks.hpp"
 #include "svm/machines.hpp"
+#include "svm/float_products.hpp"
 
 namespace patrec {
 namespace {
@@ -30,6 +31,7 @@ struct TrainingSet {
   const Labels& labels;
   std::vector<std::vector<Index>> by_class;  ///< without rows that cost nothing
   Vector costs;
+  double float_error = kInfinity;
 
   Index size_of(Machine machine) const {
     if (machine.negative == Machine::kRest) return rows.rows();
@@ -59,7 +61,7 @@ FittedMachine fit_machine(const TrainingSet& set, Machine machine, const svm::Ke
   const Index limit =
       options.max_iter >= 0 ? options.max_iter : std::max<Index>(10'000'000, 100 * length(rows));
   fitted.solution = svm::solve_dual(space, set.rows.select_rows(rows), signed_costs,
-                                    {options.tol, limit, options.shrinking}, memory);
+                                    {options.tol, limit, options.shrinking, set.float_error}, memory);
   Vector supporting;
   for (Index i = 0; i < length(rows); ++i) {
     if (fitted.solution.coefficients[i] == 0) continue;
@@ -215,6 +217,7 @@ void SVC::fit_machines(const DataView& x, const Labels& y) {
   }
   const std::vector<Machine> sides = machines();
   const svm::KernelSpace space = space_around(set.rows);
+  if (holds_floats(x)) set.float_error = svm::float_error(space, x);
   const std::vector<FittedMachine> fitted = fit_all(set, sides, space, options_);
 
   Vector intercepts;
@@ -274,7 +277,7 @@ void SVC::adopt(SupportVectors vectors) {
   }
   const DataView rows =
       options_.kernel == SvmKernel::precomputed ? DataView() : svm::view_of(*vectors_, n_features());
-  expansion_ = std::make_shared<const svm::Expansion>(space_around(rows), *vectors_, uses_pairs());
+  expansion_ = std::make_shared<const svm::Expansion>(space_around(rows), vectors_, uses_pairs());
 }
 
 ScoringPlan SVC::output_plan() const {
