@@ -74,7 +74,7 @@ py::array_t<std::int64_t> predict(const GaussianMixtureBase& model, const DataVi
 }
 
 py::array_t<double> predict_proba(const GaussianMixtureBase& model, const DataView& x) {
-  py::array_t<double> responsibilities({x.rows(), model.n_components()});
+  py::array_t<double> responsibilities({x.rows(), model.n_components() + (model.noise_weight() ? 1 : 0)});
   const Span<double> out(responsibilities.mutable_data(), responsibilities.size());
   {
     const Released released;
@@ -118,6 +118,7 @@ void bind_mixture(py::module_& core) {
       .def(
           "describe", [](const DataView& x) { return FitContext::describe(x, Missing::allow).state(); },
           WithoutGil())
+      .def("storage_of", [](const State& name) { return to_string(storage_of(covariance_type_from(name))); })
       .def("merge_contexts", merge_contexts)
       .def("draw_sample", draw_sample, WithoutGil())
       .def("pass_over", pass_over, WithoutGil())
@@ -128,6 +129,8 @@ void bind_mixture(py::module_& core) {
           "covariance_type",
           [](const GaussianMixtureBase& self) { return to_string(self.covariance_type()); })
       .def_property_readonly("weights", &GaussianMixtureBase::weights)
+      .def_property_readonly("noise_weight",
+                             [](const GaussianMixtureBase& self) { return self.noise_weight().value_or(0); })
       .def_property_readonly("means", &GaussianMixtureBase::means)
       .def_property_readonly("covariances", &GaussianMixtureBase::covariances)
       .def_property_readonly("converged", &GaussianMixtureBase::converged)
@@ -149,6 +152,8 @@ void bind_mixture(py::module_& core) {
       .def("set_options", set_options<GaussianMixture>)
       .def("rests_on_floor", &GaussianMixture::rests_on_floor, WithoutGil())
       .def("bic", &GaussianMixture::bic, WithoutGil())
+      .def("fit_from_labels", &GaussianMixture::fit_from_labels, WithoutGil())
+      .def("icl", &GaussianMixture::icl, WithoutGil())
       .def("aic", &GaussianMixture::aic, WithoutGil())
       .def("marginal", &GaussianMixture::marginal, WithoutGil())
       .def("condition", &GaussianMixture::condition, WithoutGil())

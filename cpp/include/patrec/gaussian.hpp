@@ -81,6 +81,7 @@ class PATREC_API Gaussian : public ModelKind<Gaussian, Density> {
   Matrix typical_rows() const override { return Matrix::from_values({1, n_features()}, mean()); }
   LeaveOut leaves_out() const override;
   Vector score_left_out(const DataView& x, const Vector& weights) const override;
+  std::optional<Index> free_parameters() const override;
   std::optional<NormalLaw> normal_law() const override { return NormalLaw{mean(), covariance()}; }
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;

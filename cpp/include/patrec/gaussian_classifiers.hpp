@@ -51,6 +51,9 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   /// What the options ask for, or nothing if they leave a choice to `choose_settings`.
   virtual std::optional<CovarianceStructure> fixed_structure() const = 0;
   virtual double fixed_shrinkage() const { return 0; }
+  /// Whether a class's own covariance is no narrower than the columns' steps. Not where an option has the
+  /// meaning that scikit-learn gives it.
+  virtual bool keeps_to_steps() const { return true; }
   /// What is left of a covariance after any regularisation that follows the shrinkage.
   virtual double unregularised_share() const { return 1; }
   /// By default Ledoit and Wolf's amount for each class's standardised columns, unshared.
@@ -120,7 +123,7 @@ struct PATREC_API GaussianClassifierOptions {
   /// Tied is full and shared. Empty chooses structure and shrinkage by cross-validation, within
   /// what `shared` and `shrinkage` leave open.
   PATREC_OPTION(std::optional<CovarianceType>, covariance_type, CovarianceType::full,
-                one_of(kCovarianceTypes).or_auto());
+                one_of(kCovarianceFamilies).or_auto());
   PATREC_OPTION(bool, shared, false, any_value());
   /// As for a Gaussian, but automatic is chosen by cross-validation.
   PATREC_OPTION(Shrinkage, shrinkage, {}, any_value());
@@ -136,6 +139,7 @@ class PATREC_API GaussianClassifier : public ModelKind<GaussianClassifier, Gauss
   explicit GaussianClassifier(Options options = {}, DecisionOptions decision = {});
   const Options& options() const { return options_; }
   Traits traits() const override;
+  LeaveOut leaves_out() const override;
 
  protected:
   std::optional<CovarianceStructure> fixed_structure() const override;
@@ -237,6 +241,9 @@ class PATREC_API QuadraticDiscriminantAnalysis
   std::optional<CovarianceStructure> fixed_structure() const override;
   double fixed_shrinkage() const override { return options_.shrinkage.amount.value_or(0); }
   double unregularised_share() const override { return 1 - options_.reg_param; }
+  bool keeps_to_steps() const override {
+    return options_.reg_param == 0 && !options_.shrinkage.is_automatic && !options_.shrinkage.amount;
+  }
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
                               const FitContext& context) const override;
 
@@ -247,7 +254,8 @@ class PATREC_API QuadraticDiscriminantAnalysis
 struct PATREC_API GaussianNBOptions {
   PATREC_OPTIONS(GaussianNBOptions);
   /// The share of the largest column's variance that is added to every variance, as in scikit-learn.
-  /// By default only a variance of zero is raised, by its own column's scale.
+  /// By default none is below that of rounding to its column's step, and one of zero is raised by its
+  /// column's scale.
   PATREC_OPTION(std::optional<double>, var_smoothing, {}, at_least(0));
 };
 
@@ -263,6 +271,7 @@ class PATREC_API GaussianNB : public ModelKind<GaussianNB, GaussianClassifierBas
   double epsilon() const;
 
  protected:
+  bool keeps_to_steps() const override { return !options_.var_smoothing; }
   std::optional<CovarianceStructure> fixed_structure() const override;
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
                               const FitContext& context) const override;

@@ -11,6 +11,10 @@ namespace patrec {
 class Random;
 struct Moments;
 
+namespace em {
+struct Likelihood;
+}
+
 namespace mixture {
 class Data;
 class RowsInMemory;
@@ -35,11 +39,12 @@ struct PATREC_API MixtureOptions {
   /// Where one of these two is empty, BIC chooses.
   PATREC_OPTION(std::optional<Index>, n_components, 1, at_least(1).at_most(kMostComponents).or_auto());
   PATREC_OPTION(std::optional<CovarianceType>, covariance_type, CovarianceType::full,
-                one_of(kCovarianceTypes).or_auto());
+                one_of(kCovarianceFamilies).or_auto());
   /// Plain EM stops when a step changes the objective by less. None: accelerated EM runs until
   /// what is left to gain is negligible.
   PATREC_OPTION(std::optional<double>, tol, {}, at_least(0));
-  /// Added to every variance. None: only degenerate covariances are regularised.
+  /// Added to every variance. None: no component is narrower than the step in which a column was recorded,
+  /// and otherwise only degenerate covariances are regularised.
   PATREC_OPTION(std::optional<double>, reg_covar, {}, at_least(0));
   PATREC_OPTION(Index, max_iter, 1000, at_least(0));
   PATREC_OPTION(Index, n_init, 1, at_least(1));
@@ -77,6 +82,11 @@ struct FixedParameters {
   FixedComponents covariances;
 };
 
+enum class MixtureCriterion : std::uint8_t {
+  bic,
+  icl  ///< BIC plus a penalty for overlap, which prefers clusters that lie apart
+};
+
 struct PATREC_API GaussianMixtureOptions : MixtureOptions {
   PATREC_OPTIONS(GaussianMixtureOptions);
   PATREC_OPTIONS_OF(MixtureOptions::);
@@ -88,6 +98,10 @@ struct PATREC_API GaussianMixtureOptions : MixtureOptions {
   PATREC_OPTION_FORM(fixed);
   /// The most that BIC tries.
   PATREC_OPTION(Index, max_components, 10, at_least(1).at_most(kMostComponents));
+  PATREC_OPTION(MixtureCriterion, criterion, MixtureCriterion::bic, one_of("bic icl"));
+  /// Adds a uniform component over the box of the rows, and as dense beyond it. Its number is -1, and its
+  /// responsibilities come last.
+  PATREC_OPTION(bool, noise, false, any_value());
   PATREC_OPTION_CHECK();
 };
 
@@ -100,8 +114,11 @@ struct MixtureCandidate {
   double bic = 0;  ///< lower is better
   bool converged = false;
   bool collapsed = false;  ///< and therefore not eligible
-  /// Whether the log-likelihood, and so BIC, leaves out what two-valued columns or variance floors add.
+  /// Whether the log-likelihood, and so the criteria, leave out what components gain from repeated values.
   bool adjusted = false;
+  double icl = 0;  ///< on many rows, from a sample of them
+
+  double value(MixtureCriterion criterion) const { return criterion == MixtureCriterion::icl ? icl : bic; }
 };
 
 /// Drawn rows, and the component that each came from.
@@ -123,6 +140,8 @@ class PATREC_API GaussianMixtureBase : public Density {
   Index n_components() const { return length(weights()); }
   CovarianceType covariance_type() const;
   const Vector& weights() const;
+  /// What the weights leave to a noise component, if there is one.
+  std::optional<double> noise_weight() const;
   const Matrix& means() const;
   /// Of covariance_shape(covariance_type(), K, d), as are the precisions.
   const Array<double>& covariances() const;
@@ -166,6 +185,7 @@ class PATREC_API GaussianMixtureBase : public Density {
   friend class BayesianGaussianMixture;
 
   virtual const MixtureOptions& shared_options() const = 0;
+  virtual bool has_noise() const { return false; }
   /// As the options ask, with any warm start or choice by BIC.
   virtual void fit_data(mixture::Data& data) = 0;
   virtual void fit_afresh(mixture::Data& data, Index n_components) = 0;
@@ -177,8 +197,11 @@ class PATREC_API GaussianMixtureBase : public Density {
 
   const mixture::Fit& fitted() const;
   void adopt(mixture::Fit fit);
+  /// A whole fit, after which no stream is young.
+  void fit_all(mixture::Data& data);
   void note_how_fit_went();
   void take_step(const DataView& x, const FitContext& context);
+  bool starts_afresh(const DataView& x, const FitContext& context, const mixture::Fit& earlier);
   void update_young_stream(const DataView& x, const FitContext& context);
   /// Lets parameters without rows count as a stream that has had enough, and `more_rows`.
   void stand_in_for_rows(double more_rows);
@@ -209,6 +232,9 @@ class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, GaussianMix
   static GaussianMixture from_parameters(Vector weights, Matrix means, Array<double> covariances,
                                          CovarianceType covariance_type = CovarianceType::full);
 
+  /// Starts with an M step from a component number for each row, or -1 for none.
+  void fit_from_labels(const DataView& x, Span<const std::int32_t> initial_labels);
+
   const Options& options() const { return options_; }
   /// For later fits; what is fitted stays, as a warm start needs.
   void set_options(Options options);
@@ -222,6 +248,9 @@ class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, GaussianMix
   bool rests_on_floor() const;
   double bic(const DataView& x) const;
   double aic(const DataView& x) const;
+  /// BIC less twice the log of each row's highest responsibility.
+  double icl(const DataView& x) const;
+  std::optional<Index> free_parameters() const override { return n_parameters(); }
 
   /// The mixture of these columns, in this order.
   GaussianMixture marginal(const std::vector<Index>& columns) const;
@@ -237,6 +266,7 @@ class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, GaussianMix
  private:
   const MixtureOptions& shared_options() const override { return options_; }
   void fit_data(mixture::Data& data) override;
+  bool has_noise() const override { return options_.noise || (is_fitted() && fit_ && noise_weight()); }
   void fit_afresh(mixture::Data& data, Index n_components) override;
   Moments blend(mixture::RowsInMemory& batch) const override;
   void maximise(Moments moments, const FitContext& context) override;
@@ -244,8 +274,8 @@ class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, GaussianMix
   static GaussianMixture holding(mixture::Fit fit);
   GaussianMixture over_columns(mixture::Fit fit, const std::vector<Index>& columns) const;
   void fit_warm(mixture::Data& data);
-  void choose_by_bic(mixture::Data& data);
-  double total_log_likelihood(const DataView& x) const;
+  void choose_structure(mixture::Data& data);
+  em::Likelihood likelihood_of(const DataView& x) const;
 
   Options options_;
   std::vector<MixtureCandidate> candidates_;

@@ -1,6 +1,7 @@
 #include "patrec/density.hpp"
 
 #include <cmath>
+#include "model/constant.hpp"
 #include "model/row_groups.hpp"
 #include "model/summary.hpp"
 #include "runtime/fail.hpp"
@@ -55,7 +56,8 @@ std::vector<ConstantColumn> Density::constant_columns() const {
   std::vector<ConstantColumn> constants;
   if (!context_.is_measured()) return constants;
   for (const Index column : ignored_columns()) {
-    if (!std::isnan(context_.mean.at(column))) constants.push_back({column, context_.mean[column]});
+    if (!std::isnan(context_.mean.at(column)) && !is_residue(context_, column))
+      constants.push_back({column, context_.mean[column]});
   }
   return constants;
 }

@@ -87,7 +87,7 @@ def _refuse_gap(argument: str, row: int, column: NDArray[Any]) -> None:
     raise ValueError(f"Input {argument} contains {found} at row {row}; fill it in or drop the row")
 
 
-def _is_gap(value: Any) -> bool:
+def is_gap(value: Any) -> bool:
     # pandas' NA answers a comparison with itself.
     return value is None or (same := value == value) is False or (same is value and same is not True)
 
@@ -100,7 +100,7 @@ def _encode_objects(column: NDArray[Any], argument: str) -> Encoded:
             block = column[begin : begin + 65536].tolist()
             codes[begin : begin + 65536] = [numbers.setdefault(value, len(numbers)) for value in block]
         for value, number in numbers.items():
-            if _is_gap(value):
+            if is_gap(value):
                 _refuse_gap(argument, int((codes == number).argmax()), column)
         ordered = sorted(numbers)
     except TypeError as error:

@@ -39,8 +39,8 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
 
     Parameters
     ----------
-    covariance_type : {"full", "diag", "spherical", "tied", "auto"}
-        "tied" is full and shared. "auto" picks structure and shrinkage by cross-validation, within
+    covariance_type : {"full", "diag", "spherical", "tied", "EII", ..., "VVV", "auto"}
+        The families are as in `GaussianMixture`. "tied" is full and shared. "auto" picks structure and shrinkage by cross-validation, within
         what `shared` and `shrinkage` leave open, and works down to one row a class.
     shared : bool
         One covariance for all classes, which makes the boundaries linear.
@@ -74,8 +74,10 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
 
     @property
     def covariance_type_(self) -> str:
-        """The type that was fitted: "full", "diag" or "spherical"."""
-        return self._model.covariance_type
+        """The type that was fitted: "full", "diag", "spherical" or the family that was asked for."""
+        model = self._model
+        asked: str = model.options()["covariance_type"]
+        return asked if asked.isupper() else model.covariance_type
 
     @property
     def shared_(self) -> bool:

@@ -111,7 +111,11 @@ class GaussianMixtureBase(FittedByEm[N], ColumnLaw[N], IncrementalDensity[N]):
 
     @property
     def covariances_(self) -> FloatArray:
-        """Of shape (K, d, d) if full, (d, d) if tied, (K, d) if diagonal and (K,) if spherical."""
+        """Of shape (K, d, d) if full, (d, d) if tied, (K, d) if diagonal and (K,) if spherical.
+
+        Of the fourteen families, those that end in "II" are held as spherical, the others that end in "I" as
+        diagonal, "EEE" as tied, and the rest as full.
+        """
         return self._model.covariances
 
     @property

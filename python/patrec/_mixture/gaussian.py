@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._base.errors import warn
@@ -25,6 +25,7 @@ from .._data.labelled import (
     columns_named_by,
     each,
 )
+from .._data.partial_labels import encode_partly
 from .._decision.classifier import GenerativeClassifier, IncrementalClassifier
 from .._gaussian.density import Columns, column_numbers, values_of
 from .base import FittedByEm, GaussianMixtureBase
@@ -103,22 +104,24 @@ def _matched_prior(prior: Any, columns: Features, argument: str) -> Any:
     return prior if is_same else replace(prior, mean=mean, covariance=covariance)
 
 
+def _storage_of(covariance_type: str) -> str:
+    try:
+        return _core.mixture.storage_of(covariance_type)
+    except ValueError as error:
+        raise ValueError(f"covariance_type: {error}") from None
+
+
 def _matched_spreads(spreads: Any, columns: Features, argument: str, covariance_type: str) -> Any:
     """Covariances or precisions in the shape of the fitted attributes. Spherical ones have no columns."""
+    if spreads is None or covariance_type == "auto":
+        return spreads
+    covariance_type = _storage_of(covariance_type)
     if covariance_type == "spherical":
         return list(spreads.values()) if isinstance(spreads, Mapping) else spreads
     match = (
         as_square if covariance_type == "tied" else by_row if covariance_type == "diag" else each(as_square)
     )
     return match(spreads, columns, argument)
-
-
-def _warn_of_floor(model: _core.mixture.GaussianMixture, criterion: str) -> None:
-    if model.rests_on_floor():
-        warn(
-            f"a component holds one value of a column, so this {criterion} owes much to the variance "
-            "floor; choose with n_components='auto', which leaves that out, or give reg_covar or a prior"
-        )
 
 
 @with_options
@@ -128,6 +131,8 @@ class _PointEstimate(FittedByEm[M]):
     _: KW_ONLY
     prior: MixturePrior | str | None = None
     max_components: int = 10
+    criterion: str = "bic"
+    noise: bool = False
 
     def _options(self) -> dict[str, Any]:
         return _to_native(super()._options())
@@ -149,20 +154,26 @@ class GaussianMixture(
     Parameters
     ----------
     n_components : int or "auto"
-        "auto" chooses from 1 to `max_components` by BIC.
-    covariance_type : {"full", "tied", "diag", "spherical", "auto"}
-        "auto" chooses by BIC.
+        "auto" chooses from 1 to `max_components` by the `criterion`.
+    covariance_type : {"full", "tied", "diag", "spherical", "EII", ..., "VVV", "auto"}
+        The fourteen families of mclust say whether volume, shape and orientation are Equal, Vary or are
+        the Identity's; "full" is "VVV", "tied" "EEE", "diag" "VVI" and "spherical" "VII". "auto" tries
+        all fourteen, and calls those four by their words. Spheres, "EVE", "VVE", "EEV" and "VEV" depend on
+        the columns' units.
     tol : float, optional
         Plain EM stops when a step gains less, in nats a row. By default accelerated EM runs until
         what is left to gain is negligible.
     reg_covar : float, optional
-        Added to every variance. By default only degenerate covariances are regularised.
+        Added to every variance. By default no component has less variance than ``step**2 / 12`` in a column
+        whose values lie a whole number of steps apart, and otherwise only degenerate ones are regularised.
     max_iter : int
         The most steps in one run, beyond those that the "auto" start takes.
     n_init : int
         The number of runs, of which the best is kept.
     init_params : {"auto", "kmeans", "k-means++", "random", "random_from_data"}
-        "auto" takes the best of short runs from k-means in standardised and whitened columns.
+        "auto" takes the best of 4 to 10 short runs, from k-means in standardised columns, in whitened ones
+        and in those that clump. Any start sees at most 16,384 rows (fewer beyond 64 columns, but 32 for each
+        component), so a very rare cluster needs `means_init`.
     weights_init, means_init, precisions_init : array, optional
         Parts of the start, in the shapes of the fitted attributes. A frame's columns are matched by name.
     random_state : int or numpy generator, optional
@@ -180,6 +191,11 @@ class GaussianMixture(
         ``{"means": [0]}`` holds them in some components only.
     max_components : int
         The most components that "auto" tries.
+    criterion : {"bic", "icl"}
+        What "auto" chooses by. ICL also penalises overlap, and so counts clusters where BIC counts bells.
+    noise : bool
+        Adds a component that is uniform over the box of the rows, and as dense beyond it. `predict` labels
+        its rows -1, and it is the last column of `predict_proba`. `partial_fit` refuses it.
     learning_decay : float
         In `partial_fit`, a batch counts for its share of all rows so far to this power, in (0.5, 1].
     n_jobs : int, optional
@@ -216,8 +232,8 @@ class GaussianMixture(
         columns = columns_named_by(*([means] if np.ndim(means) == 2 else []))
         if np.ndim(means) == 1 and np.size(means) == np.size(weights):
             means = np.reshape(means, (-1, 1))
-            if np.ndim(covariances) <= 1 and covariance_type != "spherical":
-                covariances = np.reshape(covariances, (-1, 1, 1) if covariance_type == "full" else (-1, 1))
+            if np.ndim(covariances) <= 1 and (storage := _storage_of(covariance_type)) != "spherical":
+                covariances = np.reshape(covariances, (-1, 1, 1) if storage == "full" else (-1, 1))
         given = {
             "weights": weights,
             "means": by_row(means, columns, "means"),
@@ -232,8 +248,51 @@ class GaussianMixture(
     def _derived(
         cls, model: _core.mixture.GaussianMixture, has_text_names: bool, n_jobs: int | None = None
     ) -> Self:
-        mixture = cls(len(model.weights), covariance_type=model.covariance_type, n_jobs=n_jobs)
+        mixture = cls(
+            len(model.weights),
+            covariance_type=model.covariance_type,
+            noise=model.options()["noise"],
+            n_jobs=n_jobs,
+        )
         return mixture._adopt(model, None, has_text_names)
+
+    def fit(
+        self,
+        X: Rows,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        initial_labels: ArrayLike | None = None,
+    ) -> Self:
+        """Fits the mixture to the rows of X; `y` is ignored. A weight counts as that many rows.
+
+        With `initial_labels`, EM starts with an M step from those groups, which become the components in
+        sorted order. A row that is labelled -1, or has a gap for its label, starts in none.
+        """
+        if initial_labels is None:
+            return super().fit(X, y, sample_weight)
+        with self._turn():
+            features = self._read_training(X, sample_weight)
+            model = self._start(features)
+            codes = encode_partly(initial_labels, -1, "initial_labels").codes
+            with self._fitting():
+                model.fit_from_labels(features.weighted(sample_weight), codes)
+            return self._finish(model, features)
+
+    def fit_predict(
+        self,
+        X: Rows,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        initial_labels: ArrayLike | None = None,
+    ) -> NDArray[np.int64]:
+        """Fits the mixture, and gives the most probable component of each row."""
+        with self._turn():
+            return self.fit(X, y, sample_weight, initial_labels).predict(X)
+
+    @property
+    def noise_weight_(self) -> float:
+        """What `weights_` leave to the noise component; 0 without one."""
+        return self._model.noise_weight
 
     @property
     def log_likelihood_history_(self) -> FloatArray:
@@ -249,26 +308,38 @@ class GaussianMixture(
     def candidates_(self) -> list[dict[str, Any]]:
         """The models among which "auto" chose; empty without it.
 
-        Each has `n_components`, `covariance_type`, `log_likelihood`, `n_parameters`, `bic`,
-        `converged`, `collapsed` and `adjusted`. One that collapsed is not eligible. If `adjusted`,
-        `log_likelihood` and `bic` leave out what two-valued columns and variance floors add, and so
-        differ from what `score` and the method `bic` give.
+        Each has `n_components`, `covariance_type`, `log_likelihood`, `n_parameters`, `bic`, `icl`,
+        `converged`, `collapsed` and `adjusted`. One has collapsed, and is not eligible, if a component is
+        singular, holds one point, or has under two rows for each column of its own matrix; unless it lies
+        ten deviations from the others, or there is a prior. If `adjusted`, the likelihood and the criteria
+        leave out what components gain from repeated values, and so differ from `score` and the method `bic`.
         """
         return self._model.candidates()
 
     def bic(self, X: Rows, sample_weight: ArrayLike | None = None) -> float:
-        """The Bayesian information criterion on these rows; lower is better."""
-        fitted = self._fitted
-        _warn_of_floor(fitted.model, "bic")
-        with self._running():
-            return fitted.model.bic(fitted.reader.read(X).weighted(sample_weight))
+        """The Bayesian information criterion on these rows; lower is better.
+
+        Weights that add up to less than the number of rows are taken as shares of that number.
+        """
+        return self._criterion("bic", X, sample_weight)
 
     def aic(self, X: Rows, sample_weight: ArrayLike | None = None) -> float:
         """Akaike's information criterion on these rows; lower is better."""
+        return self._criterion("aic", X, sample_weight)
+
+    def icl(self, X: Rows, sample_weight: ArrayLike | None = None) -> float:
+        """BIC less twice the log of each row's highest responsibility; lower is better."""
+        return self._criterion("icl", X, sample_weight)
+
+    def _criterion(self, name: str, X: Rows, sample_weight: ArrayLike | None) -> float:
         fitted = self._fitted
-        _warn_of_floor(fitted.model, "aic")
+        if fitted.model.rests_on_floor():
+            warn(
+                f"a component holds one value of a column, so this {name} owes much to the variance "
+                "floor; choose with n_components='auto', which leaves that out, or give reg_covar or a prior"
+            )
         with self._running():
-            return fitted.model.aic(fitted.reader.read(X).weighted(sample_weight))
+            return float(getattr(fitted.model, name)(fitted.reader.read(X).weighted(sample_weight)))
 
     def marginal(self, columns: Columns) -> Self:
         """The mixture of these columns, given by number or name, in this order."""
@@ -330,7 +401,7 @@ class GaussianMixtureClassifier(
     ----------
     n_components, covariance_type, tol, reg_covar, max_iter, n_init, init_params, random_state
         As in `GaussianMixture`.
-    prior, max_components, learning_decay
+    prior, max_components, criterion, noise, learning_decay
         As in `GaussianMixture`: `prior` is on each mixture's parameters.
     priors, loss, calibration, n_jobs, verbose
         As in `BayesClassifier`: `priors` are the probabilities of the classes.

@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 from numpy.typing import ArrayLike
 
+from .. import _core
 from .._data.inputs import FloatArray, Rows, as_numbers
 from .._gaussian.bayesian import BayesianGaussian
 from .._gaussian.density import Columns, Gaussian, column_numbers
@@ -125,7 +126,8 @@ def _bells(density: Any, pair: list[int]) -> dict[int, Bell]:
         return {0: (density.mean_[pair], density.covariance_[block])}
     if not isinstance(density, GaussianMixtureBase):
         raise ValueError(f"ellipses draws Gaussians and their mixtures; got {type(density).__name__}")
-    means, covariances, structure = density.means_, density.covariances_, density.covariance_type_
+    means, covariances = density.means_, density.covariances_
+    structure = _core.mixture.storage_of(density.covariance_type_)
     bells = {}
     for k in np.flatnonzero(_is_used(density)).tolist():
         own = covariances if structure == "tied" else covariances[k]

@@ -155,7 +155,7 @@ def test_the_default_prior_classifies_small_digits_from_few_rows(count, most):
     kept = np.concatenate([2 * np.flatnonzero(y[::2] == digit)[:count] for digit in range(10)])
     bayesian, plain = (
         1 - model.fit(X[kept], y[kept]).score(X[1::2], y[1::2])
-        for model in (BayesClassifier(BayesianGaussian()), QuadraticDiscriminantAnalysis())
+        for model in (BayesClassifier(BayesianGaussian()), QuadraticDiscriminantAnalysis(shrinkage=0))
     )
     assert bayesian <= min(most, plain)
 

@@ -162,7 +162,10 @@ def test_one_column_takes_plain_numbers(covariance_type, variances):
 
 def test_a_ridge_does_not_come_and_go():
     X = load_iris().data
-    fits = [GaussianMixture(12, init_params="k-means++", random_state=seed).fit(X) for seed in range(12)]
+    fits = [
+        GaussianMixture(12, init_params="k-means++", reg_covar=0, random_state=seed).fit(X)
+        for seed in range(12)
+    ]
     assert all(model.converged_ for model in fits)
     assert any("singular" in note for model in fits for note in model.notes_)
 

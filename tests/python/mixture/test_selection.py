@@ -37,7 +37,7 @@ def test_the_table_lists_every_candidate_and_survives_pickling():
     X, _ = clusters(900, spread=5)
     model = GaussianMixture("auto", covariance_type="auto", max_components=4, random_state=0).fit(X)
     table = pickle.loads(pickle.dumps(model)).candidates_
-    assert len({(row["n_components"], row["covariance_type"]) for row in table}) == 16
+    assert len({(row["n_components"], row["covariance_type"]) for row in table}) == 4 * 14
     best = min(table, key=lambda row: row["bic"])
     assert (best["n_components"], best["covariance_type"]) == (3, "full")
     assert best["n_parameters"] == 2 + 3 * 3 + 3 * 6
@@ -107,7 +107,10 @@ def test_a_criterion_that_rests_on_the_variance_floor_warns(criterion):
 @pytest.mark.filterwarnings("ignore:.*variance floor")
 def test_a_candidate_says_whether_its_bic_was_adjusted():
     X, _ = clusters(spread=8)
-    for rows, adjusted in (X, False), (np.column_stack([X, np.arange(len(X)) % 2]), True):
+    for rows, adjusted in (
+        (X, False),
+        (np.column_stack([X, GaussianMixture(3, random_state=0).fit_predict(X) == 0]), True),
+    ):
         model = GaussianMixture("auto", max_components=3, random_state=0).fit(rows)
         chosen = model.candidates_[model.n_components_ - 1]
         assert (chosen["adjusted"], chosen["n_parameters"]) == (adjusted, model.n_parameters_)

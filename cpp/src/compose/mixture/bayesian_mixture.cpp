@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "compose/mixture/conjugate.hpp"
-#include "compose/mixture/start.hpp"
+#include "compose/mixture/runs.hpp"
 #include "compose/mixture/stream.hpp"
 #include "compose/mixture/variational.hpp"
 #include "model/column_law.hpp"
@@ -29,12 +29,12 @@ void BayesianGaussianMixture::fit_afresh(mixture::Data& data, Index n_components
 }
 
 void BayesianGaussianMixture::run(mixture::Data& data, Index n_components, const Fit* earlier) {
-  mixture::Starts starts(data, options_, n_components);
+  mixture::SampledData sampled(data, options_, n_components);
   const mixture::VariationalUpdate update(options_, n_components, data.context(), data.total_weight(), [&] {
-    return starts.overall(scatter_for(*options_.covariance_type));
+    return sampled.overall(scatter_for(*options_.covariance_type));
   });
   adopt_posterior(earlier != nullptr ? mixture::continue_mixture(data, update, options_, *earlier)
-                                     : mixture::fit_mixture(starts, update, n_components),
+                                     : mixture::fit_mixture(sampled, update, n_components),
                   update.prior(), options_.weight_concentration_prior_type);
 }
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "compose/mixture/start.hpp"
+#include "compose/mixture/runs.hpp"
 #include "compose/mixture/stream.hpp"
 #include "density/gaussian/em/scarcity.hpp"
 #include "density/gaussian/incomplete.hpp"
@@ -20,6 +20,8 @@ using mixture::TileScratch;
 namespace {
 
 constexpr Index kDrawBlock = 1024;
+
+std::int64_t number_of(const Components& components, Index k) { return k < components.count() ? k : -1; }
 
 void require_room(Index room, Index needed) {
   require(room == needed, "the output must have room for exactly ", needed, " values; got ", room);
@@ -40,16 +42,17 @@ void GaussianMixtureBase::fit(Source& source, const FitContext& context) {
     require_observed_columns(whole, draft.query_rows(any_row));
     draft.set_context(whole);
     mixture::RowsInSource data(source, whole, own.total_weight);
-    draft.first_rows_.reset();
-    draft.young_rows_ = 0;
-    draft.fit_data(data);
-    draft.note_how_fit_went();
+    draft.fit_all(data);
   });
 }
 
 void GaussianMixtureBase::fit_rows(const DataView& x, const FitContext& context) {
   require_observed_columns(context, x);
   mixture::RowsInMemory data(x, context);
+  fit_all(data);
+}
+
+void GaussianMixtureBase::fit_all(mixture::Data& data) {
   first_rows_.reset();
   young_rows_ = 0;
   fit_data(data);
@@ -61,6 +64,7 @@ void GaussianMixtureBase::update_rows(const DataView& x, const FitContext& conte
   require(length(context.mean) == x.cols(),
           "partial_fit needs the range, mean and variance of each column, which this mixture's context "
           "lacks; fit a new one");
+  require(!has_noise(), "partial_fit cannot serve noise, whose box needs all the rows; call fit");
   FitContext whole = context;
   if (fit_ && !fit_->moments) {
     stand_in_for_rows(0);
@@ -88,7 +92,33 @@ void GaussianMixtureBase::update_rows(const DataView& x, const FitContext& conte
 void GaussianMixtureBase::take_step(const DataView& x, const FitContext& context) {
   mixture::require_same_structure("partial_fit", shared_options(), *fit_, x.cols());
   mixture::RowsInMemory batch(x, context);
+  const std::shared_ptr<const mixture::Fit> earlier = fit_;
   maximise(blend(batch), context);
+  if (starts_afresh(x, context, *earlier)) {
+    add_note(Note::Kind::adjusted,
+             "the last batch was unlike the earlier rows, so the components were found afresh");
+  }
+}
+
+// Draws stand in for the earlier rows. The new components must do clearly better on those and the batch.
+bool GaussianMixtureBase::starts_afresh(const DataView& x, const FitContext& context,
+                                        const mixture::Fit& earlier) {
+  constexpr double kClearGain = 0.1;
+  const MixtureOptions& options = shared_options();
+  if (!options.n_components || !options.covariance_type || !options.means_init.empty() ||
+      !mixture::is_unlike(earlier.components, x))
+    return false;
+  const RowSample draws = mixture::stand_ins(earlier);
+  mixture::RowsInTwoParts data(draws, x, context);
+  const auto fresh = model_cast<GaussianMixtureBase>(clone_model());
+  fresh->fit_afresh(data, n_components());
+  const auto score = [&](const Components& components) {
+    return data.pass(components, Scatter::diagonal).log_likelihood;
+  };
+  if (score(fresh->fit_->components) < score(fit_->components) + kClearGain * data.total_weight())
+    return false;
+  assign(std::move(*fresh));
+  return true;
 }
 
 Moments GaussianMixtureBase::blend(mixture::RowsInMemory& batch) const {
@@ -217,8 +247,14 @@ void GaussianMixtureBase::note_how_fit_went() {
   }
 }
 
-CovarianceType GaussianMixtureBase::covariance_type() const { return fitted().components.gaussians.type; }
+CovarianceType GaussianMixtureBase::covariance_type() const { return fitted().components.type(); }
 const Vector& GaussianMixtureBase::weights() const { return fitted().components.weights; }
+
+std::optional<double> GaussianMixtureBase::noise_weight() const {
+  const std::optional<mixture::Noise>& noise = fitted().components.noise;
+  return noise ? std::optional(noise->weight) : std::nullopt;
+}
+
 const Matrix& GaussianMixtureBase::means() const { return fitted().components.gaussians.means; }
 const Array<double>& GaussianMixtureBase::covariances() const {
   return fitted().components.gaussians.covariances;
@@ -241,7 +277,7 @@ void GaussianMixtureBase::score_block(const DataView& rows, double* out, double*
   const Components& components = fit_->components;
   const TileScratch tile(components, scratch);
   mixture::score_tile(components, rows, tile);
-  kernels::mixture().log_sum_exp(tile.scores, components.count(), rows.rows(), out);
+  kernels::mixture().log_sum_exp(tile.scores, components.count_with_noise(), rows.rows(), out);
 }
 
 std::vector<std::int64_t> GaussianMixtureBase::predict(const DataView& x) const {
@@ -251,7 +287,7 @@ std::vector<std::int64_t> GaussianMixtureBase::predict(const DataView& x) const 
 }
 
 Matrix GaussianMixtureBase::predict_proba(const DataView& x) const {
-  Matrix result(x.rows(), n_components());
+  Matrix result(x.rows(), fitted().components.count_with_noise());
   predict_proba(x, result);
   return result;
 }
@@ -261,15 +297,16 @@ void GaussianMixtureBase::predict(const DataView& x, Span<std::int64_t> out) con
   const Components& components = fit_->components;
   require_room(out.size(), rows.rows());
   mixture::for_each_scored_tile(components, rows, [&](Index begin, Index count, const TileScratch& tile) {
-    kernels::mixture().best_component(tile.scores, components.count(), count, tile.weights);
-    for (Index r = 0; r < count; ++r) out[begin + r] = static_cast<std::int64_t>(tile.weights[r]);
+    kernels::mixture().best_component(tile.scores, components.count_with_noise(), count, tile.weights);
+    for (Index r = 0; r < count; ++r)
+      out[begin + r] = number_of(components, static_cast<Index>(tile.weights[r]));
   });
 }
 
 void GaussianMixtureBase::predict_proba(const DataView& x, Span<double> out) const {
   const DataView rows = query_rows(x);
   const Components& components = fit_->components;
-  const Index width = components.count();
+  const Index width = components.count_with_noise();
   require_room(out.size(), rows.rows() * width);
   mixture::for_each_scored_tile(components, rows, [&](Index begin, Index count, const TileScratch& tile) {
     std::fill_n(tile.weights, kTileRows, 1.0);
@@ -282,7 +319,17 @@ void GaussianMixtureBase::predict_proba(const DataView& x, Span<double> out) con
 
 Matrix GaussianMixtureBase::impute(const DataView& x) const {
   const DataView rows = query_rows(x);
-  return impute_rows(fit_->components.bank, fit_->components.offsets, rows);
+  const Components& components = fit_->components;
+  Matrix filled = impute_rows(components.bank, components.offsets, rows);
+  if (!components.noise) return filled;
+  const Matrix shares = predict_proba(rows);
+  for (Index r = 0; r < rows.rows(); ++r) {
+    for (Index j = 0; j < rows.cols(); ++j) {
+      const double middle = (components.noise->low[j] + components.noise->high[j]) / 2;
+      if (std::isnan(rows.at(r, j))) filled(r, j) += shares(r, components.count()) * (middle - filled(r, j));
+    }
+  }
+  return filled;
 }
 
 MixtureSample GaussianMixtureBase::sample_with_components(Index n_samples, std::uint64_t random_state) const {
@@ -291,11 +338,16 @@ MixtureSample GaussianMixtureBase::sample_with_components(Index n_samples, std::
   MixtureSample sample{Matrix(n_samples, components.dims()), std::vector<std::int64_t>(n_samples)};
   Vector cumulative(components.count());
   std::partial_sum(components.weights.begin(), components.weights.end(), cumulative.begin());
+  if (components.noise) cumulative.push_back(cumulative.back() + components.noise->weight);
   const GaussianSampler sampler(components.gaussians);
   parallel_blocks(n_samples, kDrawBlock, sampler.row_cost(), [&](Index begin, Index count, int /*worker*/) {
     Random random(random_state, begin / kDrawBlock);
     for (Index row = begin; row < begin + count; ++row) {
-      const Index k = sample.components[row] = random.pick(cumulative);
+      const Index k = sample.components[row] = number_of(components, random.pick(cumulative));
+      if (k < 0) {
+        components.noise->draw(random, &sample.rows(row, 0));
+        continue;
+      }
       sampler.draw(k, random, &sample.rows(row, 0));
       reshape_draw(k, random, &sample.rows(row, 0));
     }

@@ -15,6 +15,7 @@ constexpr double kHardSpread = 1e-20;
 // EM moves the centres on, so k-means need not be run to its end.
 constexpr int kLloydSteps = 30;
 constexpr double kLloydTolerance = 1e-3;
+constexpr Index kRowsPerRandomMean = 8;
 
 Vector row_weights(const DataView& x) {
   Vector weights(x.rows());
@@ -82,6 +83,17 @@ Matrix random_rows(const DataView& x, const GaussianParameters& metric, Index co
   std::vector<Index> rows(count);
   for (Index k = 0; k < count; ++k) rows[k] = arrivals[k % x.rows()].second;
   return rows_at(x, rows, metric);
+}
+
+Matrix means_of_random_rows(const DataView& x, const GaussianParameters& metric, Index count,
+                            Random& random) {
+  const Matrix rows = random_rows(x, metric, count * kRowsPerRandomMean, random);
+  Matrix means(count, x.cols());
+  for (Index row = 0; row < rows.rows(); ++row) {
+    for (Index j = 0; j < x.cols(); ++j)
+      means(row / kRowsPerRandomMean, j) += rows(row, j) / kRowsPerRandomMean;
+  }
+  return means;
 }
 
 Matrix spread_out_rows(const DataView& x, const GaussianParameters& metric, Index count, Random& random) {

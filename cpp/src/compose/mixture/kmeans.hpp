@@ -14,6 +14,8 @@ Components partition(Matrix centres, const GaussianParameters& metric);
 /// Rows drawn in proportion to their weights, distinct while there are enough. Here and below, a
 /// row that becomes a centre takes the metric's mean in its gaps.
 Matrix random_rows(const DataView& x, const GaussianParameters& metric, Index count, Random& random);
+/// Each is the mean of a few such rows.
+Matrix means_of_random_rows(const DataView& x, const GaussianParameters& metric, Index count, Random& random);
 /// Greedy k-means++ (Arthur and Vassilvitskii, 2007).
 Matrix spread_out_rows(const DataView& x, const GaussianParameters& metric, Index count, Random& random);
 /// Lloyd's iteration.

@@ -1,3 +1,4 @@
+#include "density/gaussian/constraint.hpp"
 #include "density/gaussian/em/components.hpp"
 #include "patrec/mixture.hpp"
 #include "runtime/fail.hpp"
@@ -55,6 +56,9 @@ void GaussianMixtureOptions::check_together() const {
   require((n_components && covariance_type) || (precisions_init.empty() && !holds_any(fixed.covariances)),
           "precisions_init and fixed covariances cannot be used with 'auto'; give n_components and "
           "covariance_type");
+  require(!holds_any(fixed.covariances) || !Constraint(*covariance_type).binds(),
+          "fixed covariances cannot be used with a covariance_type whose components share a part of theirs");
+  require(!noise || !holds_any(fixed.weights), "fixed weights cannot be used with noise");
   if (!weights_init.empty()) mixture::require_mixing_weights("weights_init", weights_init, *n_components);
   if (!prior) return;
   try {
@@ -87,6 +91,9 @@ void BayesianGaussianMixtureOptions::check_together() const {
   require(n_components && covariance_type,
           "a variational mixture has no 'auto': give a covariance_type and ample n_components, and it "
           "empties those that it does not need");
+  require(storage_of(*covariance_type) == *covariance_type,
+          "the covariance_type of a variational mixture must be 'full', 'tied', 'diag' or 'spherical'; got '",
+          to_string(*covariance_type), "'");
 }
 
 }  // namespace patrec

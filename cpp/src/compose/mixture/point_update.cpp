@@ -5,12 +5,16 @@
 #include <numeric>
 
 #include "compose/mixture/conjugate.hpp"
+#include "density/gaussian/constraint.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec::mixture {
 namespace {
 
 constexpr PriorNames kPriorNames{"prior.mean", "prior.degrees_of_freedom", "prior.covariance"};
+constexpr double kFirstNoise = 0.05;
+// A share that rounding could not tell from none would never grow again.
+constexpr double kLeastNoise = 1e-12;
 
 std::vector<Index> held_components(const FixedComponents& held, const char* name, Index count) {
   std::vector<Index> components = held.components;
@@ -54,14 +58,17 @@ Moments made_sound(Moments all, CovarianceType type, const FitContext& context) 
 }  // namespace
 
 PointUpdate::PointUpdate(const GaussianMixtureOptions& options, Index count, CovarianceType type,
-                         const FitContext& context, FunctionRef<Moments()> overall)
+                         const FitContext& context, double total_weight, FunctionRef<Moments()> overall)
     : Update(type, options.reg_covar, context),
+      family_(type),
+      has_noise_(options.noise),
+      total_weight_(total_weight),
       count_(count),
       dims_(length(context.mean)),
       held_weights_(held_components(options.fixed.weights, "weights", count)),
       held_means_(held_components(options.fixed.means, "means", count)),
       held_covariances_(held_components(options.fixed.covariances, "covariances", count)) {
-  if (type == CovarianceType::tied && !held_covariances_.empty()) {
+  if (this->type() == CovarianceType::tied && !held_covariances_.empty()) {
     require(length(held_covariances_) == count,
             "fixed must hold a tied covariance in every component or none");
     held_covariances_ = {0};
@@ -114,7 +121,25 @@ bool PointUpdate::needs_every_component() const {
 
 std::optional<Components> PointUpdate::given_start() const {
   if (given_weights_.empty() || given_means_.empty() || given_covariances_.empty()) return std::nullopt;
-  return Components(given_weights_, {type(), given_means_, given_covariances_, ignored()});
+  return given_components(given_weights_, {type(), given_means_, given_covariances_, ignored()});
+}
+
+Components PointUpdate::given_components(Vector weights, GaussianParameters gaussians) const {
+  if (has_noise_) weights = normalised(std::move(weights));
+  for (double& weight : weights) weight *= has_noise_ ? 1 - kFirstNoise : 1;
+  return in_family({std::move(weights), std::move(gaussians)});
+}
+
+Components PointUpdate::in_family(Components components) const {
+  if (family_ != type()) components.named_type = family_;
+  const double left = 1 - std::accumulate(components.weights.begin(), components.weights.end(), 0.0);
+  if (has_noise_) components.noise = Noise::over(context(), ignored(), std::max(left, kLeastNoise));
+  return components;
+}
+
+Moments PointUpdate::as_start(Moments moments) const {
+  if (has_noise_) moments.scale(std::min(1.0, (1 - kFirstNoise) * total_weight_ / moments.total_weight()));
+  return moments;
 }
 
 void PointUpdate::impose_given(Components& start) const {
@@ -122,19 +147,19 @@ void PointUpdate::impose_given(Components& start) const {
   GaussianParameters gaussians = start.gaussians;
   if (!given_means_.empty()) gaussians.means = given_means_;
   if (!given_covariances_.empty()) gaussians.covariances = given_covariances_;
-  start = Components(given_weights_.empty() ? start.weights : given_weights_, std::move(gaussians));
+  start = given_components(given_weights_.empty() ? start.weights : given_weights_, std::move(gaussians));
 }
 
 Vector PointUpdate::next_weights(const Moments& moments) const {
   Vector weights = moments.weights;
   for (double& weight : weights) weight += prior_weight_rows_;
-  double free_share = 1;
+  double free_share = has_noise_ ? std::min(moments.total_weight() / total_weight_, 1.0) : 1;
   for (const Index k : held_weights_) {
     weights[k] = 0;
     free_share -= given_weights_[k];
   }
   const double free_rows = std::accumulate(weights.begin(), weights.end(), 0.0);
-  if (free_rows == 0) return given_weights_;
+  if (free_rows == 0) return given_weights_.empty() ? weights : given_weights_;
   for (double& weight : weights) weight = weight / free_rows * std::max(free_share, 0.0);
   for (const Index k : held_weights_) weights[k] = given_weights_[k];
   return weights;
@@ -155,30 +180,58 @@ GaussianParameters PointUpdate::estimate(const Moments& moments, const Component
   return estimate_over(std::move(posterior), std::move(divisors), type(), ignored());
 }
 
-// A ridge that went as soon as its fault was hidden would come back at every other step.
+// A floor or a ridge that went as soon as its fault was hidden would come back at every other step.
 Repairs PointUpdate::lasting_repairs(const GaussianParameters& estimated, Repairs earlier) const {
   if (context().has_missing) return earlier;
-  earlier.floored.clear();
   const auto has_healed = [&](Index k) { return !is_nearly_singular(estimated, k, kVarianceFloor); };
   std::vector<Index>& singular = earlier.singular;
   singular.erase(std::remove_if(singular.begin(), singular.end(), has_healed), singular.end());
   return earlier;
 }
 
+// Returns what floor_at_steps does. A shared covariance may rest on groups that have no spread of their own.
+Vector PointUpdate::hold_to_family(GaussianParameters& gaussians, const Moments& moments,
+                                   const Components& previous) const {
+  const Constraint family(family_);
+  if (!family.binds() || moments.total_weight() == 0) return floor_by_default(gaussians);
+  Vector weights = moments.weights;
+  for (double& weight : weights) weight += prior_covariance_rows_;
+  const bool goes_on = previous.named_type == family_;
+  const Vector lacked = family.is_shared() ? Vector() : floor_by_default(gaussians);
+  constrain(gaussians, family_, weights, context(), goes_on ? &previous.gaussians : nullptr);
+  const Vector still_lacked = floor_by_default(gaussians);
+  if (family.is_shared() || (lacked.empty() && still_lacked.empty())) return still_lacked;
+  // Floor and family were not met at once, so the step need not be one up.
+  const auto cost_of = [&](const Array<double>& covariances) {
+    const Components tried(weights, {type(), gaussians.means, covariances, ignored()}, context());
+    double cost = squared_distances(moments, tried);
+    for (Index k = 0; k < count_; ++k) cost += weights[k] * tried.bank.log_determinant(k);
+    return cost;
+  };
+  if (goes_on && !prior_rows_ && cost_of(previous.gaussians.covariances) < cost_of(gaussians.covariances))
+    gaussians.covariances = previous.gaussians.covariances;
+  return lacked.empty() ? still_lacked : lacked;
+}
+
 Components PointUpdate::maximise(const Moments& moments, const Components& previous) const {
   GaussianParameters gaussians = estimate(moments, previous);
   for (Index k = 0; k < gaussians.n_covariances(); ++k) add_to_variances(gaussians, k, reg_covar());
+  Vector lacked = hold_to_family(gaussians, moments, previous);
   for (const Index k : held_covariances_) {
+    if (!lacked.empty()) lacked[k] = 0;
     const Span<double> held = covariance_values(gaussians, k);
     std::copy_n(given_covariances_.data() + k * held.size(), held.size(), held.data());
   }
   const Repairs repairs = lasting_repairs(gaussians, previous.repairs);
-  return {next_weights(moments), std::move(gaussians), context(), repairs};
+  Components next(next_weights(moments), std::move(gaussians), context(), repairs);
+  next.repairs.lacked = std::move(lacked);
+  return in_family(std::move(next));
 }
 
 double PointUpdate::objective(const Components& used, const Expectation& pass,
                               const Components& /*next*/) const {
-  return (pass.log_likelihood + (prior_rows_ ? log_prior(used) : 0)) / pass.moments.total_weight();
+  return (pass.log_likelihood + (prior_rows_ ? log_prior(used) : 0)) /
+         (has_noise_ ? total_weight_ : pass.moments.total_weight());
 }
 
 // Up to a constant.

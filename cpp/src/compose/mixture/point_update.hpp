@@ -10,12 +10,13 @@ class PointUpdate final : public Update {
  public:
   /// `overall` gives the moments of all the rows, and is called only if a prior needs them.
   PointUpdate(const GaussianMixtureOptions& options, Index count, CovarianceType type,
-              const FitContext& context, FunctionRef<Moments()> overall);
+              const FitContext& context, double total_weight, FunctionRef<Moments()> overall);
 
   Components maximise(const Moments& moments, const Components& previous) const override;
   double objective(const Components& used, const Expectation& pass, const Components& next) const override;
   bool needs_every_component() const override;
   bool is_maximum_likelihood() const override { return !prior_rows_ && held_covariances_.empty(); }
+  Moments as_start(Moments moments) const override;
   std::optional<Components> given_start() const override;
   void impose_given(Components& start) const override;
 
@@ -29,9 +30,16 @@ class PointUpdate final : public Update {
   void set_prior(MixturePrior prior, FunctionRef<Moments()> overall);
   GaussianParameters estimate(const Moments& moments, const Components& previous) const;
   Repairs lasting_repairs(const GaussianParameters& estimated, Repairs earlier) const;
+  Vector hold_to_family(GaussianParameters& gaussians, const Moments& moments,
+                        const Components& previous) const;
+  Components given_components(Vector weights, GaussianParameters gaussians) const;
+  Components in_family(Components components) const;
   Vector next_weights(const Moments& moments) const;
   double log_prior(const Components& components) const;
 
+  CovarianceType family_;
+  bool has_noise_;
+  double total_weight_;
   Index count_;
   Index dims_;
   // What the user gave; each may be empty.

@@ -2,137 +2,136 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
-#include "compose/mixture/conjugate.hpp"
 #include "compose/mixture/point_update.hpp"
-#include "compose/mixture/recovery.hpp"
+#include "density/gaussian/constraint.hpp"
+#include "density/gaussian/em/merit.hpp"
+#include "kernels/mixture.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec::mixture {
 namespace {
 
-// From the simplest, which therefore wins a tie.
-constexpr CovarianceType kTypes[] = {CovarianceType::spherical, CovarianceType::diag, CovarianceType::tied,
-                                     CovarianceType::full};
+using Type = CovarianceType;
 
-bool is_degenerate(const Moments& moments, CovarianceType type, const FitContext& context,
-                   const Repairs& earlier) {
-  const GaussianParameters raw = moments.estimate(type, patrec::constant_columns(context));
-  return !Components(moments.weights, raw, context, earlier).repairs.empty();
-}
+// The first four search for their own starts, and the others begin where those ended. The earlier wins a tie.
+constexpr Type kTypes[] = {Type::spherical, Type::diag, Type::tied, Type::full, Type::EII,
+                           Type::EEI,       Type::VEI,  Type::EVI,  Type::VEE,  Type::EVE,
+                           Type::VVE,       Type::EEV,  Type::VEV,  Type::EVV};
+// Beyond this many cells a fit has a use for every thread.
+constexpr double kMostCellsSideBySide = 200'000;
 
-// Whether the only fault is that components hold one value of some columns, but not of all.
-bool is_merely_flat(const Moments& moments, CovarianceType type, const FitContext& context,
-                    const Repairs& earlier) {
-  const GaussianParameters raw = moments.estimate(type, patrec::constant_columns(context));
-  for (Index k = 0; k < raw.count(); ++k) {
-    const Vector variances = raw.variances(k);
-    bool has_spread = false;
-    for (Index j = 0; j < raw.dims(); ++j)
-      has_spread = has_spread || variances[j] > flat_share(context) * context.variance[j];
-    if (!has_spread) return false;
-  }
-  return Components(moments.weights, raw, context, earlier).repairs.singular.empty();
-}
-
-// With under two rows for each column, a matrix is so near singular that its likelihood misleads BIC.
-bool has_too_few_rows(const Moments& moments, const Components& components) {
-  const double fewest = *std::min_element(moments.weights.begin(), moments.weights.end());
-  if (fewest < 1.5) return true;
-  if (!components.gaussians.has_matrices()) return false;
-  const double beyond_means = moments.form == Scatter::pooled
-                                  ? moments.total_weight() - static_cast<double>(moments.count())
-                                  : fewest - 1;
-  return beyond_means < 2 * static_cast<double>(components.used_dims()) - 0.5;
-}
-
-// A collapsed component owes its likelihood to regularisation, and would win for that reason alone.
-// Rows that are degenerate as a whole are so in every candidate, which is then no fault.
+// With under two rows for each column, a shared matrix is so near singular that its likelihood misleads too.
 bool has_collapsed(const Fit& fit, const GaussianMixtureOptions& options, const FitContext& context) {
-  if (fit.components.count() == 1 || !fit.moments) return false;
-  if (!failed_components(fit).empty()) return true;
-  if (options.prior) return false;
-  const Moments& moments = *fit.moments;
-  const CovarianceType type = fit.components.gaussians.type;
-  // With gaps the moments hide a repair, and one that every component needed is the rows' own fault.
-  const Repairs repairs = context.has_missing ? fit.components.repairs : Repairs();
-  Repairs shared;
-  if (length(repairs.floored) == fit.components.gaussians.n_covariances()) shared.floored = {0};
-  if (length(repairs.singular) == fit.components.gaussians.n_covariances()) shared.singular = {0};
-  return has_too_few_rows(moments, fit.components) ||
-         (is_degenerate(moments, type, context, repairs) &&
-          !is_degenerate(overall(moments), type, context, shared) &&
-          !is_merely_flat(moments, type, context, repairs));
+  const Components& components = fit.components;
+  if (components.count() == 1 || !fit.moments) return false;
+  const double spare_rows =
+      fit.moments->total_weight() * fit.rows_per_weight - static_cast<double>(components.count());
+  return !failed_components(fit, context, !options.prior).empty() ||
+         (!options.prior && components.gaussians.has_matrices() &&
+          spare_rows < 2 * static_cast<double>(components.used_dims()) - 0.5);
 }
 
-// A Gaussian earns any likelihood on a two-valued column, so the other columns judge, if there are any.
-Components without_flags(const Components& components, const FitContext& context) {
-  GaussianParameters gaussians = components.gaussians;
-  std::vector<Index> ignored;
-  for (Index j = 0; j < gaussians.dims(); ++j) {
-    const bool is_ignored = std::binary_search(gaussians.ignored.begin(), gaussians.ignored.end(), j);
-    if (is_ignored || is_flag(context, j)) ignored.push_back(j);
-  }
-  if (ignored == gaussians.ignored || length(ignored) == gaussians.dims()) return components;
-  gaussians.ignored = std::move(ignored);
-  return {components.weights, std::move(gaussians)};
-}
-
-MixtureCandidate assess(const Fit& fit, Data& data, const GaussianMixtureOptions& options) {
+MixtureCandidate assess(const Fit& fit, SampledData& data, const GaussianMixtureOptions& options) {
   const Components& components = fit.components;
   const bool collapsed = has_collapsed(fit, options, data.context());
-  const Components judged = without_flags(components, data.context());
-  const double unearned = collapsed ? 0 : unearned_likelihood(fit, data.context(), Columns::others);
-  const double log_likelihood =
-      data.pass(judged, Scatter::diagonal).log_likelihood - data.total_weight() * unearned;
+  const double unearned = collapsed ? 0 : unearned_likelihood(fit, data.survey(), data.context());
+  const double weight = data.all().total_weight();
+  const Expectation pass = data.all().pass(components, Scatter::diagonal);
+  const em::Likelihood earned(pass.log_likelihood - weight * unearned, pass.rows, weight);
+  const DataView& sample = data.sample().rows();
+  const double bic = earned.bic(components.n_parameters());
   return {components.count(),
-          components.gaussians.type,
-          log_likelihood,
+          components.type(),
+          earned.sum,
           components.n_parameters(),
-          bic_of(log_likelihood, components.n_parameters(), data.total_weight()),
+          bic,
           fit.converged,
           collapsed,
-          unearned > 0 || judged.used_dims() < components.used_dims()};
+          unearned > 0,
+          bic + overlap_of(components, sample) * earned.rows / sample.total_weight()};
 }
 
-bool is_preferred(const MixtureCandidate& candidate, const MixtureCandidate& other) {
-  if (candidate.collapsed != other.collapsed) return other.collapsed;
-  // Structures that coincide, such as full and tied with one component, differ by rounding alone.
-  constexpr double kRounding = 1e-12;
-  return candidate.bic < other.bic - kRounding * std::abs(other.bic);
+// The best of some fits, and the table of them all.
+struct Contest {
+  void enter(const MixtureCandidate& candidate, Fit& fit, MixtureCriterion criterion) {
+    // Structures that coincide, such as full and tied with one component, differ by rounding alone.
+    constexpr double kRounding = 1e-10;
+    const double margin = kRounding * std::abs(leader.bic);
+    const bool leads = candidate.collapsed != leader.collapsed
+                           ? leader.collapsed
+                           : candidate.value(criterion) < leader.value(criterion) - margin;
+    if (leader.n_components > 0 && !leads) return;
+    leader = candidate;
+    best = std::move(fit);
+  }
+
+  std::vector<MixtureCandidate> table;
+  MixtureCandidate leader;
+  Fit best;
+};
+
+Contest try_types(SampledData& data, const GaussianMixtureOptions& options, Index count) {
+  Contest contest;
+  std::vector<Components> guesses;
+  for (const Type listed : kTypes) {
+    const Type type = options.covariance_type.value_or(listed);
+    const bool binds = Constraint(type).binds();
+    Fit fit = fit_structure(data, options, count, type, binds ? guesses : std::vector<Components>());
+    if (!binds) guesses.push_back(fit.components);
+    contest.enter(contest.table.emplace_back(assess(fit, data, options)), fit, options.criterion);
+    if (options.covariance_type) break;
+  }
+  return contest;
 }
 
 }  // namespace
 
-double bic_of(double log_likelihood, Index n_parameters, double rows) {
-  return static_cast<double>(n_parameters) * std::log(rows) - 2 * log_likelihood;
-}
-
-Fit fit_structure(Starts& starts, const GaussianMixtureOptions& options, Index count, CovarianceType type) {
-  const PointUpdate update(options, count, type, starts.data().context(),
-                           [&] { return starts.overall(scatter_for(type)); });
+Fit fit_structure(SampledData& data, const GaussianMixtureOptions& options, Index count, CovarianceType type,
+                  const std::vector<Components>& guesses) {
+  const PointUpdate update(options, count, type, data.context(), data.all().total_weight(),
+                           [&] { return data.overall(scatter_for(storage_of(type))); });
   update.require_held_values();
-  return fit_mixture(starts, update, count);
+  return fit_mixture(data, update, count, guesses);
 }
 
-Fit select_by_bic(Data& data, const GaussianMixtureOptions& options,
-                  std::vector<MixtureCandidate>& candidates) {
+Fit select_structure(Data& rows, const GaussianMixtureOptions& options,
+                     std::vector<MixtureCandidate>& candidates) {
   const Index fewest = options.n_components.value_or(1);
-  const Index most = options.n_components.value_or(options.max_components);
-  Starts starts(data, options, most);
-  Fit best;
-  MixtureCandidate leader;
-  for (Index count = fewest; count <= most && (count == fewest || starts.can_support(count)); ++count) {
-    for (const CovarianceType type : kTypes) {
-      if (options.covariance_type.value_or(type) != type) continue;
-      Fit fit = fit_structure(starts, options, count, type);
-      candidates.push_back(assess(fit, data, options));
-      if (candidates.size() == 1 || is_preferred(candidates.back(), leader)) {
-        leader = candidates.back();
-        best = std::move(fit);
-      }
-    }
+  Index most = options.n_components.value_or(options.max_components);
+  SampledData data(rows, options, most);
+  while (most > fewest && !data.can_support(most)) --most;
+  data.complete();
+  const double cells = rows.total_weight() * static_cast<double>(rows.dims());
+  const bool side_by_side =
+      rows.is_in_memory() && cells < kMostCellsSideBySide && data.sample().rows().rows() < 8192;
+  std::vector<Contest> by_size(most - fewest + 1);
+  // The slowest come first, so that the threads end together.
+  parallel_for(length(by_size), side_by_side ? 1e9 : 0,
+               [&](Index i, int) { by_size[most - fewest - i] = try_types(data, options, most - i); });
+  Contest all;
+  for (Contest& own : by_size) {
+    candidates.insert(candidates.end(), own.table.begin(), own.table.end());
+    all.enter(own.leader, own.best, options.criterion);
   }
-  return best;
+  return std::move(all.best);
+}
+
+double overlap_of(const Components& components, const DataView& x) {
+  Vector sums(ceil_div(x.rows(), kTileRows));
+  for_each_scored_tile(components, x, [&](Index begin, Index count, const TileScratch& tile) {
+    kernels::mixture().log_sum_exp(tile.scores, components.count_with_noise(), count, tile.weights);
+    for (Index r = 0; r < count; ++r) {
+      double highest = -kInfinity;
+      for (Index k = 0; k < components.count_with_noise(); ++k)
+        highest = std::max(highest, tile.scores[k * kTileRows + r]);
+      if (highest > -kInfinity)
+        sums[begin / kTileRows] += 2 * x.weight(begin + r) * (tile.weights[r] - highest);
+    }
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
 State candidates_state(const std::vector<MixtureCandidate>& candidates) {
@@ -144,6 +143,7 @@ State candidates_state(const std::vector<MixtureCandidate>& candidates) {
                   .set("log_likelihood", candidate.log_likelihood)
                   .set("n_parameters", candidate.n_parameters)
                   .set("bic", candidate.bic)
+                  .set("icl", candidate.icl)
                   .set("converged", candidate.converged)
                   .set("collapsed", candidate.collapsed)
                   .set("adjusted", candidate.adjusted));
@@ -156,7 +156,8 @@ std::vector<MixtureCandidate> candidates_from_state(const State& state) {
   for (const State& row : state.items()) {
     candidates.push_back({row["n_components"].integer(), covariance_type_from(row["covariance_type"]),
                           row["log_likelihood"].real(), row["n_parameters"].integer(), row["bic"].real(),
-                          row["converged"].boolean(), row["collapsed"].boolean(), row["adjusted"].boolean()});
+                          row["converged"].boolean(), row["collapsed"].boolean(), row["adjusted"].boolean(),
+                          row.has("icl") ? row["icl"].real() : kNaN});
   }
   return candidates;
 }

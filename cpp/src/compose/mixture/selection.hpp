@@ -1,6 +1,8 @@
 #pragma once
 
-#include "compose/mixture/start.hpp"
+#include <vector>
+
+#include "compose/mixture/runs.hpp"
 #include "patrec/mixture.hpp"
 
 namespace patrec::mixture {
@@ -10,14 +12,16 @@ inline bool is_started_by_user(const GaussianMixtureOptions& options) {
 }
 
 /// Fits a mixture of one size and covariance type.
-Fit fit_structure(Starts& starts, const GaussianMixtureOptions& options, Index count, CovarianceType type);
+Fit fit_structure(SampledData& data, const GaussianMixtureOptions& options, Index count, CovarianceType type,
+                  const std::vector<Components>& guesses = {});
 
 /// Fits every size and type that the options leave open, lists them in `candidates`, and returns
-/// the one of least BIC that did not collapse.
-Fit select_by_bic(Data& data, const GaussianMixtureOptions& options,
-                  std::vector<MixtureCandidate>& candidates);
+/// the one of least criterion that did not collapse.
+Fit select_structure(Data& rows, const GaussianMixtureOptions& options,
+                     std::vector<MixtureCandidate>& candidates);
 
-double bic_of(double log_likelihood, Index n_parameters, double rows);
+/// What ICL adds to BIC: minus twice the log of each row's highest responsibility, summed by weight.
+double overlap_of(const Components& components, const DataView& x);
 
 State candidates_state(const std::vector<MixtureCandidate>& candidates);
 std::vector<MixtureCandidate> candidates_from_state(const State& state);

@@ -5,7 +5,8 @@
 #include <numeric>
 
 #include "compose/mixture/conjugate.hpp"
-#include "compose/mixture/recovery.hpp"
+#include "density/gaussian/em/merit.hpp"
+#include "density/gaussian/operations.hpp"
 #include "model/pack.hpp"
 
 namespace patrec::mixture {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr Index kAmpleRowsPerComponent = 100;
 constexpr Index kAmpleRowsPerMatrixRow = 10;
+constexpr Index kFewestTellingRows = 20;
 constexpr double kGrowthBetweenFits = 1.5;
 // A component is starved until it has this many times the rows that a covariance needs.
 constexpr double kStarvedRows = 3;
@@ -35,7 +37,8 @@ void widen(GaussianParameters& gaussians, Index k, double share, const Vector& v
 }  // namespace
 
 Index ample_rows(Index count, CovarianceType type, Index dims) {
-  const Index for_matrices = kAmpleRowsPerMatrixRow * (dims + 1) * (type == CovarianceType::full ? count : 1);
+  const Index for_matrices =
+      kAmpleRowsPerMatrixRow * (dims + 1) * (storage_of(type) == CovarianceType::full ? count : 1);
   const Index wanted = std::max(kAmpleRowsPerComponent * count, for_matrices);
   return std::min(wanted, std::max(kMostKeptCells / dims, 2 * count));
 }
@@ -131,12 +134,47 @@ std::optional<Components> with_starved_components_widened(const Fit& earlier, co
   return Components(earlier.components.weights, std::move(gaussians));
 }
 
+bool is_unlike(const Components& components, const DataView& batch) {
+  const auto dims = static_cast<double>(components.used_dims());
+  if (components.count() == 1 || batch.rows() < kFewestTellingRows) return false;
+  const RowSample some = RowSample::draw(batch, 4 * kTileRows, 0);
+  const Expectation pass = expect(components, Scatter::diagonal, view_of(some));
+  // A component's own rows score half their number of columns below its peak.
+  double shortfall = -pass.log_likelihood;
+  for (Index k = 0; k < components.count(); ++k) {
+    if (pass.moments.weights[k] > 0)
+      shortfall += pass.moments.weights[k] * (components.offsets[k] - dims / 2);
+  }
+  return shortfall > (1 + std::sqrt(dims)) * pass.moments.total_weight();
+}
+
+RowSample stand_ins(const Fit& fit) {
+  const Components& components = fit.components;
+  const Index each = std::max<Index>(
+      4 * ample_rows(components.count(), components.type(), components.dims()) / components.count(), 1);
+  const GaussianSampler sampler(components.gaussians);
+  RowSample draws{Matrix(each * components.count(), components.dims()), Vector(each * components.count())};
+  Random random(0);
+  for (Index row = 0; row < draws.rows.rows(); ++row) {
+    sampler.draw(row / each, random, draws.rows.row(row));
+    draws.weights[row] = fit.moments->weights[row / each] / static_cast<double>(each);
+  }
+  return draws;
+}
+
 Moments blend_batch(Data& batch, const Components& components, Moments earlier, double learning_decay) {
-  Moments fresh = batch.pass(components, earlier.form).moments;
+  Expectation pass = batch.pass(components, earlier.form);
+  Moments& fresh = pass.moments;
   const double earlier_weight = earlier.total_weight();
   const double total = earlier_weight + batch.total_weight();
   // Earlier rows were shared out and completed under worse parameters, so they are forgotten a little.
-  const bool is_exact = earlier.count() == 1 && !batch.context().has_missing;
+  // Not so if the batch leaves out a component that was due rows: the stream is then sorted.
+  bool is_exact = earlier.count() == 1 && !batch.context().has_missing;
+  for (Index k = 0; k < earlier.count(); ++k) {
+    const double due = earlier.weights[k] / earlier_weight;
+    is_exact = is_exact || (due * static_cast<double>(pass.rows) >= kFewestTellingRows &&
+                            fresh.weights[k] < due * batch.total_weight() / kFewestTellingRows);
+  }
   const double step = std::pow(batch.total_weight() / total, is_exact ? 1 : learning_decay);
   earlier.scale((1 - step) * total / earlier_weight);
   fresh.scale(step * total / batch.total_weight());

@@ -40,6 +40,11 @@ FitContext context_of_moments(const Moments& moments);
 /// never take another: those are widened towards the columns' own variances.
 std::optional<Components> with_starved_components_widened(const Fit& earlier, const RowsInMemory& batch);
 
+/// Whether a batch lies far from every component, as when a sorted stream comes to a new cluster.
+bool is_unlike(const Components& components, const DataView& batch);
+/// Draws from each component, which together weigh as much as its rows.
+RowSample stand_ins(const Fit& fit);
+
 /// Shares a batch out among `components`, and blends its moments into those of the earlier rows.
 Moments blend_batch(Data& batch, const Components& components, Moments earlier, double learning_decay);
 /// The M step on such a blend. The record of the last full run is kept.

@@ -174,7 +174,9 @@ Components VariationalUpdate::maximise(const Moments& moments, const Components&
     add_to_variances(gaussians, k,
                      reg_covar() * (1 - *prior_.degrees_of_freedom / posterior.degrees_of_freedom[k]));
   }
+  Vector lacked = floor_by_default(gaussians);
   Components components(posterior.expected_weights(), std::move(gaussians), context());
+  components.repairs.lacked = std::move(lacked);
   posterior.set_offsets(components);
   return components;
 }

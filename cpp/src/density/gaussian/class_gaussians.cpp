@@ -47,7 +47,8 @@ Index rows_per_covariance(const Labels& y, bool is_shared) {
   return *std::max_element(counts.begin(), counts.end());
 }
 
-FitContext context_from(const Moments& moments) {
+FitContext context_from(const Moments& moments, const FitContext& given) {
+  if (given.is_measured()) return given;
   const Index dims = moments.dims();
   const Moments squares = moments.reduced(Scatter::diagonal);
   FitContext context;
@@ -64,6 +65,7 @@ FitContext context_from(const Moments& moments) {
     if (context.is_measured()) part.merge(context);
     context = std::move(part);
   }
+  context.grids = given.grids;
   return context;
 }
 

@@ -11,8 +11,8 @@ Scatter scatter_for(CovarianceStructure structure);
 Index rows_per_covariance(const Labels& y, bool is_shared);
 
 /// The context of all the rows, as far as the classes' moments tell it. Its ranges show which columns
-/// are constant, but are not the true ones.
-FitContext context_from(const Moments& moments);
+/// are constant, but are not the true ones. What is `given` goes before that.
+FitContext context_from(const Moments& moments, const FitContext& given = {});
 
 /// Maximum likelihood for the classes, with the constant columns ignored. A shared matrix is tied;
 /// shared variances are repeated. A class without rows stands in as a copy of one that has some.

@@ -8,6 +8,7 @@
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/left_out.hpp"
 #include "linalg/large.hpp"
+#include "model/constant.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 
@@ -36,6 +37,7 @@ const Vector& GaussianClassifierBase::shrinkages() const { return fitted().setti
 Traits GaussianClassifierBase::traits() const {
   Traits traits{Missing::allow};
   traits.needs_context = false;  // The moments tell enough, which saves a pass over the rows.
+  traits.needs_steps = keeps_to_steps() && !fixed_structure().value_or(widest_structure()).shared;
   return traits;
 }
 
@@ -92,8 +94,8 @@ LeaveOut GaussianClassifierBase::leaves_out() const {
     if (weight > 0) least = std::min(least, weight);
     total += weight - 1;
   }
-  const bool is_shrunk =
-      unregularised_share() < 1 || *std::max_element(shrinkages().begin(), shrinkages().end()) > 0;
+  const bool is_shrunk = fitted_->is_floored || unregularised_share() < 1 ||
+                         *std::max_element(shrinkages().begin(), shrinkages().end()) > 0;
   return formula_for(is_shrunk, structure().shared ? total : least, n_features());
 }
 
@@ -124,7 +126,9 @@ std::vector<ConstantColumn> GaussianClassifierBase::constant_columns() const {
   const GaussianParameters& parameters = fitted().parameters;
   std::vector<ConstantColumn> constants;
   constants.reserve(parameters.ignored.size());
-  for (const Index column : parameters.ignored) constants.push_back({column, parameters.means(0, column)});
+  for (const Index column : parameters.ignored) {
+    if (!is_residue(context(), column)) constants.push_back({column, parameters.means(0, column)});
+  }
   return constants;
 }
 

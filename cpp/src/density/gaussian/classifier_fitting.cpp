@@ -5,6 +5,7 @@
 #include "density/gaussian/classifier_state.hpp"
 #include "density/gaussian/incomplete.hpp"
 #include "density/gaussian/shrinkage.hpp"
+#include "density/gaussian/step_floor.hpp"
 #include "linalg/linalg.hpp"
 #include "runtime/fail.hpp"
 
@@ -54,7 +55,7 @@ void GaussianClassifierBase::fit_rows(const DataView& x, const Labels& y, const 
       (!known && keeps_choice()) || LowRankGaussians::suits(rows_per_covariance(y, widest.shared), x.cols());
   Scatter form = starts_diagonal ? Scatter::diagonal : scatter_for(widest);
   Moments moments = group_moments(x, y.codes, n_classes(), form, Missing::allow);
-  const FitContext context = given.is_measured() ? given : context_from(moments);
+  const FitContext context = context_from(moments, given);
   require_observed_columns(context, x);
   Settings settings = known ? *known : settings_for(x, y, moments, context);
   if (starts_diagonal &&
@@ -84,6 +85,9 @@ void GaussianClassifierBase::adopt(Moments moments, Settings settings, const Fit
   fitted->had_gaps = moments.has_gaps() || of_em != nullptr;
   if ((fixed_structure() || keeps_choice()) && of_em == nullptr) fitted->moments = std::move(moments);
   Repairs repairs;
+  if (keeps_to_steps() && !fitted->settings.structure.shared)
+    repairs.lacked = floor_at_steps(fitted->parameters, context);
+  fitted->is_floored = !repairs.lacked.empty();
   fitted->bank =
       GaussianBank::regularised(fitted->parameters, context, repairs, of_em != nullptr ? *of_em : Repairs{});
   publish(fitted, std::move(repairs));
@@ -131,7 +135,7 @@ State GaussianClassifierBase::statistics() const {
 
 void GaussianClassifierBase::finish(const State& statistics, const FitContext& given) {
   Moments moments = Moments::from_state(statistics, n_features());
-  FitContext context = given.is_measured() ? given : context_from(moments);
+  FitContext context = context_from(moments, given);
   require(moments.count() == n_classes() && length(context.mean) == n_features(),
           "these statistics come from a model with other classes or columns");
   if (auto note = ignore_unobserved_columns(context)) add_note(Note::Kind::adjusted, std::move(*note));

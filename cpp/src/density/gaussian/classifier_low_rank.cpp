@@ -100,7 +100,7 @@ bool GaussianClassifierBase::extend_low_rank(const DataView& x, const Labels& y,
   }
   moments.merge(batch);
   if (!suits_low_rank(moments, settings, most_rows)) return false;
-  const FitContext context = given.is_measured() ? given : context_from(moments);
+  const FitContext context = context_from(moments, given);
   adopt_low_rank(std::move(moments), std::move(roots), {}, std::move(settings), context);
   return true;
 }
@@ -126,7 +126,7 @@ void GaussianClassifierBase::renumber_low_rank(const ClassChange& change, const 
   } else {
     roots = change.applied_to(roots);
   }
-  const FitContext context = given.is_measured() ? given : context_from(moments);
+  const FitContext context = context_from(moments, given);
   adopt_low_rank(std::move(moments), std::move(roots), {}, streaming_settings(), context);
 }
 

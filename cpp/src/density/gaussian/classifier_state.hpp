@@ -18,7 +18,8 @@ struct GaussianClassifierBase::Fitted {
   Matrix slopes;  ///< and offsets of `linear`, which are stored with a low rank
   Vector offsets;
   std::vector<Index> empty_classes;
-  bool had_gaps = false;  ///< not stored
+  bool had_gaps = false;    ///< not stored
+  bool is_floored = false;  ///< at a step; not stored
 
   bool has_low_rank() const { return !low_ranks.empty(); }
   /// The form of `low_ranks` that shows no training row. All but the fit itself use it, so a stored model

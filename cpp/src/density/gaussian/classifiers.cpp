@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "density/gaussian/class_gaussians.hpp"
+#include "density/gaussian/constraint.hpp"
+#include "density/gaussian/step_floor.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
@@ -29,9 +31,16 @@ Traits GaussianClassifier::traits() const {
   return traits;
 }
 
+LeaveOut GaussianClassifier::leaves_out() const {
+  const bool binds = Constraint(options_.covariance_type.value_or(CovarianceType::full)).binds();
+  return binds ? LeaveOut::never : GaussianClassifierBase::leaves_out();
+}
+
 CovarianceStructure GaussianClassifier::widest_structure() const {
-  if (options_.covariance_type == CovarianceType::tied) return {CovarianceType::full, true};
-  return {options_.covariance_type.value_or(CovarianceType::full), options_.shared};
+  const CovarianceType type = options_.covariance_type.value_or(CovarianceType::full);
+  const CovarianceType held = storage_of(type);
+  return {held == CovarianceType::tied ? CovarianceType::full : held,
+          options_.shared || Constraint(type).is_shared()};
 }
 
 std::optional<CovarianceStructure> GaussianClassifier::fixed_structure() const {
@@ -49,7 +58,7 @@ GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView&
   if (options_.covariance_type) structures = {widest_structure()};
   Vector amounts(std::begin(kShrinkageGrid), std::end(kShrinkageGrid));
   if (options_.shrinkage.amount) amounts = {*options_.shrinkage.amount};
-  if (options_.covariance_type == CovarianceType::spherical) amounts = {0};
+  if (widest_structure().type == CovarianceType::spherical) amounts = {0};
 
   std::vector<ShrunkStructure> candidates;
   for (const CovarianceStructure structure : structures) {
@@ -70,8 +79,14 @@ ShrinkageTrace GaussianClassifier::shrinkage_trace() const {
 
 GaussianParameters GaussianClassifier::estimate(const Moments& moments, const Settings& settings,
                                                 const FitContext& context) const {
-  return estimate_shrunk_classes(moments, {settings.structure, settings.shrinkages[0], shrinkage_trace()},
-                                 context);
+  GaussianParameters parameters = estimate_shrunk_classes(
+      moments, {settings.structure, settings.shrinkages[0], shrinkage_trace()}, context);
+  if (options_.covariance_type && !settings.structure.shared &&
+      Constraint(*options_.covariance_type).binds()) {
+    floor_at_steps(parameters, context);
+    constrain(parameters, *options_.covariance_type, moments.weights, context);
+  }
+  return parameters;
 }
 
 GaussianNB::GaussianNB(Options options, DecisionOptions decision)

@@ -4,12 +4,14 @@
 #include <cmath>
 
 #include "density/gaussian/bank.hpp"
+#include "density/gaussian/constraint.hpp"
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/incomplete.hpp"
 #include "density/gaussian/left_out.hpp"
 #include "density/gaussian/linear_map.hpp"
 #include "density/gaussian/operations.hpp"
 #include "density/gaussian/shrinkage.hpp"
+#include "density/gaussian/step_floor.hpp"
 #include "density/gaussian/whitening.hpp"
 #include "linalg/large.hpp"
 #include "linalg/linalg.hpp"
@@ -55,6 +57,7 @@ struct Gaussian::Fitted {
   GaussianParameters parameters;
   GaussianBank bank;
   double shrinkage = 0;
+  bool is_floored = false;         ///< at a step; not stored
   double weight = 0;               ///< of the rows, if they were complete; not stored
   std::optional<Moments> moments;  ///< absent when there can be no partial_fit
 
@@ -110,6 +113,11 @@ double Gaussian::shrinkage() const { return fitted().shrinkage; }
 
 std::vector<Index> Gaussian::ignored_columns() const { return parameters().ignored; }
 
+std::optional<Index> Gaussian::free_parameters() const {
+  const Index dims = n_features() - length(parameters().ignored);
+  return (options_.mean.empty() ? dims : 0) + Constraint(parameters().type).n_parameters(1, dims);
+}
+
 Traits Gaussian::traits() const {
   Traits traits{Missing::allow};
   traits.is_normal = true;
@@ -120,7 +128,7 @@ Traits Gaussian::traits() const {
 LeaveOut Gaussian::leaves_out() const {
   if (options_.covariance_type != CovarianceType::full || !options_.mean.empty() || fitted().weight == 0)
     return LeaveOut::never;
-  return formula_for(shrinkage() > 0, fitted_->weight, n_features());
+  return formula_for(shrinkage() > 0 || fitted_->is_floored, fitted_->weight, n_features());
 }
 
 Vector Gaussian::score_left_out(const DataView& x, const Vector& weights) const {
@@ -208,9 +216,16 @@ void Gaussian::estimate(Moments moments, FitContext context, const DataView* row
     fitted->moments = expected.moments;
     linalg::check_interrupt_before(expected.moments.scatter.size());
   }
+  // By itself a Gaussian is the rows' own mean and covariance. Among others it must not be narrower than a
+  // step.
+  const bool is_one_of_several =
+      expected.moments.total_weight() <
+      (1 - 1e-9) * *std::max_element(context.observed_weight.begin(), context.observed_weight.end());
   GaussianParameters& parameters = fitted->parameters;
   parameters = parameters_from(std::move(expected.moments), context, fitted->shrinkage);
   Repairs repairs;
+  if (is_one_of_several) repairs.lacked = floor_at_steps(parameters, context);
+  fitted->is_floored = !repairs.lacked.empty();
   fitted->bank = GaussianBank::regularised(parameters, context, repairs, expected.repairs);
   for (std::string& text : describe_repairs(repairs, parameters.ignored, {"these rows"})) {
     add_note(Note::Kind::adjusted, std::move(text));

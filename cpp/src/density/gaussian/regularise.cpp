@@ -158,6 +158,14 @@ std::vector<std::string> describe_repairs(const Repairs& repairs, const std::vec
     notes.push_back(concat("a column does not vary within ", list_some(repairs.floored, name),
                            "; its variance there was raised to ", kVarianceFloor, " of that over all rows"));
   }
+  std::vector<Index> raised;
+  for (Index k = 0; k < length(repairs.lacked); ++k) {
+    if (repairs.lacks(k)) raised.push_back(k);
+  }
+  if (!raised.empty()) {
+    notes.push_back(concat("a variance within ", list_some(raised, name),
+                           " was raised to that of rounding, a twelfth of the square of its column's step"));
+  }
   if (!repairs.singular.empty()) {
     notes.push_back(
         concat("the covariance of ", list_some(repairs.singular, name),

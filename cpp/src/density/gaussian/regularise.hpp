@@ -19,6 +19,10 @@ struct Repairs {
   std::vector<Index> floored;   ///< covariances in which a column did not vary
   std::vector<Index> singular;  ///< those with collinear columns or too few rows, given a ridge
 
+  Vector lacked = {};  ///< what floor_at_steps returned
+
+  bool lacks(Index k) const { return k < length(lacked) && lacked[k] > 0; }
+  /// Whether all were sound. A step is no fault.
   bool empty() const { return floored.empty() && singular.empty(); }
 };
 

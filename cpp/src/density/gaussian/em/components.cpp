@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "density/gaussian/constraint.hpp"
 #include "linalg/linalg.hpp"
 #include "runtime/fail.hpp"
 
@@ -54,11 +55,9 @@ void Components::set_offsets() {
 }
 
 Index Components::n_parameters() const {
-  const Index dims = used_dims();
-  const Index each = gaussians.has_matrices()                 ? dims * (dims + 1) / 2
-                     : gaussians.type == CovarianceType::diag ? dims
-                                                              : 1;
-  return count() - 1 + count() * dims + gaussians.n_covariances() * each;
+  // As in mclust, the volume of the noise counts too.
+  return count() - 1 + (noise ? 2 : 0) + count() * used_dims() +
+         Constraint(type()).n_parameters(count(), used_dims());
 }
 
 Array<double> inverses(const GaussianParameters& gaussians) { return invert(gaussians, false); }

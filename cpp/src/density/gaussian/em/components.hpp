@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include "density/gaussian/bank.hpp"
+#include "density/gaussian/em/noise.hpp"
 #include "density/gaussian/moments.hpp"
 
 namespace patrec::mixture {
@@ -13,6 +15,10 @@ struct Components {
   /// The bank's offsets plus the log weights, or plus what a variational E step uses for them.
   Vector offsets;
   Repairs repairs;
+  /// The family, if it was named otherwise than its storage.
+  std::optional<CovarianceType> named_type;
+  /// Takes the weight that the Gaussians leave.
+  std::optional<Noise> noise;
 
   Components() = default;
   /// Throws unless every covariance is positive definite.
@@ -25,6 +31,9 @@ struct Components {
   Index dims() const { return gaussians.dims(); }
   /// The columns that take part in the density.
   Index used_dims() const { return dims() - length(gaussians.ignored); }
+  CovarianceType type() const { return named_type.value_or(gaussians.type); }
+  /// The noise comes last.
+  Index count_with_noise() const { return count() + (noise ? 1 : 0); }
   Index n_parameters() const;
 
  private:

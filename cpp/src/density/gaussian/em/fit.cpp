@@ -2,6 +2,7 @@
 
 #include "density/gaussian/em/extrapolate.hpp"
 #include "density/gaussian/em/scarcity.hpp"
+#include "density/gaussian/step_floor.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec::mixture {
@@ -27,25 +28,18 @@ class GaussianClimber final : public em::Climber {
 
   std::optional<double> step_from(const Components& from, std::optional<double> least_objective) {
     Expectation pass = data_.pass(from, update_.form());
-    const bool is_damped = update_.is_maximum_likelihood() && remedy_gaps(from, pass);
+    const bool chooses_rows = update_.needs_every_component() && from.count() > 1;
+    const bool is_damped = update_.is_maximum_likelihood() && !pass.gaps.empty() &&
+                           fill_in_for_scarce_rows(from, pass, data_.context(), chooses_rows, fit_.is_damped);
     Components next = update_.maximise(pass.moments, from);
     const double objective = update_.objective(from, pass, next);
     if (least_objective && !(objective >= *least_objective)) return std::nullopt;
     fit_.log_likelihoods.push_back(pass.log_likelihood / data_.total_weight());
+    fit_.rows_per_weight = rows_per_weight(pass.rows, data_.total_weight());
     fit_.components = std::move(next);
     fit_.moments = std::move(pass.moments);
     fit_.is_damped = is_damped;
     return objective;
-  }
-
-  // Returns whether correlations were damped.
-  bool remedy_gaps(const Components& used, Expectation& pass) const {
-    if (pass.gaps.empty()) return false;
-    const bool chooses_rows = update_.needs_every_component() && used.count() > 1;
-    widen_unseen_columns(pass, update_.type(), data_.context(), chooses_rows);
-    const bool needs_damping =
-        fit_.is_damped || (chooses_rows && has_scarce_rows(used, pass)) || has_drifted(used, pass);
-    return needs_damping && damp_correlations(used, pass);
   }
 
   Data& data_;
@@ -57,8 +51,12 @@ class GaussianClimber final : public em::Climber {
 }  // namespace
 
 Update::Update(CovarianceType type, std::optional<double> reg_covar, const FitContext& context)
-    : type_(type), context_(context), reg_covar_(reg_covar.value_or(0)) {
-  if (reg_covar_ == 0) ignored_ = constant_columns(context);
+    : type_(storage_of(type)), context_(context), reg_covar_(reg_covar) {
+  if (reg_covar.value_or(0) == 0) ignored_ = constant_columns(context);
+}
+
+Vector Update::floor_by_default(GaussianParameters& gaussians) const {
+  return reg_covar_ ? Vector() : floor_at_steps(gaussians, context_);
 }
 
 Fit run_em(Data& data, const Update& update, Fit start, const Stopping& stopping) {
@@ -75,6 +73,8 @@ State Fit::state() const {
       .set("damped", is_damped)
       .set("weights", components.weights)
       .set("gaussians", components.gaussians.state())
+      .set("family", components.named_type ? State(to_string(*components.named_type)) : State())
+      .set("noise", components.noise ? components.noise->state() : State())
       .set("moments", moments ? moments->state() : State())
       .set("objectives", objectives)
       .set("log_likelihoods", log_likelihoods)
@@ -84,8 +84,14 @@ State Fit::state() const {
 Fit Fit::from_state(const State& state, Index dims) {
   GaussianParameters gaussians = GaussianParameters::from_state(state["gaussians"], dims);
   Vector weights = state["weights"].vector();
-  require_mixing_weights("weights", weights, gaussians.count());
+  Vector shares = weights;
+  if (state.has("noise")) shares.push_back(state["noise"]["weight"].real());
+  require_mixing_weights("weights", shares, gaussians.count() + (state.has("noise") ? 1 : 0));
   Fit fit(Components(std::move(weights), std::move(gaussians)));
+  if (state.has("noise")) fit.components.noise = Noise::from_state(state["noise"], dims);
+  if (state.has("family")) fit.components.named_type = covariance_type_from(state["family"]);
+  if (storage_of(fit.components.type()) != fit.components.gaussians.type)
+    state["family"].reject("that of the covariances");
   if (state.has("moments")) {
     const Moments& moments = fit.moments.emplace(Moments::from_state(state["moments"], dims));
     const bool suits = moments.count() == fit.components.count() && moments.total_weight() > 0 &&

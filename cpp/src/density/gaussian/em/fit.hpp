@@ -16,6 +16,7 @@ class Update {
   Update& operator=(const Update&) = delete;
   virtual ~Update() = default;
 
+  /// How the covariances are held.
   CovarianceType type() const { return type_; }
   const FitContext& context() const { return context_; }
   Scatter form() const { return scatter_for(type_); }
@@ -30,13 +31,17 @@ class Update {
   virtual bool needs_every_component() const { return false; }
   /// Whether nothing but the rows holds the covariances: no prior, and no given values.
   virtual bool is_maximum_likelihood() const { return false; }
+  /// The moments of a mere partition, made ready for the first M step.
+  virtual Moments as_start(Moments moments) const { return moments; }
   /// The start, if the user gave all of it.
   virtual std::optional<Components> given_start() const { return std::nullopt; }
   /// Puts what the user gave in the place of a start's own parameters.
   virtual void impose_given(Components& /*start*/) const {}
 
  protected:
-  double reg_covar() const { return reg_covar_; }
+  double reg_covar() const { return reg_covar_.value_or(0); }
+  /// floor_at_steps, unless the user gave a `reg_covar`.
+  Vector floor_by_default(GaussianParameters& gaussians) const;
   /// Constant columns, unless `reg_covar` gives them a variance.
   const std::vector<Index>& ignored() const { return ignored_; }
   /// The other columns, but at least 1.
@@ -45,7 +50,7 @@ class Update {
  private:
   CovarianceType type_;
   const FitContext& context_;
-  double reg_covar_;
+  std::optional<double> reg_covar_;
   std::vector<Index> ignored_;
 };
 
@@ -57,8 +62,9 @@ struct Fit {
   Vector objectives;
   Vector log_likelihoods;  ///< the mean over the rows
   bool converged = true;
-  bool is_damped = false;  ///< whether EM drifted, and has damped correlations since
-  Index restarted = 0;     ///< components that were started again elsewhere; not stored
+  bool is_damped = false;      ///< whether gaps left too few rows, and correlations were damped
+  Index restarted = 0;         ///< components that were started again elsewhere; not stored
+  double rows_per_weight = 1;  ///< not stored
 
   Fit() = default;
   explicit Fit(Components start) : components(std::move(start)) {}

@@ -57,11 +57,16 @@ void lay_out_by_row(const double* tile, Index dims, Index rows, double* scratch)
   if (dims > kernels::kNarrowDims) kernels::mixture().tile_to_rows(tile, dims, rows, scratch);
 }
 
+void score_noise(const Components& components, const TileScratch& tile) {
+  if (components.noise) components.noise->score(tile.tile, tile.scores + components.count() * kTileRows);
+}
+
 // Turns the scores into weighted responsibilities.
 void share_out(const Components& components, const DataView& rows, const TileScratch& tile, PassSums& sums) {
   pack_weights(rows, tile.weights);
-  sums.log_likelihood +=
-      kernels::mixture().softmax(tile.scores, components.count(), rows.rows(), tile.weights, kNegligibleGap);
+  score_noise(components, tile);
+  sums.log_likelihood += kernels::mixture().softmax(tile.scores, components.count_with_noise(), rows.rows(),
+                                                    tile.weights, kNegligibleGap);
 }
 
 void add_tile(const Components& components, const DataView& rows, const TileScratch& tile, double* scratch,
@@ -95,11 +100,11 @@ void add_gapped_tile(const Components& components, const DataView& rows, const T
 TileScratch::TileScratch(const Components& components, double* memory)
     : tile(memory),
       scores(tile + components.dims() * kTileRows),
-      weights(scores + components.count() * kTileRows),
+      weights(scores + components.count_with_noise() * kTileRows),
       bank(weights + kTileRows) {}
 
 Index TileScratch::size(const Components& components) {
-  return (components.dims() + components.count() + 1) * kTileRows + components.bank.scratch_size();
+  return (components.dims() + components.count_with_noise() + 1) * kTileRows + components.bank.scratch_size();
 }
 
 double row_cost(const Components& components) {
@@ -109,6 +114,7 @@ double row_cost(const Components& components) {
 void score_tile(const Components& components, const DataView& rows, const TileScratch& scratch) {
   score_rows(components.bank, components.offsets.data(), rows, scratch.tile, scratch.scores, kTileRows,
              scratch.bank);
+  score_noise(components, scratch);
 }
 
 void for_each_scored_tile(const Components& components, const DataView& x,

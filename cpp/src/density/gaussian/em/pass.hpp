@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "density/gaussian/em/components.hpp"
 #include "density/gaussian/gapped_tile.hpp"
+#include "em/criteria.hpp"
 #include "patrec/source.hpp"
 #include "runtime/function_ref.hpp"
 
@@ -32,10 +34,7 @@ void score_tile(const Components& components, const DataView& rows, const TileSc
 void for_each_scored_tile(const Components& components, const DataView& x,
                           FunctionRef<void(Index begin, Index count, const TileScratch& scratch)> use);
 
-/// The rows that a weight of 1 stands for. Small weights say nothing of how many rows there are.
-inline double rows_per_weight(Index rows, double total_weight) {
-  return std::max(1.0, static_cast<double>(rows) / total_weight);
-}
+using em::rows_per_weight;
 
 /// What a pass learns. Each row counts in each component by its weight times its responsibility.
 /// Gaps count by their conditional means and covariances under that component.
@@ -70,6 +69,10 @@ class Data {
   double total_weight() const { return total_weight_; }
   virtual Expectation pass(const Components& components, Scatter form) = 0;
   virtual RowSample sample(Index max_rows, std::uint64_t random_state) = 0;
+  /// The moments of the groups from which the user wants EM to start, if there are any.
+  virtual std::optional<Moments> initial_moments(Scatter /*form*/) const { return std::nullopt; }
+  /// Whether many threads may take passes at once.
+  virtual bool is_in_memory() const { return false; }
 
  protected:
   Data(const FitContext& context, double total_weight) : context_(context), total_weight_(total_weight) {}
@@ -81,12 +84,13 @@ class Data {
 
 /// Rows in memory. Their weights are scaled to add up to `total_weight`, so a sample can stand in
 /// for all the rows.
-class RowsInMemory final : public Data {
+class RowsInMemory : public Data {
  public:
   RowsInMemory(const DataView& rows, const FitContext& context) : RowsInMemory(rows, context, 0) {}
   RowsInMemory(const DataView& rows, const FitContext& context, double total_weight);
 
   const DataView& rows() const { return rows_; }
+  bool is_in_memory() const override { return true; }
   Expectation pass(const Components& components, Scatter form) override;
   RowSample sample(Index max_rows, std::uint64_t random_state) override;
 

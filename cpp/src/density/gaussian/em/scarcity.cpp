@@ -7,174 +7,104 @@
 namespace patrec::mixture {
 namespace {
 
-// EM can come to rest just short of a singular matrix.
-constexpr double kNearlyCollinear = 1e-3;
-// In rows for each column.
-constexpr double kFewRows = 2;
-constexpr double kAmpleRows = 8;
-
-// The components whose rows one covariance rests on.
-struct Sharers {
-  Index begin;
-  Index end;
-};
-
-Index n_scatters(const Moments& moments) { return moments.form == Scatter::pooled ? 1 : moments.count(); }
-
-Sharers sharers_of(const Moments& moments, Index scatter) {
-  return moments.form == Scatter::pooled ? Sharers{0, moments.count()} : Sharers{scatter, scatter + 1};
-}
-
-double weight_of(const Moments& moments, Index scatter) {
-  return moments.form == Scatter::pooled ? moments.total_weight() : moments.weights[scatter];
-}
+constexpr double kAmpleRows = 8;  // for each column
+constexpr double kDrifting = 1e-3;
 
 // Responsibilities are fractions, so sharp limits could make EM cycle.
 double ramp(double value) { return std::clamp(value, 0.0, 1.0); }
 
-// How far gaps hide a column, from 0 to 1.
-struct Ignorance {
-  double of_variance;
-  double of_correlations;
-};
-
-// How many columns one of a covariance's rows observes, on average.
-double columns_seen(const Expectation& pass, Index scatter) {
-  const Sharers sharers = sharers_of(pass.moments, scatter);
-  const Index dims = pass.moments.dims();
-  double unseen = 0;
-  for (Index k = sharers.begin; k < sharers.end; ++k) {
-    unseen = std::accumulate(pass.gaps.row(k), pass.gaps.row(k) + dims, unseen);
-  }
-  return static_cast<double>(dims) - (unseen > 0 ? unseen / weight_of(pass.moments, scatter) : 0);
-}
-
-// A value of the column is regressed on `predictors` others.
-Ignorance ignorance_of(const Expectation& pass, Index scatter, Index j, double predictors,
-                       bool chooses_rows) {
-  const double unit = pass.rows_per_weight();
-  const Sharers sharers = sharers_of(pass.moments, scatter);
-  double unseen = 0;
-  double beyond_means = 0;
-  for (Index k = sharers.begin; k < sharers.end; ++k) {
-    unseen += unit * pass.gaps(k, j);
-    beyond_means += std::max(unit * (pass.moments.weights[k] - pass.gaps(k, j)) - 1, 0.0);
-  }
-  const double mostly_gaps = ramp(unseen / (beyond_means + 1) - 2);
-  const auto too_few_for = [&](double unknowns) {
-    return mostly_gaps * ramp(kFewRows - beyond_means / unknowns);
-  };
-  const double of_variance =
-      std::max(ramp(1 - beyond_means) * ramp(2 * unseen - 1), chooses_rows ? too_few_for(2) : 0);
-  return {of_variance, std::max(of_variance, too_few_for(predictors + 1))};
-}
-
-struct Support {
-  double rows;
-  double complete;
-};
-
-Support support_of(const Expectation& pass, Index scatter) {
-  const Sharers sharers = sharers_of(pass.moments, scatter);
-  const double weight = weight_of(pass.moments, scatter);
-  double complete = weight;
-  for (Index k = sharers.begin; k < sharers.end; ++k) complete -= pass.gaps(k, pass.moments.dims());
-  return {weight * pass.rows_per_weight(), complete * pass.rows_per_weight()};
-}
-
-Index n_matrices(const Moments& moments) {
-  return moments.form == Scatter::diagonal ? 0 : n_scatters(moments);
-}
-
-// Each column gives up `amount` times its entry of `shares` of its variance to noise of its own.
-void damp(Moments& moments, Index scatter, double amount, Vector shares) {
-  for (double& share : shares) share = std::sqrt(1 - amount * share);
-  const Index dims = moments.dims();
-  double* matrix = moments.scatter.row(scatter);
-  for (Index i = 0; i < dims; ++i) {
-    for (Index j = 0; j < dims; ++j) {
-      if (i != j) matrix[i * dims + j] *= shares[i] * shares[j];
+// The rows behind one scatter.
+struct Witnesses {
+  Witnesses(const Expectation& pass, Index scatter) : lacking(pass.gaps.cols()) {
+    const bool is_pooled = pass.moments.form == Scatter::pooled;
+    for (Index k = scatter; k < (is_pooled ? pass.moments.count() : scatter + 1); ++k, ++means) {
+      rows += pass.rows_per_weight() * pass.moments.weights[k];
+      for (Index j = 0; j < length(lacking); ++j) lacking[j] += pass.rows_per_weight() * pass.gaps(k, j);
     }
   }
+
+  double rows = 0;
+  double means = 0;
+  Vector lacking;  ///< each column, and last any
+};
+
+Index n_scatters(const Moments& moments) { return moments.form == Scatter::pooled ? 1 : moments.count(); }
+
+void scale_correlations(Moments& moments, Index scatter, const Vector& factors) {
+  const Index dims = moments.dims();
+  double* matrix = moments.scatter.row(scatter);
+  for (Index i = 0; moments.form != Scatter::diagonal && i < dims; ++i) {
+    for (Index j = 0; j < dims; ++j) matrix[i * dims + j] *= i == j ? 1 : factors[i] * factors[j];
+  }
 }
 
-// The share of each column's variance that the others do not explain, but at least `least`.
-Vector unexplained_shares(const double* covariance, const double* precision, Index dims, double least) {
-  Vector shares(dims);
+// In a column that is mostly gaps, a variance needs a few values, and correlations two for each other column.
+void fill_in_columns(Expectation& pass, Index scatter, const Witnesses& own, const FitContext& context,
+                     bool chooses_rows) {
+  const Index dims = pass.moments.dims();
+  const double seen_in_row =
+      static_cast<double>(dims) - std::accumulate(own.lacking.begin(), own.lacking.end() - 1, 0.0) / own.rows;
+  Vector kept(dims);
   for (Index j = 0; j < dims; ++j) {
-    shares[j] = std::max(1 / std::max(covariance[j * (dims + 1)] * precision[j * (dims + 1)], 1.0), least);
+    const double spare = std::max(own.rows - own.lacking[j] - own.means, 0.0);
+    const auto doubt = [&](double needed) {
+      return ramp(own.lacking[j] / (spare + 1) - 2) * ramp(2 - spare / needed);
+    };
+    const double of_variance =
+        std::max(ramp(1 - spare) * ramp(2 * own.lacking[j] - 1), chooses_rows ? doubt(2) : 0);
+    kept[j] = 1 - std::max(of_variance, doubt(seen_in_row + 1));
+    double& squares =
+        pass.moments.scatter.row(scatter)[pass.moments.form == Scatter::diagonal ? j : j * (dims + 1)];
+    squares += of_variance * (own.rows / pass.rows_per_weight() * context.variance[j] - squares);
   }
-  return shares;
+  scale_correlations(pass.moments, scatter, kept);
+}
+
+// Only the part of a column that the others leave unexplained is damped, so that a collinearity that few rows
+// show fades step by step, while one that many show stays.
+void damp_unexplained(const Components& used, Moments& moments, Index k, double rows, double added_rows) {
+  const Matrix precision = inverses(used.gaussians.select(k));
+  Vector factors = used.gaussians.variances(k);
+  const double least = ramp(1 - rows / (2 * static_cast<double>(used.used_dims())));
+  for (Index j = 0; j < used.dims(); ++j) {
+    const double unexplained =
+        std::max(1 / std::max(factors[j] * precision[j * (used.dims() + 1)], 1.0), least);
+    factors[j] = std::sqrt(1 - unexplained * added_rows / (rows + added_rows));
+  }
+  scale_correlations(moments, k, factors);
 }
 
 }  // namespace
 
-void widen_unseen_columns(Expectation& pass, CovarianceType type, const FitContext& context,
-                          bool chooses_rows) {
-  if (type == CovarianceType::spherical) return;
-  Moments& moments = pass.moments;
-  const Index dims = moments.dims();
-  const bool has_matrices = moments.form != Scatter::diagonal;
-  for (Index k = 0; k < n_scatters(moments); ++k) {
-    double* scatter = moments.scatter.row(k);
-    const double predictors = columns_seen(pass, k);
-    for (Index j = 0; j < dims; ++j) {
-      const Ignorance ignorance = ignorance_of(pass, k, j, predictors, chooses_rows);
-      if (ignorance.of_correlations == 0) continue;
-      for (Index i = 0; has_matrices && i < dims; ++i) {
-        if (i != j) scatter[i * dims + j] = scatter[j * dims + i] *= 1 - ignorance.of_correlations;
-      }
-      double& squares = scatter[has_matrices ? j * (dims + 1) : j];
-      squares += ignorance.of_variance * (weight_of(moments, k) * context.variance[j] - squares);
-    }
-  }
-}
-
-bool has_drifted(const Components& used, const Expectation& pass) {
-  const Index n_means = pass.moments.form == Scatter::pooled ? used.count() : 1;
-  const double needed = static_cast<double>(used.used_dims() + n_means) - 0.5;
-  for (Index k = 0; k < n_matrices(pass.moments); ++k) {
-    const Support support = support_of(pass, k);
-    if (support.complete >= needed || support.complete + 0.5 > support.rows) continue;
-    const bool has_ridge = std::binary_search(used.repairs.singular.begin(), used.repairs.singular.end(), k);
-    if (has_ridge || is_nearly_singular(used.gaussians, k, kNearlyCollinear)) return true;
-  }
-  return false;
-}
-
-bool has_scarce_rows(const Components& used, const Expectation& pass) {
+bool fill_in_for_scarce_rows(const Components& used, Expectation& pass, const FitContext& context,
+                             bool chooses_rows, bool was_damped) {
   const auto dims = static_cast<double>(used.used_dims());
-  for (Index k = 0; k < n_matrices(pass.moments); ++k) {
-    const auto [rows, complete] = support_of(pass, k);
-    // Halves keep whole numbers of rows off the limits.
-    if (rows + 0.5 < kAmpleRows * dims && complete + 0.5 < std::min(kFewRows * dims, rows / 2 - 0.25))
-      return true;
+  bool is_damped = false;
+  for (Index k = 0; used.gaussians.type != CovarianceType::spherical && k < n_scatters(pass.moments); ++k) {
+    const Witnesses own(pass, k);
+    if (own.rows == 0) continue;
+    fill_in_columns(pass, k, own, context, chooses_rows);
+    const double shortfall = dims + own.means - (own.rows - own.lacking.back());
+    const double added_rows =
+        dims * ramp(own.lacking.back()) * ramp(chooses_rows ? 1 + shortfall / dims : shortfall);
+    if (!used.gaussians.has_matrices() || !(added_rows > 1e-9)) continue;
+    // Ample rows usually have a maximum all the same, so they are left alone unless EM drifts.
+    if (!was_damped && own.rows + 0.5 > kAmpleRows * dims &&
+        !is_nearly_singular(used.gaussians, k, kDrifting))
+      continue;
+    damp_unexplained(used, pass.moments, k, own.rows, added_rows);
+    is_damped = true;
   }
-  return false;
+  return is_damped;
 }
 
 void damp_correlations(Moments& moments, double rows_per_weight) {
-  const auto dims = static_cast<double>(moments.dims());
-  for (Index k = 0; k < n_matrices(moments); ++k) {
-    damp(moments, k, dims / (weight_of(moments, k) * rows_per_weight + dims), Vector(moments.dims(), 1.0));
+  for (Index k = 0; k < n_scatters(moments); ++k) {
+    const double rows =
+        rows_per_weight * (moments.form == Scatter::pooled ? moments.total_weight() : moments.weights[k]);
+    scale_correlations(
+        moments, k, Vector(moments.dims(), std::sqrt(rows / (rows + static_cast<double>(moments.dims())))));
   }
-}
-
-bool damp_correlations(const Components& used, Expectation& pass) {
-  const auto dims = static_cast<double>(used.used_dims());
-  Array<double> precisions;
-  for (Index k = 0; k < n_matrices(pass.moments); ++k) {
-    const Support support = support_of(pass, k);
-    const double added_rows = dims * ramp(2 - support.complete / (kAmpleRows * dims));
-    if (!(added_rows > 0)) continue;
-    if (precisions.empty()) precisions = inverses(used.gaussians);
-    const double* precision = precisions.data() + k * used.dims() * used.dims();
-    // So few rows can bear out no collinearity at all.
-    const double least_share = ramp(1 - support.rows / (kFewRows * dims));
-    damp(pass.moments, k, added_rows / (support.rows + added_rows),
-         unexplained_shares(used.gaussians.covariance(k), precision, used.dims(), least_share));
-  }
-  return !precisions.empty();
 }
 
 }  // namespace patrec::mixture

@@ -50,6 +50,8 @@ State pass_over(const State& parameters, const DataView& rows) {
   const Index count = gaussians.count();
   mixture::Components components(Vector(count, 1.0), std::move(gaussians));
   components.offsets = parameters["offsets"].vector(count);
+  if (parameters.has("noise"))
+    components.noise = mixture::Noise::from_state(parameters["noise"], rows.cols());
   const auto form = static_cast<Scatter>(parameters["form"].integer(0, static_cast<int>(Scatter::diagonal)));
   return mixture::expect(components, form, rows.without_weightless_rows()).state();
 }
@@ -81,12 +83,14 @@ Expectation RowsInSource::pass(const Components& components, Scatter form) {
   State parameters = State::map()
                          .set("gaussians", components.gaussians.state())
                          .set("offsets", components.offsets)
+                         .set("noise", components.noise ? components.noise->state() : State())
                          .set("form", static_cast<int>(form));
   Expectation result = Expectation::from_state(source_.pass(parameters));
   const Moments& moments = result.moments;
   require(moments.form == form && moments.means.shape() == components.gaussians.means.shape(),
           "the source's pass does not answer the parameters that it was given");
-  require(std::abs(moments.total_weight() - total_weight()) <= kTotalWeightTolerance * total_weight(),
+  require(components.noise ||
+              std::abs(moments.total_weight() - total_weight()) <= kTotalWeightTolerance * total_weight(),
           "a pass over the source met rows of total weight ", moments.total_weight(),
           ", but its context has ", total_weight(), "; a source must give the same rows every time");
   return result;

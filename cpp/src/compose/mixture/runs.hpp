@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compose/mixture/start.hpp"
+
+// Whole runs of EM for a Gaussian mixture of one structure.
+namespace patrec::mixture {
+
+/// The best of `n_init` runs. `guesses` are for find_start.
+Fit fit_mixture(SampledData& data, const Update& update, Index count,
+                const std::vector<Components>& guesses = {});
+
+/// One run from an earlier fit of the same structure.
+Fit continue_mixture(Data& data, const Update& update, const MixtureOptions& options, const Fit& earlier);
+
+/// Throws unless the options and the data suit the mixture from which `what` is to go on.
+void require_same_structure(const char* what, const MixtureOptions& options, const Fit& earlier, Index dims);
+
+}  // namespace patrec::mixture
