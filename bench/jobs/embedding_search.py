@@ -71,7 +71,9 @@ def search_rows(title: str, X: np.ndarray, queries: np.ndarray) -> Iterator[Row]
         f"{title}: fit",
         partial(model.fit, X),
         [Peer("faiss", lambda: partial(faiss_index, X), 1)],
-        agree=lambda ours, theirs: same_similarities(ours.kneighbors(queries[:20]), theirs.search(queries[:20], K)),
+        agree=lambda ours, theirs: same_similarities(
+            ours.kneighbors(queries[:20]), theirs.search(queries[:20], K)
+        ),
         remark=lambda fitted: f"stored in {len(pickle.dumps(fitted)) / X.nbytes:.2f} times the input",
     )
     target = 2 if patrec.build_info()["instruction_set"] == "avx512" else 1.3
@@ -79,7 +81,12 @@ def search_rows(title: str, X: np.ndarray, queries: np.ndarray) -> Iterator[Row]
         f"{title}: {len(queries) // 1000}k queries, k = {K}",
         partial(model.kneighbors, queries),
         [
-            Peer("numpy's bare float32 product", partial(bare_product, X, queries), target, agree=as_direct_sums),
+            Peer(
+                "numpy's bare float32 product",
+                partial(bare_product, X, queries),
+                target,
+                agree=as_direct_sums,
+            ),
             Peer("faiss", partial(faiss_search, X, queries)),
         ],
         agree=same_similarities,
@@ -105,7 +112,9 @@ def cosine_search_among_glosses() -> Iterator[Row]:
     yield from search_rows("Exact cosine kNN, 3,000 glosses", X[1000:], X[:1000])
     # Sums of random pairs keep the real covariance at a size that the table lacks.
     pairs = np.random.default_rng(0).integers(2000, len(X), size=(2, 100_000))
-    yield from search_rows("Exact cosine kNN, 100k sums of two glosses", unit(X[pairs[0]] + X[pairs[1]]), X[:2000])
+    yield from search_rows(
+        "Exact cosine kNN, 100k sums of two glosses", unit(X[pairs[0]] + X[pairs[1]]), X[:2000]
+    )
 
 
 @job("knn-changes")
@@ -133,7 +142,9 @@ def changing_index() -> Iterator[Row]:
 @job("svc-float32")
 def svc_on_embeddings() -> Iterator[Row]:
     X, y = synthetic(16_000, 10, 0.15)
-    yield from kernel_rows("RBF SVC, float32, 12k x 384", Split(X[:12_000], y[:12_000], X[12_000:], y[12_000:]), 1, 4, 4)
+    yield from kernel_rows(
+        "RBF SVC, float32, 12k x 384", Split(X[:12_000], y[:12_000], X[12_000:], y[12_000:]), 1, 4, 4
+    )
 
 
 @job("svc-glosses")

@@ -42,7 +42,9 @@ def test_the_duality_gap_closes(rows, units, options):
     model = SVC(**options).fit(X, y)
     terms = {name: getattr(model, name) for name in ("gamma", "degree", "coef0")}
     multipliers = model.dual_coef_[0]
-    outputs = pairwise_kernels(X, model.support_vectors_, model.kernel, filter_params=True, **terms) @ multipliers
+    outputs = (
+        pairwise_kernels(X, model.support_vectors_, model.kernel, filter_params=True, **terms) @ multipliers
+    )
     norm = multipliers @ outputs[model.support_]
     primal = norm / 2 + model.C * np.maximum(0, 1 - (2 * y - 1) * (outputs + model.intercept_)).sum()
     assert np.abs(multipliers).max() <= model.C

@@ -38,7 +38,7 @@ class WindowLaw final : public ColumnLaw {
   double cost() const override { return 1000 + static_cast<double>(rows_); }
 
  private:
-  const Line& line_;
+  const SortedLine& line_;
   Interval bounds_;
   Index rows_;
   Interval body_;

@@ -21,7 +21,9 @@ def assert_like_a_fresh_fit(model, X, left, queries):
         assert_array_equal(model.kneighbors(asked), (distances, left[rows]))
     radius = np.median(distances[:, -1])
     for asked in queries, None:
-        found, expected = (one.radius_neighbors(asked, radius, return_distance=False) for one in (model, fresh))
+        found, expected = (
+            one.radius_neighbors(asked, radius, return_distance=False) for one in (model, fresh)
+        )
         assert_array_equal(np.concatenate(found), left[np.concatenate(expected)])
 
 
@@ -73,7 +75,9 @@ def test_an_emptied_index_can_be_stored_and_filled_again(form):
     assert len(model.radius_neighbors(np.eye(3), return_distance=False)[0]) == 0
     with pytest.raises(ValueError, match="n_samples = 0"):
         model.kneighbors(np.eye(3))
-    assert_array_equal(model.add(np.eye(3)).add(sparse.eye(3, format="csr")).kneighbors(np.eye(3))[1].T, [[3, 4, 5]])
+    assert_array_equal(
+        model.add(np.eye(3)).add(sparse.eye(3, format="csr")).kneighbors(np.eye(3))[1].T, [[3, 4, 5]]
+    )
 
 
 def test_rows_of_double_precision_keep_it_in_a_float32_index():
@@ -172,8 +176,13 @@ def test_light_rows_count_again_when_a_heavy_class_has_gone():
 def test_a_k_that_was_chosen_on_groups_stays():
     rng = np.random.default_rng(4)
     groups = np.repeat(np.arange(60), 5)
-    X, y = rng.normal(size=(60, 2))[groups] + 1e-3 * rng.normal(size=(300, 2)), rng.integers(2, size=60)[groups]
+    X, y = (
+        rng.normal(size=(60, 2))[groups] + 1e-3 * rng.normal(size=(300, 2)),
+        rng.integers(2, size=60)[groups],
+    )
     model = KNeighborsClassifier("auto").fit(X, y, groups=groups)
     errors = model.leave_one_out_errors_
     assert errors.min() > 0.2
-    assert_array_equal(pickle.loads(pickle.dumps(model)).partial_fit(X[:1], y[:1]).leave_one_out_errors_, errors)
+    assert_array_equal(
+        pickle.loads(pickle.dumps(model)).partial_fit(X[:1], y[:1]).leave_one_out_errors_, errors
+    )

@@ -84,7 +84,11 @@ def test_votes_and_densities_are_those_of_a_tree(kind):
     def answers(algorithm):
         classifier = patrec.KNeighborsClassifier(algorithm=algorithm).fit(X, y, sample_weight=weights)
         density = patrec.KNeighborsDensity(algorithm=algorithm).fit(X, sample_weight=weights)
-        return classifier.predict_proba(queries), classifier.predict_proba(None), density.score_samples(queries)
+        return (
+            classifier.predict_proba(queries),
+            classifier.predict_proba(None),
+            density.score_samples(queries),
+        )
 
     for filtered, exact in zip(answers("brute"), answers("kd_tree"), strict=True):
         assert_array_equal(filtered, exact)

@@ -48,7 +48,8 @@ Vector running_shares(const Vector& weights) {
 
 }  // namespace
 
-Line::Line(const Window& window, const DistinctRows& data, double total_weight, const Vector& local_factors)
+SortedLine::SortedLine(const Window& window, const DistinctRows& data, double total_weight,
+                       const Vector& local_factors)
     : shape_(window.shape()),
       scale_(window.slope(0, 0)),
       values_(data.rows.values()),
@@ -58,11 +59,11 @@ Line::Line(const Window& window, const DistinctRows& data, double total_weight, 
       widest_(widest_factor(local_factors)),
       moments_(shape_.is_normal() && local_factors.empty() ? segment_nodes(data.size()) : 0) {}
 
-Index Line::rows_up_to(double point) const {
+Index SortedLine::rows_up_to(double point) const {
   return std::upper_bound(values_.begin(), values_.end(), point) - values_.begin();
 }
 
-double Line::log_sum(double point, Index left_out) const {
+double SortedLine::log_sum(double point, Index left_out) const {
   const Index n = length(values_);
   const Index split = rows_up_to(point);
   // The row that is left out cuts its side in two.
@@ -85,13 +86,13 @@ double Line::log_sum(double point, Index left_out) const {
   return std::log(total) - 0.5 * nearest * nearest;
 }
 
-double Line::mass_below(double point) const {
+double SortedLine::mass_below(double point) const {
   const Index split = rows_up_to(point);
   const double tails = add_side({point, split, length(values_), true}) - add_side({point, 0, split, false});
   return shares_before_.get([&] { return running_shares(weights_); })[split] + tails;
 }
 
-double Line::add_side(Side side) const {
+double SortedLine::add_side(Side side) const {
   if (side.begin >= side.end) return 0;
   const Index first = side.is_above ? side.begin : side.end - 1;
   const double gap = distance(side.point, first) / factor(first);
@@ -103,7 +104,7 @@ double Line::add_side(Side side) const {
   return add_segment(side, 1, 0, length(values_)) / total_weight_;
 }
 
-double Line::add_segment(const Side& side, Index node, Index begin, Index end) const {
+double SortedLine::add_segment(const Side& side, Index node, Index begin, Index end) const {
   const Index low = std::max(begin, side.begin);
   const Index high = std::min(end, side.end);
   if (low >= high || distance(side.point, side.is_above ? low : high - 1) > side.farthest) return 0;
@@ -126,7 +127,7 @@ double Line::add_segment(const Side& side, Index node, Index begin, Index end) c
   return sum;
 }
 
-std::optional<double> Line::add_by_series(const Side& side, Index node, Index begin, Index end) const {
+std::optional<double> SortedLine::add_by_series(const Side& side, Index node, Index begin, Index end) const {
   const double centre = values_[begin] / 2 + values_[end - 1] / 2;
   const double half = std::max(centre - values_[begin], values_[end - 1] - centre);
   const double gap = std::abs(centre - side.point) * scale_;

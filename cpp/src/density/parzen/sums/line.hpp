@@ -12,10 +12,11 @@ namespace patrec {
 /// Sums over the sorted rows of one column, taken outwards from a point. Under a Gaussian window of fixed
 /// width, a segment of rows that is narrow for its distance is summed from its moments. That error is a share
 /// of the segment's own part, so it holds however far out the point lies.
-class Line {
+class SortedLine {
  public:
   /// `local_factors` may be empty. The arguments outlive this.
-  Line(const Window& window, const DistinctRows& data, double total_weight, const Vector& local_factors);
+  SortedLine(const Window& window, const DistinctRows& data, double total_weight,
+             const Vector& local_factors);
 
   /// For a Gaussian window of fixed width: the log of the weighted mean of the kernels, in which the row
   /// `left_out`, unless it is -1, counts as 0.

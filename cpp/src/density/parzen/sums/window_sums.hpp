@@ -25,7 +25,7 @@ class WindowSums {
   void score_block(const DataView& rows, bool leaves_out, double* out, double* scratch) const;
   Vector score(const DataView& x, bool leaves_out) const;
   /// For one column, which is not ignored.
-  const Line& line() const { return *line_; }
+  const SortedLine& line() const { return *line_; }
 
   DistinctRows data;
   const double total_weight;
@@ -46,7 +46,7 @@ class WindowSums {
   std::optional<Lattice> lattice_;
   /// Unless the line serves.
   std::optional<WindowTree> tree_;
-  std::optional<Line> line_;
+  std::optional<SortedLine> line_;
   Lazy<FloatScan> float_scan_;
 };
 
