@@ -1,6 +1,6 @@
 """What a decision rule can achieve: least error and risk, boundaries, bounds, and the worth of rejecting.
 
-Errors, risks and bounds take a classifier's own densities and priors as the truth.
+Errors, risks and bounds take a classifier's own densities and priors as the truth. Calibration plays no part.
 """
 
 from __future__ import annotations
@@ -160,6 +160,19 @@ def bayes_error(
     n_jobs : int, optional
         By default the classifier's.
 
+    Notes
+    -----
+    Quadrature is adaptive Lobatto-Kronrod, each panel to 1e-12 of the whole. Draws from each class place the
+    panels, so a density of your own needs ``sample(n_samples, random_state)``. If a class's density does not
+    then integrate to 1 within 1e-7, as with very many small steps, the result is not used.
+
+    Monte Carlo averages the conditional risk at draws from each class. It cannot see an overlap that no draw
+    reaches: an error below about 1 / `n_samples` comes out too low, with a standard error of about that size,
+    and `chernoff_bound` is the better guide.
+
+    Neighbours, SVMs and densities that cannot be sampled are refused. A multinomial has no law for a row's
+    total, so each class draws rows of its own mean total, and the result is only a guide.
+
     Examples
     --------
     >>> from patrec import BayesClassifier, Gaussian, analysis
@@ -194,6 +207,9 @@ def decision_surface(
     classifier: Classifier[Any], i: Any = None, j: Any = None, *, priors: Any = None
 ) -> DecisionSurface:
     """The coefficients of ``g_i - g_j`` for two Gaussian classes, where g is ``predict_joint_log_proba``.
+
+    `quadratic` is exactly zero when the covariance is shared. Here and in the bounds, a product of Gaussians,
+    as in `NaiveBayes`, counts as one.
 
     Parameters
     ----------
@@ -234,6 +250,8 @@ def _position(value: Any, labels: list[Any], argument: str) -> int:
 def likelihood_ratio_threshold(priors: Any, loss: Any = None) -> float:
     """The ``p(x | first) / p(x | second)`` above which the first of two classes has the lower risk.
 
+    It is ``P(second) (loss[1][0] - loss[1][1]) / (P(first) (loss[0][1] - loss[0][0]))``.
+
     Parameters
     ----------
     priors : pair or mapping
@@ -254,7 +272,8 @@ def likelihood_ratio_threshold(priors: Any, loss: Any = None) -> float:
 def chernoff_bound(classifier: Classifier[Any], s: float | None = None, *, priors: Any = None) -> float:
     """An upper bound on the Bayes error of Gaussian classes.
 
-    It is the integral of ``(P_i p_i)**s * (P_j p_j)**(1 - s)``, summed over the pairs of classes i < j.
+    It is the integral of ``(P_i p_i)**s * (P_j p_j)**(1 - s)``, summed over the pairs of classes i < j. With
+    more than two classes it may exceed 1.
 
     Parameters
     ----------
@@ -281,8 +300,8 @@ def nearest_neighbor_bounds(bayes_error: float | RiskEstimate, n_classes: int, k
 
     For M classes and k = 1 the upper bound is ``P_NN = P_B (2 - P_B M / (M - 1))``. For k > 1, which
     needs two classes, it is ``P_B + sqrt(2 P_NN / k)``, or 1 if that is less. That shows the approach to
-    ``P_B`` as k grows; for a small odd k the bound for k = 1 holds too, and is tighter. The lower bound is
-    the Bayes error ``P_B``.
+    ``P_B`` as k grows; for a small odd k the bound for k = 1 holds too, and is tighter. For an even k that
+    depends on how ties are broken. The lower bound is the Bayes error ``P_B``.
 
     Examples
     --------

@@ -34,6 +34,24 @@ class AutoClassifier(Tabular[_core.AutoClassifier], PosteriorClassifier[_core.Au
     random_state : int or generator, optional
         Chooses the rows on which the members are tried, where the table is too large to try all.
 
+    Notes
+    -----
+    | member | reads | is left out |
+    |---|---|---|
+    | `GaussianClassifier("auto")`, twice | standardised columns; normal scores | never |
+    | `NaiveBayes` | the table itself | never |
+    | linear discriminant | standardised columns | unless rows > columns + classes; past 4,000 columns |
+    | Parzen windows | standardised columns | where rows² (columns + 30) passes 2e11 |
+    | RBF `SVC`, twice | standardised columns; normal scores | likewise, or past 200 classes |
+    | tree-augmented naive Bayes | quantile bins, categories | past 300 columns, or 2e9 columns² rows |
+
+    With many columns the Gaussian members share a covariance, or keep to diagonals. Beside standardised
+    columns and normal scores, a gap becomes the mean, and common categories and common gaps get flags. A
+    member of weight 0 does not count in the posterior.
+
+    It is calibrated in its fit, which costs that of every member and its folds. There is no `partial_fit` and
+    no `log_density`. Its Parzen and SVM members keep training rows.
+
     Examples
     --------
     >>> from patrec import AutoClassifier

@@ -48,9 +48,17 @@ class BayesClassifier(
         "auto" makes `decide` use posteriors that held-out rows bear out. "temperature" fits one divisor of
         the log-likelihoods, which every method applies.
     n_jobs : int, optional
-        The number of threads; by default what OpenMP allows.
+        The number of threads; by default the cores that the process may use.
     verbose : bool
         Shows the progress of a fit.
+
+    Notes
+    -----
+    A density of your own is copied for each class and given float64 copies of its rows, NaN included. It must
+    give the density of X itself: a pipeline would scale each class on its own, and is refused.
+
+    If only some classes' densities ignore a constant column, they are densities over different spaces:
+    `from_densities` refuses them, and a fit warns.
 
     Examples
     --------
@@ -76,6 +84,9 @@ class BayesClassifier(
         n_features: int | None = None,
     ) -> Self:
         """A classifier from densities that are already fitted, with equal priors by default.
+
+        Until `calibrate` is called it is taken at its word: its posteriors are its own, and its rules for
+        novelty and candidates come from draws of its densities.
 
         Parameters
         ----------

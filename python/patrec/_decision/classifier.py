@@ -98,6 +98,11 @@ class Classifier(WithLiveOptions[C]):
 
         Rows with one key in `groups`, such as the frames of a recording, are held out together, and
         decisions on groups are then calibrated too.
+
+        A class whose rows all weigh zero stays in `classes_`, with posterior 0. Labels that differ only in
+        surrounding spaces, Unicode form or (beyond one letter) case are separate classes, with a warning.
+        Fractions are taken for measurements, and refused, among more than 20 different labels or where they
+        hardly repeat.
         """
         features = self._read_training(X, sample_weight)
         labels = read_labels(y, type(self).__name__)
@@ -165,7 +170,10 @@ class PosteriorClassifier(Classifier[C]):
         return self
 
     def estimate_priors(self, X: Rows) -> FloatArray:
-        """The share of each of `classes_` among unlabelled rows, by EM on their calibrated posteriors."""
+        """The share of each of `classes_` among unlabelled rows, by EM on their calibrated posteriors.
+
+        It assumes that each class still looks as it did.
+        """
         fitted = self._fitted
         return self._applied(fitted, fitted.model.estimate_priors, X)
 
@@ -212,6 +220,29 @@ class PosteriorClassifier(Classifier[C]):
             Gives `candidates`, which hold the true class in at least about this share of the cases.
         actions : sequence, optional
             Decisions other than the classes. `loss` then has a column, or a key, for each.
+
+        Notes
+        -----
+        The decision is the ``i`` of least risk, the sum over k of ``loss[k][i] P(k | x)``; ties go to the
+        first in `classes_`. A row that has density 0 in every class gets the priors.
+
+        - `priors` may also be a pandas Series, and must sum to 1. By default they are the weighted class
+          frequencies.
+        - `loss` may be keyed as ``{truth: {decision: cost}}`` or ``{(truth, decision): cost}``, or be a
+          pandas frame. A pair that is left out costs 0 when right and 1 when wrong. With `actions`, every
+          cost must be given.
+        - `candidates` always hold the likeliest class. Their cut is a conformal quantile of the true class's
+          held-out posterior, so a coverage c needs about c / (1 - c) held-out cases; with fewer it is an
+          error. The share holds over all cases, not for each case or class.
+        - `reject_novelty` likewise needs about 1 / r. Its rate holds within each class that has cases enough.
+          Generative models measure by each class's density, neighbours and `SVC` by the distance to their
+          stored rows, and `LinearSVC` by that to its class centres, each class on a scale of its own.
+        - A row is novel, with a `log_density` of -inf, if a column that was constant in training has moved.
+          So is one with a new category, in a column where new ones are rare. Where known rows often do that
+          too, as with word counts, it takes more such columns than they show.
+        - In a group, log-likelihoods are summed and the prior counts once; neighbours pool their votes. Its
+          `log_density` is that of all its rows under one class at a time, over their number. If every class
+          has probability 0 in some row, those that the fewest rows rule out compete on the other rows.
         """
         fitted = self._fitted
         features = fitted.reader.read(X)
@@ -254,6 +285,10 @@ class IncrementalClassifier(Classifier[C]):
 
         `classes`, if given, lists every label so far, and may list some that are still to come. Priors
         and a loss must cover the new classes.
+
+        Between batches, `priors`, `loss` and what only smooths the statistics (`alpha`, `shrinkage`,
+        `var_smoothing`, `reg_param` and their kin) may change, and the next batch applies that to all the
+        rows so far. Any other change raises, as does one to a density inside another model.
         """
         with self._turn():
             known = self._state.classes if self.__sklearn_is_fitted__() else None

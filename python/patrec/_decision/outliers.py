@@ -32,6 +32,17 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
     n_jobs : int, optional
     verbose : bool
 
+    Notes
+    -----
+    - The default density has Parzen windows by Scott's rule, with the mean in the gaps of a column of
+      numbers.
+    - By default, and under a density that takes gaps, a row with gaps gets the log density of a complete row
+      that is as unusual, so one threshold serves all.
+    - A constant column that has moved, or a new category where those are rare, gives a log density of -inf.
+    - With fewer than about 1 / `contamination` distinct rows the fit warns, and only rows of density zero are
+      flagged. If more than that share of held-out rows have density zero, as under narrow bins, it warns and
+      nothing is flagged.
+
     Examples
     --------
     >>> from patrec import OutlierDetector

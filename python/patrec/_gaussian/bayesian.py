@@ -48,7 +48,34 @@ class BayesianGaussian(Sampling[native.BayesianGaussian], IncrementalDensity[nat
         Of that prior; above d - 1 for d columns. By default d + 2 with a `covariance_prior`, which is
         then the expected covariance, and d / 4 more without one.
     n_jobs : int, optional
-        By default the threads that OpenMP allows.
+        By default the cores that the process may use.
+
+    Notes
+    -----
+    After n rows of mean x̄ and scatter S, in d columns:
+
+    | | known `covariance` Σ | unknown covariance |
+    |---|---|---|
+    | prior | μ ~ N(m₀, S₀) | Σ ~ inverse-Wishart(f₀, Ψ₀), μ ~ N(m₀, Σ / κ₀) |
+    | update | Sₙ⁻¹ = S₀⁻¹ + n Σ⁻¹ | κₙ = κ₀ + n, fₙ = f₀ + n, Ψₙ = Ψ₀ + S + (κ₀ n / κₙ)(x̄ - m₀)(x̄ - m₀)ᵀ |
+    | `posterior_mean_` | mₙ = Sₙ (S₀⁻¹ m₀ + n Σ⁻¹ x̄) | mₙ = (κ₀ m₀ + n x̄) / κₙ |
+    | `posterior_covariance_` | Sₙ | Ψₙ / (κₙ (fₙ - d - 1)) |
+    | `map_` | N(mₙ, Σ) | N(mₙ, Ψₙ / (fₙ + d + 2)), the joint mode |
+    | predictive | N(mₙ, Σ + Sₙ) | Student t about mₙ, with f = fₙ - d + 1 and scale Ψₙ (κₙ + 1) / (κₙ f) |
+
+    By default S₀ is 100 (Σ + the variances of all rows), or Σ / κ₀ if κ₀ is given. Ψ₀ is max(f₀ - d - 1, 1)
+    T, where T is diagonal, with equal variances in units of each column's range and the trace of the
+    covariance of all rows in those units. It weighs as much as 1 + d / 4 rows, a weight that was chosen with
+    the digits, MNIST, iris, wine and the Wisconsin breast-cancer data in view. Under it, a constant column is
+    ignored. In a column where classes lie far apart (see `Gaussian`), the spread is that of a uniform law
+    over the widest class's range, and m₀ is the class's own mean.
+
+    - `partial_fit` revises default priors as rows arrive. Give every prior for a strictly Bayesian update.
+    - A prior must be proper: for a nearly flat one give a large `mean_prior_covariance` or a small
+      `mean_precision_prior`. A fit needs a row, so there is no prior predictive.
+    - Scores integrate NaN out. A fit takes gaps only with a known covariance, at one matrix inversion for
+      each pattern of them: with an unknown one the posterior has no closed form.
+    - The covariance is always a full matrix: memory grows as d² and a fit as d³.
 
     Examples
     --------

@@ -40,8 +40,8 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
     Parameters
     ----------
     covariance_type : {"full", "diag", "spherical", "tied", "EII", ..., "VVV", "auto"}
-        The families are as in `GaussianMixture`. "tied" is full and shared. "auto" picks structure and shrinkage by cross-validation, within
-        what `shared` and `shrinkage` leave open, and works down to one row a class.
+        "tied" is full and shared, and the families are those of `GaussianMixture`. "auto" picks structure
+        and shrinkage by cross-validation, within what `shared` and `shrinkage` leave open.
     shared : bool
         One covariance for all classes, which makes the boundaries linear.
     shrinkage : float from 0 to 1, or "auto", optional
@@ -54,6 +54,36 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
         As for `BayesClassifier`.
     verbose : bool
         Shows the progress of cross-validation.
+
+    Notes
+    -----
+    `Gaussian` describes shrinkage and repairs. A shared covariance is the classes' scatter about their own
+    means, over the total weight. The trace "own" equals ``BayesClassifier(Gaussian(shrinkage=s))``, and
+    "pooled" tends to classify better when rows are scarce.
+
+    **"auto"** tries diagonal and full covariances, shared and not, with shrinkage 1, 0.8, 0.5, 0.3, 0.1,
+    0.03, 0.003 and 0. A diagonal shrunk all the way stands for the spherical structure, which would depend on
+    units. The least Brier score over five folds wins, and held-out likelihood breaks a tie. Folds stop once
+    1,500 distinct rows have been held out, and a candidate that is far behind is dropped. With at most 200
+    rows, and no more a class than there are columns, separate full covariances shrunk by 0.5 win unless
+    another candidate is better by more than chance. With one row a class the model is the nearest mean in
+    units of the ranges. After a fit, `partial_fit` and `remove_class` keep the choice; before one,
+    `partial_fit` refuses "auto".
+
+    **Few rows in many columns.** With at least 100 columns, and twice as many as the rows of a covariance, a
+    shared or shrunk full covariance is held as a diagonal and n rows, and is inverted by Woodbury's identity.
+    That takes n² d operations and 16 n d bytes. The answers are the same, to rounding, except that a
+    shrinkage which adds under 1e-11 of some column's variance always gets the repair too. Without shrinkage
+    the posteriors of such data are all 0 or 1. Each pattern of gaps in a query costs about as much as the
+    fit. The d x d matrix is still formed by `covariances_`, `densities_`, Dask and a fit to rows with gaps,
+    or with fewer columns that vary within the classes than rows.
+
+    **Memory.** K full covariances otherwise hold 20 K d² bytes, which is 123 MB for ten classes of 784
+    columns, and a fit takes up to 8 K d² more. "auto" factors each one up to 35 times.
+
+    **Float32 rows** of 32 columns or more are scored in float32, after centring. Each row gets a bound on its
+    rounding, at about five standard deviations, and is scored again in float64 if that could change its best
+    class, or a posterior by 1e-4. All the Gaussian classifiers share these rules.
 
     Examples
     --------
@@ -145,6 +175,9 @@ class GaussianNB(GaussianClassifierBase[native.GaussianNB]):
 @with_options
 class MinimumDistanceClassifier(GaussianClassifierBase[native.MinimumDistanceClassifier]):
     """The class of the nearest mean: Gaussians with one covariance and, by default, equal priors.
+
+    The equal priors only define `predict`: a calibrated `decide` uses the class frequencies unless you give
+    others.
 
     Parameters
     ----------

@@ -78,7 +78,30 @@ class Gaussian(ColumnLaw[native.Gaussian], Sampling[native.Gaussian], Incrementa
     mean : array of shape (n_features,), optional
         The mean, when it is known. A Series is matched by name to the frame that `fit` is given.
     n_jobs : int, optional
-        By default the threads that OpenMP allows.
+        By default the cores that the process may use.
+
+    Notes
+    -----
+    Every estimate, here and in the Gaussian classifiers, is the weighted maximum-likelihood one, so a
+    covariance divides by the total weight. Input must be dense.
+
+    Shrinkage s replaces S by ``(1 - s) S + s T``, where T is diagonal and has the trace of S in units of each
+    column's range. The range, unlike the deviation, does not magnify a column that is rarely other than zero.
+    Where classes lie so far apart that it is over ten times the widest class's own, twice the latter takes
+    its place. Shrinkage does not change a spherical covariance.
+
+    A sound covariance is never touched. The repairs of others depend on no unit:
+
+    - A column that is constant, or varies only by float64 rounding, is ignored: its variance is 0, it counts
+      in no density or distance, and samples repeat its value. `from_parameters` likewise ignores a column
+      whose variance and covariances are all 0.
+    - A class's variance that is under 1e-20 of the column's over all rows gets 1e-6 of the latter added.
+    - If the other columns explain all but 1e-11 of one, 1e-6 of each column's variance over all rows is added
+      to the diagonal, but at least 1e-9 and at most 1e-3 of the class's own.
+
+    Deviations outside about 1e-154 to 1e154 are refused, as are full covariances of more than 2^30 entries in
+    all. `partial_fit` gives the result of one fit, to rounding. It refuses ``shrinkage="auto"``, and gaps
+    under a full covariance.
 
     Examples
     --------
@@ -187,7 +210,17 @@ class Whitener(InvertibleTransformer[native.Whitener]):
     shrinkage : float from 0 to 1, or "auto", optional
         As for `Gaussian`.
     n_jobs : int, optional
-        By default the threads that OpenMP allows.
+        By default the cores that the process may use.
+
+    Notes
+    -----
+    NaN is refused, and so is a map of more than 2^30 entries. Float32 rows of 32 columns or more may be
+    multiplied in float32, after centring.
+
+    With no more rows than varying columns, at least 100 columns and no shrinkage, as for eigenfaces, it works
+    from the n x n products of the rows. Give `n_components` there: by default the map is still d x d, and all
+    but n - 1 of its outputs are zero. A direction counts as empty if its shares of the columns' variances add
+    up to under 1e-6.
 
     Examples
     --------

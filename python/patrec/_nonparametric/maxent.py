@@ -77,7 +77,32 @@ class MaxEntropy(Sampling[_core.maxent.MaxEntropy]):
     support : array, optional
         Instead of `bounds`, the finite set of values that x can take.
     n_jobs : int, optional
-        The number of threads; by default what OpenMP allows.
+        The number of threads; by default the cores that the process may use.
+
+    Notes
+    -----
+    With a `support`, scores are log probabilities. A constant column is ignored if its moments leave no room
+    for a density, and one that is constant in a single class is spread over a thousandth of its range each
+    way.
+
+    Two errors say that there is no answer:
+
+    - No density has the moments. The error names the first that is impossible given those before it. Data
+      with no more than m / 2 distinct values is such a case; give a `support`. Close to it, as with many
+      moments of a few narrow clusters, float64 may be too coarse, and the error asks for fewer.
+    - None has the greatest entropy, since a vanishing mass can move ever outwards: for an odd number of
+      moments on the line, for a deviation above the mean with two moments on a half line, and for a symmetric
+      law with a kurtosis above 3. Give finite bounds. Close to it, as for a sample with such a kurtosis and
+      little skew, the answer has a tiny bump far out in one tail.
+
+    Newton's method minimises the convex dual. Powers are taken of the standardised column, so an offset costs
+    no precision in the scores, though `coefficients_` is in x itself and may cancel. Gauss-Legendre panels
+    are split until no integral changes by 1e-12, and extended until the tails hold less than that. Means are
+    matched to rounding, or at worst to 1e-7 of a feature's mean deviation.
+
+    Powers are followed out to 2^18 deviations, and features to 2^192. Features may have kinks and jumps, and
+    poles at the bounds; mass within 1e-300 of a pole is not seen. A spike much narrower than the data's
+    deviation can be missed. Sampling inverts the distribution function on 512 cells of each panel.
 
     Examples
     --------

@@ -19,8 +19,8 @@ def fit(estimator: E, X: Any, y: Any = None, sample_weight: Any = None) -> E:
     """Fits an estimator to a Dask array or frame, and returns it.
 
     The result is that of ``estimator.fit`` from the same start, to rounding. Workers return statistics, and
-    only a bounded sample of rows, for the start of EM, travels to the client. Each step of EM computes X
-    again, so ``persist`` it if it fits in the cluster's memory.
+    only a bounded sample of rows, for the start of EM or the calibration, travels to the client. Each step
+    of EM computes X again, so ``persist`` it if it fits in the cluster's memory.
 
     Parameters
     ----------
@@ -28,6 +28,16 @@ def fit(estimator: E, X: Any, y: Any = None, sample_weight: Any = None) -> E:
         One that has ``partial_fit``. Models that keep their rows are refused.
     X : Dask array or frame
     y, sample_weight : Dask array or series, or an array in memory, optional
+
+    Notes
+    -----
+    - Nothing is kept on the workers between passes, so one that dies costs only its current tasks. X must
+      give the same rows each time.
+    - A mixture's "auto" works here, though not in ``partial_fit``. `GaussianMixtureClassifier` makes its
+      passes once for each class; use it, and not `BayesClassifier` over a mixture.
+    - Each task uses one thread, or the estimator's `n_jobs`.
+    - Frames may hold text, and a category or a class may be absent from a partition.
+    - An error names the partition, and the row within it.
 
     Examples
     --------

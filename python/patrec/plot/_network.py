@@ -44,6 +44,10 @@ def network(
 
     A continuous variable has round corners, and a Gaussian shows its mean and standard deviation.
 
+    A variable with more than 10 states shows its 9 most probable. Count the variables, and each arc once for
+    every layer that it spans: above 5,000 the network is refused. In a notebook, a network that ends a cell
+    draws its graph by itself, as SVG, without matplotlib or inference, or as text above 1,500.
+
     Parameters
     ----------
     net : BayesianNetwork
