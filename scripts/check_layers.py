@@ -29,7 +29,7 @@ OWNERS = {
     "density/parzen": "histogram parzen",
     "density/maxent": "max_entropy",
     "neighbors": "neighbors",
-    "compose": "auto_classifier independent mixture naive_bayes rank_transformer",
+    "compose": "auto_classifier independent mixture naive_bayes pipeline rank_transformer steps",
     "network": "network network_learning",
     "svm": "svm",
     "registry": "patrec",

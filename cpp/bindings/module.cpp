@@ -40,6 +40,7 @@ static void bind_all(pybind11::module_& module) {
   PATREC_BIND(structure);
   PATREC_BIND(analysis);
   PATREC_BIND(automatic);
+  PATREC_BIND(pipeline);
   define_reduce(module);
 }
 

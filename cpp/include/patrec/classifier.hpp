@@ -94,6 +94,8 @@ class PATREC_API Classifier : public Model {
   /// With `groups`, which numbers each row's group from 0, there is one decision for each group.
   Decisions decide(const DataView& x, const DecisionRule& rule = {},
                    Span<const std::int32_t> groups = {}) const;
+  /// The rule that `decide` and a Workspace follow when they are given this one. A Pipeline adds its own.
+  virtual DecisionRule completed(DecisionRule rule) const { return rule; }
   /// Decides one row in a workspace that was made for this fitted classifier.
   RowDecision decide_row(Span<const double> row, Workspace& workspace) const;
   /// The share of each class among some rows, by EM on their calibrated posteriors.

@@ -143,6 +143,10 @@ class PATREC_API Whitener : public ModelKind<Whitener, Model> {
   /// The eigenvalues that were kept, descending.
   const Vector& explained_variance() const;
 
+  std::optional<StepTraits> step_traits() const override { return StepTraits{}; }
+  void fit_as_step(const DataView& x, const Labels& /*y*/) override { fit(x); }
+  std::shared_ptr<const RowMap> row_map() const override;
+
  protected:
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;

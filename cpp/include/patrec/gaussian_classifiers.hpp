@@ -193,6 +193,10 @@ class PATREC_API LinearDiscriminantAnalysis
   Matrix coef() const;
   Vector intercept() const;
 
+  std::optional<StepTraits> step_traits() const override { return StepTraits{StepTraits::Source::labels}; }
+  void fit_as_step(const DataView& x, const Labels& y) override;
+  std::shared_ptr<const RowMap> row_map() const override;
+
  protected:
   std::optional<CovarianceStructure> fixed_structure() const override;
   double fixed_shrinkage() const override { return options_.shrinkage.amount.value_or(0); }

@@ -11,6 +11,8 @@
 
 namespace patrec {
 
+class RowMap;
+
 /// Something that a fit did or noticed, which its user should be able to find out.
 struct Note {
   enum class Kind : std::uint8_t {
@@ -49,6 +51,8 @@ struct Traits {
   bool needs_steps = false;
   /// Whether a row depends on the earlier rows of its group.
   bool is_sequential = false;
+  /// For a generative classifier: whether it has no `class_density` over its own columns.
+  bool hides_class_densities = false;
 
   /// Becomes the traits of a model that also has this part.
   void include(const Traits& part) {
@@ -62,6 +66,14 @@ struct Traits {
     is_sequential = is_sequential || part.is_sequential;
     needs_class_ranges = needs_class_ranges || part.needs_class_ranges;
   }
+};
+
+/// How a model serves as a step of a Pipeline.
+struct StepTraits {
+  enum class Source : std::uint8_t { nothing, rows, labels };
+  Source learns_from = Source::rows;
+  /// Whether each output is a function of its own column, and a gap stays one.
+  bool works_by_column = false;
 };
 
 /// How a fitted model can score a training row as if it had not seen it, without a refit.
@@ -111,6 +123,11 @@ class PATREC_API Model {
 
   /// For each column of a fitted model the number of its categories, or 0; empty if none has any.
   virtual std::vector<Index> category_counts() const;
+
+  // A step of a Pipeline has these three. Other models have no traits as one.
+  virtual std::optional<StepTraits> step_traits() const { return {}; }
+  virtual void fit_as_step(const DataView& /*x*/, const Labels& /*y*/) {}
+  virtual std::shared_ptr<const RowMap> row_map() const { return nullptr; }
 
   virtual State options_state() const = 0;
   /// The whole model, fitted or not: `restore` makes an equal one from it.

@@ -18,6 +18,7 @@
 #include "patrec/network_learning.hpp"
 #include "patrec/outlier_detector.hpp"
 #include "patrec/parzen.hpp"
+#include "patrec/pipeline.hpp"
 #include "patrec/rank_transformer.hpp"
 #include "patrec/runtime.hpp"
 #include "patrec/storage.hpp"

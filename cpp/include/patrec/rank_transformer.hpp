@@ -27,12 +27,18 @@ class PATREC_API RankTransformer : public ModelKind<RankTransformer, Model> {
 
   const Options& options() const { return options_; }
   Traits traits() const override { return {Missing::allow, false, false}; }
+  std::optional<StepTraits> step_traits() const override {
+    return StepTraits{StepTraits::Source::rows, true};
+  }
+  void fit_as_step(const DataView& x, const Labels& /*y*/) override { fit(x); }
+  std::shared_ptr<const RowMap> row_map() const override;
 
  protected:
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 
  private:
+  class Map;
   struct Knots {
     Vector values;
     Vector scores;

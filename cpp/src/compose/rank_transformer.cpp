@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/pack.hpp"
+#include "model/row_map.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -107,6 +108,32 @@ Matrix RankTransformer::transform(const DataView& x) const {
 }
 Matrix RankTransformer::inverse_transform(const DataView& scores) const {
   return interpolated(scores, &Knots::scores, &Knots::values);
+}
+
+class RankTransformer::Map : public RowMap {
+ public:
+  explicit Map(std::shared_ptr<const std::vector<Knots>> columns)
+      : RowMap(length(*columns), length(*columns), 60 * static_cast<double>(columns->size())),
+        columns_(std::move(columns)) {}
+
+  void apply(const RowChunk& rows, double* out) const override {
+    for (Index col = 0; col < inputs(); ++col) {
+      const Knots& knots = (*columns_)[col];
+      for (Index at = col; at < rows.count * rows.stride; at += rows.stride)
+        out[at] = interpolate(knots.values, knots.scores, rows.cells[at]);
+    }
+  }
+  std::optional<double> source_of(Index column, double output) const override {
+    return interpolate((*columns_)[column].scores, (*columns_)[column].values, output);
+  }
+
+ private:
+  std::shared_ptr<const std::vector<Knots>> columns_;
+};
+
+std::shared_ptr<const RowMap> RankTransformer::row_map() const {
+  require_fitted();
+  return std::make_shared<Map>(columns_);
 }
 
 State RankTransformer::fitted_state() const {

@@ -110,7 +110,7 @@ Decisions Classifier::decide(const DataView& x, const DecisionRule& rule,
   };
   const Examine examine = examine_rows;
   return decide_from_scores({scoring_plan(), n_classes(), score},
-                            Decider(*this, rule, shown, !groups.empty()), rows, groups, &examine);
+                            Decider(*this, completed(rule), shown, !groups.empty()), rows, groups, &examine);
 }
 
 // Saerens, Latinne and Decaestecker (2002), with one more case in the training frequencies, so that no class
@@ -204,7 +204,7 @@ struct Workspace::Buffers {
 
 Workspace::Workspace(const Classifier& classifier, const DecisionRule& rule) {
   classifier.require_fitted();
-  buffers_ = std::make_unique<Buffers>(classifier, rule);
+  buffers_ = std::make_unique<Buffers>(classifier, classifier.completed(rule));
   // A model may build its tables for novelty at the first row, and that must not be the caller's.
   if (buffers_->decider.request().closeness) classifier.decide_row(Vector(classifier.n_features()), *this);
 }

@@ -13,13 +13,16 @@ struct Examiner::ClassScale {
   ClassScale(const Classifier& classifier, Index class_number, const Support& support)
       : typical(classifier.typical_rows(class_number)),
         // One row takes no longer in all classes, and a class's own density may be large.
-        density(typical.rows() > 1 ? classifier.class_density(class_number) : nullptr),
+        density(typical.rows() > 1 && !classifier.traits().hides_class_densities
+                    ? classifier.class_density(class_number)
+                    : nullptr),
         scale(typical, support,
               [&](const DataView& rows) { return scores(classifier, class_number, rows); }) {}
 
   Vector scores(const Classifier& classifier, Index class_number, const DataView& rows) const {
     if (density) return density->score_samples(rows);
-    return {score_table(classifier, rows, {true}).scores(class_number, 0)};
+    const EvidenceTable table = score_table(classifier, rows, {true});
+    return {table.scores.row(class_number), table.scores.row(class_number) + rows.rows()};
   }
 
   Matrix typical;

@@ -26,6 +26,6 @@ void pack_float_rows(const DataView& rows, const double* centre, float* out, Ind
 void pack_weights(const DataView& rows, double* weights);
 
 /// A row-major copy, made in parallel, for a model that must keep its rows.
-Matrix copy_rows(const DataView& x, Missing missing);
+PATREC_API Matrix copy_rows(const DataView& x, Missing missing);
 
 }  // namespace patrec

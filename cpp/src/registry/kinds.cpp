@@ -57,6 +57,10 @@ constexpr KnownKind kKinds[] = {
     known<NetworkClassifier>(),
     known<AutoClassifier>(),
     known<RankTransformer>(),
+    known<Standardizer>(),
+    known<Normalizer>(),
+    known<AffineMap>(),
+    known<Pipeline>(),
 };
 // clang-format on
 

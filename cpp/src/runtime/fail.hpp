@@ -22,8 +22,8 @@ class MessagePart {
   /// As "(3, 4)".
   MessagePart(const Shape& shape) : type_(Type::shape), shape_(&shape) {}
 
-  static std::string joined(std::initializer_list<MessagePart> parts);
-  [[noreturn]] static void refuse(std::initializer_list<MessagePart> parts);
+  PATREC_API static std::string joined(std::initializer_list<MessagePart> parts);
+  [[noreturn]] PATREC_API static void refuse(std::initializer_list<MessagePart> parts);
 
  private:
   enum class Type : std::uint8_t { text, real, integer, shape };

@@ -199,4 +199,12 @@ State decode(std::string_view file) {
   }
 }
 
+State from_json(std::string_view text) {
+  try {
+    return Reader(Json::object(), {}).tree(Json::parse(text), 0);
+  } catch (const Json::exception& error) {
+    fail("the text is not valid JSON: ", error.what());
+  }
+}
+
 }  // namespace patrec::storage

@@ -20,4 +20,7 @@ Encoded encode(const State& state);
 /// Throws ModelFileError if the file is damaged, and InvalidArgument if it is intact but malformed.
 State decode(std::string_view file);
 
+/// Plain JSON, such as a C caller's options.
+State from_json(std::string_view text);
+
 }  // namespace patrec::storage

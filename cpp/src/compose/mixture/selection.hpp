@@ -23,7 +23,7 @@ Fit select_structure(Data& rows, const GaussianMixtureOptions& options,
 /// What ICL adds to BIC: minus twice the log of each row's highest responsibility, summed by weight.
 double overlap_of(const Components& components, const DataView& x);
 
-State candidates_state(const std::vector<MixtureCandidate>& candidates);
+PATREC_API State candidates_state(const std::vector<MixtureCandidate>& candidates);
 std::vector<MixtureCandidate> candidates_from_state(const State& state);
 
 }  // namespace patrec::mixture

@@ -28,8 +28,8 @@ class RowsInTwoParts final : public Data {
   DataView batch_;
 };
 
-State sample_state(const RowSample& sample);
-RowSample sample_from_state(const State& state, Index dims);
+PATREC_API State sample_state(const RowSample& sample);
+PATREC_API RowSample sample_from_state(const State& state, Index dims);
 
 /// The moments of `rows[k]` rows from each Gaussian.
 Moments as_rows(const GaussianParameters& gaussians, Vector rows);

@@ -7,6 +7,7 @@
 #include "density/gaussian/whitening.hpp"
 #include "linalg/large.hpp"
 #include "linalg/linalg.hpp"
+#include "model/row_map.hpp"
 #include "patrec/gaussian.hpp"
 #include "runtime/fail.hpp"
 
@@ -142,6 +143,10 @@ Matrix Whitener::inverse_transform(const DataView& whitened) const {
   require(whitened.cols() == outputs, "X has ", whitened.cols(), " columns, but whitened rows have ",
           outputs);
   return fitted_->backward.apply(whitened, LinearMap::Precision::full);
+}
+
+std::shared_ptr<const RowMap> Whitener::row_map() const {
+  return std::make_shared<AffineRows>(n_features(), mean(), Vector(), components());
 }
 
 const Vector& Whitener::mean() const { return fitted().mean; }

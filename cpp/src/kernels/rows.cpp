@@ -1,0 +1,62 @@
+#include "kernels/rows.hpp"
+
+#include "kernels/simd.hpp"
+
+namespace patrec::kernels::PATREC_ISA {
+namespace {
+
+using RowVec = Wide<double>;
+constexpr Index kStep = kWideLanes<double>;
+
+PATREC_INLINE RowVec size_of(RowVec value) { return max(value, splat<RowVec>(0.0) - value); }
+
+void standardise(const double* row, Index cols, const double* centre, const double* scale, double* out) {
+  Index j = 0;
+  for (; j + kStep <= cols; j += kStep) {
+    const RowVec value = centre != nullptr ? load_wide(row + j) - load_wide(centre + j) : load_wide(row + j);
+    store(out + j, scale != nullptr ? value / load_wide(scale + j) : value);
+  }
+  for (; j < cols; ++j) {
+    const double value = centre != nullptr ? row[j] - centre[j] : row[j];
+    out[j] = scale != nullptr ? value / scale[j] : value;
+  }
+}
+
+void divide(const double* row, Index cols, double divisor, double* out) {
+  Index j = 0;
+  for (; j + kStep <= cols; j += kStep) store(out + j, load_wide(row + j) / splat<RowVec>(divisor));
+  for (; j < cols; ++j) out[j] = row[j] / divisor;
+}
+
+/// Folds the row, padded with zeros, into one vector.
+template <class Add>
+PATREC_INLINE RowVec folded(const double* row, Index cols, const Add& add) {
+  RowVec total = splat<RowVec>(0.0);
+  Index j = 0;
+  for (; j + kStep <= cols; j += kStep) total = add(total, load_wide(row + j));
+  if (j == cols) return total;
+  double tail[kStep] = {};
+  for (Index lane = 0; j + lane < cols; ++lane) tail[lane] = row[j + lane];
+  return add(total, load_wide(tail));
+}
+
+double sum_of_squares(const double* row, Index cols) {
+  return sum_of(folded(row, cols,
+                       [](RowVec sum, RowVec value) PATREC_INLINE_LAMBDA { return fma(value, value, sum); }));
+}
+
+double sum_of_sizes(const double* row, Index cols) {
+  return sum_of(
+      folded(row, cols, [](RowVec sum, RowVec value) PATREC_INLINE_LAMBDA { return sum + size_of(value); }));
+}
+
+double largest_size(const double* row, Index cols) {
+  return max_of(folded(
+      row, cols, [](RowVec top, RowVec value) PATREC_INLINE_LAMBDA { return max(top, size_of(value)); }));
+}
+
+}  // namespace
+
+const RowKernels along_rows_table = {standardise, divide, sum_of_squares, sum_of_sizes, largest_size};
+
+}  // namespace patrec::kernels::PATREC_ISA

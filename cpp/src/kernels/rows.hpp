@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernels/dispatch.hpp"
+
+// What the steps of a pipeline do to one row. SIMD runs along it, so that a single row is as quick as many.
+namespace patrec::kernels {
+
+struct RowKernels {
+  /// (row - centre) / scale, where either may be null. `out` may be the row.
+  void (*standardise)(const double* row, Index cols, const double* centre, const double* scale, double* out);
+  void (*divide)(const double* row, Index cols, double divisor, double* out);
+  double (*sum_of_squares)(const double* row, Index cols);
+  double (*sum_of_sizes)(const double* row, Index cols);
+  double (*largest_size)(const double* row, Index cols);
+};
+
+PATREC_KERNEL_TABLE(RowKernels, along_rows)
+
+}  // namespace patrec::kernels

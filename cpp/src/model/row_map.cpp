@@ -1,0 +1,116 @@
+#include "model/row_map.hpp"
+
+#include <algorithm>
+
+#include "kernels/products.hpp"
+#include "kernels/rows.hpp"
+#include "linalg/large.hpp"
+#include "model/pack.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec {
+namespace {
+
+constexpr Index kLineOfDoubles = kernels::kPanelRows<double>;
+constexpr Index kMostChunkRows = 24;
+constexpr Index kMostChunkCells = Index{1} << 15;
+
+const double* data_or_null(const Vector& values) { return values.empty() ? nullptr : values.data(); }
+
+}  // namespace
+
+AffineRows::AffineRows(Index cols, Vector centre, Vector scale, const Matrix& matrix, Vector offset)
+    : RowMap(cols, matrix.empty() ? cols : matrix.rows(), static_cast<double>(4 * cols + 2 * matrix.size())),
+      centre_(std::move(centre)),
+      scale_(std::move(scale)),
+      negated_offset_(std::move(offset)) {
+  for (double& value : negated_offset_) value = -value;
+  if (matrix.empty()) return;
+  const Index size = round_up(outputs(), kLineOfDoubles) * cols;
+  panels_ = Buffer<>(size);
+  std::fill_n(panels_.data(), size, 0.0);
+  for (Index k = 0; k < outputs(); ++k) {
+    double* lane = &panels_[kernels::panel_offset<double>(k, cols)];
+    for (Index j = 0; j < cols; ++j) lane[j * kLineOfDoubles] = matrix(k, j);
+  }
+}
+
+void AffineRows::apply(const RowChunk& rows, double* out) const {
+  const auto standardise = kernels::along_rows().standardise;
+  const Index end = rows.count * rows.stride;
+  const bool has_matrix = panels_.data() != nullptr;
+  double* const scaled = has_matrix ? out + end : out;
+  for (Index at = 0; at < end; at += rows.stride)
+    standardise(rows.cells + at, inputs(), data_or_null(centre_), data_or_null(scale_), scaled + at);
+  if (has_matrix) {
+    kernels::products().dot({scaled, rows.count, rows.stride, panels_.data(),
+                             ceil_div(outputs(), kLineOfDoubles), inputs(), out, rows.stride});
+  }
+  for (Index at = 0; !negated_offset_.empty() && at < end; at += rows.stride)
+    standardise(out + at, outputs(), negated_offset_.data(), nullptr, out + at);
+}
+
+std::optional<double> AffineRows::source_of(Index column, double output) const {
+  if (panels_.data() != nullptr) return {};
+  if (!negated_offset_.empty()) output += negated_offset_[column];
+  if (!scale_.empty()) output *= scale_[column];
+  return centre_.empty() ? output : output + centre_[column];
+}
+
+RowChain::RowChain(Index cols, std::vector<std::shared_ptr<const RowMap>> maps, std::vector<Index> bypassed)
+    : maps_(std::move(maps)),
+      bypassed_(std::move(bypassed)),
+      outputs_(cols),
+      stride_(cols),
+      row_cost_(4 * static_cast<double>(cols)) {
+  for (const auto& map : maps_) {
+    require(map->inputs() == outputs_, "a step that was fitted on ", map->inputs(), " columns is given ",
+            outputs_);
+    outputs_ = map->outputs();
+    stride_ = std::max(stride_, outputs_);
+    row_cost_ += map->row_cost();
+  }
+  stride_ = round_up(stride_, kLineOfDoubles);
+  chunk_rows_ = std::clamp<Index>(kMostChunkCells / stride_, 1, kMostChunkRows);
+}
+
+void RowChain::apply(const DataView& rows, Missing missing, double* out, double* scratch) const {
+  for (Index begin = 0; begin < rows.rows(); begin += chunk_rows_) {
+    const DataView chunk = rows.slice(begin, std::min(chunk_rows_, rows.rows() - begin));
+    double* cells = scratch;
+    double* spare = scratch + scratch_size() / 2;
+    pack_rows(chunk, nullptr, cells, stride_, missing);
+    for (const auto& map : maps_) {
+      map->apply({cells, chunk.rows(), stride_}, spare);
+      std::swap(cells, spare);
+    }
+    for (Index r = 0; r < chunk.rows(); ++r, out += outputs_) {
+      std::copy_n(cells + r * stride_, outputs_, out);
+      for (const Index col : bypassed_) out[col] = chunk.at(r, col);
+    }
+  }
+}
+
+void RowChain::apply_in_parallel(const DataView& x, Missing missing, double* out) const {
+  WorkerScratch<> scratch(scratch_size());
+  parallel_blocks(x.rows(), kTileRows, row_cost_, [&](Index begin, Index count, int worker) {
+    apply(x.slice(begin, count), missing, out + begin * outputs_, scratch[worker]);
+  });
+}
+
+Matrix RowChain::applied_to(const DataView& x, Missing missing) const {
+  Matrix result = linalg::zeros({x.rows(), outputs_});
+  apply_in_parallel(x, missing, result.data());
+  return result;
+}
+
+std::optional<double> RowChain::source_of(Index column, double output) const {
+  std::optional<double> value = output;
+  if (std::find(bypassed_.begin(), bypassed_.end(), column) != bypassed_.end()) return value;
+  for (auto map = maps_.rbegin(); value && map != maps_.rend(); ++map)
+    value = (*map)->source_of(column, *value);
+  return value;
+}
+
+}  // namespace patrec
