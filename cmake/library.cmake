@@ -85,8 +85,31 @@ if(PATREC_TARGET_IS_X86_64)
     patrec_add_kernels(avx512 /arch:AVX512)
   else()
     patrec_add_kernels(avx2 -mavx2 -mfma)
-    patrec_add_kernels(avx512 -mfma -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512vnni)
+    set(patrec_avx512_flags -mfma -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx512vnni)
+    patrec_add_kernels(avx512 ${patrec_avx512_flags})
   endif()
   target_compile_definitions(patrec_avx512 PRIVATE PATREC_ISA_AVX2)
   target_compile_definitions(patrec PRIVATE PATREC_HAS_AVX2)
+endif()
+
+# The neighbour filter alone is compiled once more, for a processor's own unit for products of bytes.
+function(patrec_add_byte_unit)
+  string(JOIN " " CMAKE_REQUIRED_FLAGS ${ARGN})
+  check_cxx_source_compiles("
+    #if !defined(__linux__) || !(defined(__AMX_INT8__) || defined(__ARM_FEATURE_DOTPROD))
+    #error
+    #endif
+    int main() {}" PATREC_HAS_BYTE_UNIT)
+  if(PATREC_HAS_BYTE_UNIT)
+    set(patrec_kernel_sources ${PROJECT_SOURCE_DIR}/cpp/src/kernels/filter.cpp)
+    patrec_add_kernels(byte_unit ${ARGN})
+    set_source_files_properties(${PROJECT_SOURCE_DIR}/cpp/src/neighbors/filter/filter_choice.cpp PROPERTIES
+                                COMPILE_DEFINITIONS PATREC_HAS_BYTE_UNIT)
+  endif()
+endfunction()
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND PATREC_TARGET_IS_X86_64)
+  patrec_add_byte_unit(${patrec_avx512_flags} -mamx-tile -mamx-int8 -DPATREC_ISA_AVX2 -DPATREC_ISA_AVX512)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  patrec_add_byte_unit(-march=armv8.2-a+dotprod)
 endif()

@@ -16,7 +16,7 @@ ctest --test-dir "$build" --output-on-failure
 cmake --install "$build" --prefix "$build/installed" >/dev/null
 
 # Code outside its own namespace could be linked in for the baseline's, and crash an old processor.
-for set in avx2 avx512; do
+for set in avx2 avx512 byte_unit; do
   if find "$build/CMakeFiles" -path "*patrec_$set.dir*" -name '*.o' -exec nm -C --defined-only --extern-only {} + |
     grep -E ' [TW] ' | grep -v "$set::"; then
     echo "The $set kernels define the shared symbols above." >&2

@@ -5,6 +5,11 @@
 #include "kernels/bit_scan.hpp"
 #include "kernels/simd/bytes.hpp"
 
+#if defined(PATREC_ISA_BYTE_UNIT) && defined(__AMX_INT8__)
+#define PATREC_HAS_TILES
+#include "kernels/simd/tiles.hpp"
+#endif
+
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
@@ -126,14 +131,12 @@ PATREC_INLINE void multiply_tile(const CodedRows& rows, Index first, const Coded
   }
 }
 
-/// Tests a block for kQueries queries, whose results start at those of query `at`.
+/// Tests the products of kQueries queries, whose results start at those of query `at`.
 template <int kQueries>
-void mark_queries(const CodedRows rows, const CodedQuery* queries, Index at, const FilterBlock block) {
+PATREC_INLINE void mark_products(const CodedRows rows, const CodedQuery* queries, Index at,
+                                 const FilterBlock block) {
   constexpr Index kFloats = kWideLanes<float>;
-  std::int32_t* const products = block.products + at * block.rows;
-  for (Index r = 0; r < block.rows; r += kTileWidth)
-    multiply_tile<kQueries>(rows, block.first + r, queries, products + r, block.rows);
-
+  const std::int32_t* const products = block.products + at * block.rows;
   Wide<float> steps[kQueries];
   Wide<float> reaches[kQueries];
   Wide<float> bars[kQueries];
@@ -160,8 +163,35 @@ void mark_queries(const CodedRows rows, const CodedQuery* queries, Index at, con
   }
 }
 
+template <int kQueries>
+void mark_queries(const CodedRows rows, const CodedQuery* queries, Index at, const FilterBlock block) {
+  for (Index r = 0; r < block.rows; r += kTileWidth)
+    multiply_tile<kQueries>(rows, block.first + r, queries, block.products + at * block.rows + r, block.rows);
+  mark_products<kQueries>(rows, queries, at, block);
+}
+
+#if defined(PATREC_HAS_TILES)
+/// On less, vectors are as quick.
+constexpr Index kFewestTileBytes = 32;
+constexpr Index kFewestTileQueries = 3;
+#endif
+
+Index marked_queries([[maybe_unused]] Index row_bytes) {
+#if defined(PATREC_HAS_TILES)
+  if (row_bytes >= kFewestTileBytes) return 2 * kTileLines;
+#endif
+  return 12;
+}
+
 void mark(const CodedRows& rows, const CodedQuery* queries, Index n_queries, const FilterBlock& block) {
   Index q = 0;
+#if defined(PATREC_HAS_TILES)
+  if (rows.row_bytes >= kFewestTileBytes && n_queries >= kFewestTileQueries) {
+    multiply_in_tiles(rows, queries, n_queries, block);
+    for (; q + 8 <= n_queries; q += 8) mark_products<8>(rows, queries + q, q, block);
+    for (; q < n_queries; ++q) mark_products<1>(rows, queries + q, q, block);
+  }
+#endif
   for (; q + kByteQueries <= n_queries; q += kByteQueries)
     mark_queries<kByteQueries>(rows, queries + q, q, block);
   for (; q < n_queries; ++q) mark_queries<1>(rows, queries + q, q, block);
@@ -208,6 +238,6 @@ Index refine(const CodedRows& rows, const CodedQuery& query, const FilterBlock& 
 
 }  // namespace
 
-const FilterKernels filters_table = {code_row, code_query, mark, list, refine};
+const FilterKernels filter_set_table = {code_row, code_query, marked_queries, mark, list, refine};
 
 }  // namespace patrec::kernels::PATREC_ISA

@@ -29,8 +29,9 @@ inline constexpr Index kCodePanel = 16;
 inline constexpr Index kMarkRows = 64;
 /// The bytes of a query, or of a row outside a panel, are padded with zeros to a multiple of this.
 inline constexpr Index kCodeLine = 64;
-/// Every instruction set's tiles divide this many queries.
-inline constexpr Index kFilterQueries = 12;
+/// The last panel is followed by this many bytes, which may be read and count for nothing.
+inline constexpr Index kPanelSlack = kCodePanel * kCodeLine;
+inline constexpr Index kMostMarkedQueries = 32;
 
 struct CodeFrame {
   const double* centre;  ///< null for the origin
@@ -73,7 +74,9 @@ struct FilterKernels {
   CodeTerms (*code_row)(const double* point, const CodeFrame& frame, double* scratch, std::uint8_t* out,
                         Index group_stride);
   CodeTerms (*code_query)(const double* point, const CodeFrame& frame, double* scratch, std::uint8_t* out);
-  /// Tests every row of a block of panels.
+  /// How many queries `mark` works best on.
+  Index (*marked_queries)(Index row_bytes);
+  /// Tests every row of a block of panels, for at most kMostMarkedQueries whose bytes are evenly spaced.
   void (*mark)(const CodedRows& rows, const CodedQuery* queries, Index n_queries, const FilterBlock& block);
   /// Lists the marked rows of one query, counted from the block's first, and returns how many.
   Index (*list)(const FilterBlock& block, std::uint16_t* listed);
@@ -83,6 +86,12 @@ struct FilterKernels {
                   std::uint16_t* listed, Index count);
 };
 
-PATREC_KERNEL_TABLE(FilterKernels, filters)
+PATREC_KERNEL_TABLE(FilterKernels, filter_set)
+
+namespace byte_unit {
+extern const FilterKernels filter_set_table;
+}
+/// Those for the processor's byte unit if it is in use, and otherwise the instruction set's.
+const FilterKernels& filters();
 
 }  // namespace patrec::kernels

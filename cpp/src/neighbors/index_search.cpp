@@ -14,6 +14,8 @@ constexpr Index kStackColumns = 1024;
 /// This many values stay in the second-level cache.
 constexpr Index kBlockValues = 1U << 16U;
 constexpr Index kMostChunkQueries = 1024;
+/// The filter's tiles of vectors divide this many queries.
+constexpr Index kChunkStep = 12;
 
 /// The queries in the order of the tree's nodes, so that successive ones meet the same points in the cache.
 std::vector<std::int32_t> order_by_node(const kernels::TreeView& tree, const double* points, Index count) {
@@ -192,7 +194,7 @@ void NeighborIndex::search_brute(const Batch& batch) const {
   const Index wanted = std::clamp<Index>(end() * cols / 16384, kTileRows, kMostChunkQueries);
   const Index most = std::clamp<Index>(kBlockValues / std::max<Index>(batch.goal.k, 1), 1, wanted);
   const Index chunks = round_up(ceil_div(batch.count, most), loop_threads());
-  const Index chunk = round_up(ceil_div(batch.count, chunks), kernels::kFilterQueries);
+  const Index chunk = round_up(ceil_div(batch.count, chunks), kChunkStep);
   std::vector<std::vector<Gatherer>> gatherers_of(max_workers());
 
   parallel_blocks(batch.count, chunk, query_cost(), [&](Index first, Index count, int worker) {

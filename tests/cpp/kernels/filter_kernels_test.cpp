@@ -19,19 +19,22 @@ struct CodedTable {
   std::vector<float> steps = {}, radii = {}, norms = {};
 
   /// The code that a row's byte stands for, which is offset on some instruction sets.
-  int code(Index row, Index j, int zero) const { return static_cast<std::int8_t>(lines[row * line_bytes + j] - zero); }
+  int code(Index row, Index j, int zero) const {
+    return static_cast<std::int8_t>(lines[row * line_bytes + j] - zero);
+  }
 };
 
 CodedTable coded_table(std::vector<double> points, const patrec::kernels::CodeFrame& frame) {
   const Index rows = patrec::length(points) / frame.cols;
   CodedTable table{frame.cols};
   table.points = std::move(points);
-  table.panels.resize(rows * table.panel_bytes);
+  table.panels.assign(rows * table.panel_bytes + patrec::kernels::kPanelSlack, 201);
   table.lines.resize(rows * table.line_bytes);
   std::vector<double> scratch(patrec::round_up(frame.cols, 16));
   for (Index r = 0; r < rows; ++r) {
     const auto write = [&](std::uint8_t* out, Index stride) {
-      return patrec::kernels::filters().code_row(&table.points[r * frame.cols], frame, scratch.data(), out, stride);
+      return patrec::kernels::filters().code_row(&table.points[r * frame.cols], frame, scratch.data(), out,
+                                                 stride);
     };
     write(&table.panels[(r - r % 16) * table.panel_bytes + r % 16 * 4], 64);
     const CodeTerms terms = write(&table.lines[r * table.line_bytes], 4);
@@ -50,7 +53,8 @@ TEST(a_radius_covers_what_the_codes_lose) {
   for (const Index cols : kColumnCounts) {
     for (const double size : {1e-300, 1e-15, 1e-3, 1.0, 1e9, 1e300}) {
       const std::vector<double> centre = uniform_values(random, cols, -size, size);
-      const CodedTable table = coded_table(uniform_values(random, 16 * cols, -size, size), {centre.data(), 0.25, cols});
+      const CodedTable table =
+          coded_table(uniform_values(random, 16 * cols, -size, size), {centre.data(), 0.25, cols});
       for (Index r = 0; r < 16; ++r) {
         double lost = 0;
         double norm = 0;
@@ -84,13 +88,15 @@ void check_filter(Index cols, Index n_queries, bool only_signs, patrec::Random& 
   std::vector<double> scratch(patrec::round_up(cols, 16));
   std::vector<CodedQuery> queries(n_queries);
   for (Index q = 0; q < n_queries; ++q) {
-    const CodeTerms terms = kernel.code_query(&asked[q * cols], frame, scratch.data(), &bytes[q * table.line_bytes]);
+    const CodeTerms terms =
+        kernel.code_query(&asked[q * cols], frame, scratch.data(), &bytes[q * table.line_bytes]);
     queries[q] = {&bytes[q * table.line_bytes], terms,
                   static_cast<float>((reach + terms.radius) * (1 + patrec::kernels::kFilterMargin))};
   }
   std::vector<std::int32_t> products(n_queries * kRows);
   std::vector<std::uint64_t> marks(n_queries * kRows / 64);
-  patrec::kernels::CodedRows rows{table.panels.data(), table.panel_bytes, table.steps.data(), table.radii.data(), table.norms.data()};
+  patrec::kernels::CodedRows rows{table.panels.data(), table.panel_bytes, table.steps.data(),
+                                  table.radii.data(), table.norms.data()};
   kernel.mark(rows, queries.data(), n_queries, {kFirst, kRows, products.data(), marks.data()});
   rows.bytes = table.lines.data();
   rows.row_bytes = table.line_bytes;
@@ -123,8 +129,10 @@ void check_filter(Index cols, Index n_queries, bool only_signs, patrec::Random& 
 
 TEST(byte_products_are_exact_and_every_row_within_reach_passes) {
   patrec::Random random(2);
-  for (const Index cols : {1, 3, 4, 5, 15, 16, 17, 63, 64, 65, 130}) check_filter(cols, 7, cols % 2 == 0, random);
-  for (Index queries = 1; queries <= 13; ++queries) check_filter(9, queries, false, random);
+  for (const Index cols : {1, 3, 4, 5, 15, 16, 17, 28, 29, 60, 63, 64, 65, 128, 130})
+    check_filter(cols, 7, cols % 2 == 0, random);
+  for (Index queries = 1; queries <= patrec::kernels::kMostMarkedQueries; ++queries)
+    check_filter(33, queries, false, random);
 }
 
 TEST(the_widest_product_does_not_overflow) {
@@ -132,10 +140,15 @@ TEST(the_widest_product_does_not_overflow) {
   const CodedTable table = coded_table(std::vector<double>(16 * cols, 1.0), {nullptr, 1, cols});
   std::vector<std::uint8_t> bytes(cols);
   std::vector<double> scratch(cols);
-  const CodedQuery query{bytes.data(), patrec::kernels::filters().code_query(table.points.data(), {nullptr, 1, cols}, scratch.data(), bytes.data()), 1};
+  const CodedQuery query{bytes.data(),
+                         patrec::kernels::filters().code_query(table.points.data(), {nullptr, 1, cols},
+                                                               scratch.data(), bytes.data()),
+                         1};
   std::int32_t product = 0;
   std::uint16_t row = 0;
-  CHECK(patrec::kernels::filters().refine({table.lines.data(), cols, table.steps.data(), table.radii.data(), table.norms.data()}, query, {0, 64, &product, nullptr}, &row, 1) == 1);
+  CHECK(patrec::kernels::filters().refine(
+            {table.lines.data(), cols, table.steps.data(), table.radii.data(), table.norms.data()}, query,
+            {0, 64, &product, nullptr}, &row, 1) == 1);
   CHECK(product == cols * 127 * bytes[0]);
 }
 

@@ -5,7 +5,6 @@
 namespace patrec {
 namespace {
 
-using kernels::kFilterQueries;
 using kernels::kMarkRows;
 
 constexpr Index kFewestFilteredRows = 256;
@@ -75,7 +74,9 @@ class ByteFilter::Pass {
         gatherers_(gatherers),
         queries_(*filter.codes_, gatherers.size()),
         lists_(gatherers.size()),
-        products_(std::min(kFilterQueries, gatherers.size()) * kMostBlockRows) {
+        marked_(filter.sketch_ ? *filter.sketch_codes_ : *filter.codes_),
+        at_once_(kernels::filters().marked_queries(marked_.view().row_bytes)),
+        products_(std::min(at_once_, gatherers.size()) * kMostBlockRows) {
     for (Index q = 0; q < gatherers.size(); ++q) {
       queries_.set(q, gatherers[q].query);
       lists_[q].start(gatherers[q], queries_[q].terms, filter.scale_);
@@ -90,8 +91,8 @@ class ByteFilter::Pass {
     for (Index begin = 0, end = 0; begin < filter_.size_; begin = end) {
       end = std::min(begin + std::clamp(begin, kMarkRows, most), filter_.size_);
       crowded_.clear();
-      for (Index q = 0; q < gatherers_.size(); q += kFilterQueries)
-        test(begin, end, q, std::min(kFilterQueries, gatherers_.size() - q));
+      for (Index q = 0; q < gatherers_.size(); q += at_once_)
+        test(begin, end, q, std::min(at_once_, gatherers_.size() - q));
       measurer_.measure_all(begin, end, crowded_);
       check_interrupt();
     }
@@ -121,9 +122,9 @@ class ByteFilter::Pass {
       queries_.aim(q, lists_[q].reach());
       if (sketches_) sketches_->aim(q, lists_[q].reach());
     }
-    std::uint64_t marks[kFilterQueries * kMostBlockRows / kMarkRows];
-    kernel.mark(sketches_ ? filter_.sketch_codes_->view() : codes,
-                &(sketches_ ? *sketches_ : queries_)[first], count, {begin, rows, products_.data(), marks});
+    std::uint64_t marks[kernels::kMostMarkedQueries * kMostBlockRows / kMarkRows];
+    kernel.mark(marked_.view(), &(sketches_ ? *sketches_ : queries_)[first], count,
+                {begin, rows, products_.data(), marks});
     // Where the codes cannot tell rows apart, it is quicker to measure them all at once. Early on many
     // pass by right.
     const Index k = gatherers_[first].goal().k;
@@ -147,6 +148,8 @@ class ByteFilter::Pass {
   CodedQueries queries_;
   std::optional<CodedQueries> sketches_;
   std::vector<Shortlist> lists_;
+  const CodedPoints& marked_;  ///< the codes that are tested first
+  Index at_once_;
   Buffer<std::int32_t> products_;
   std::vector<Gatherer*> crowded_;
 };

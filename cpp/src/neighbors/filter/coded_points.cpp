@@ -12,7 +12,7 @@ CodedPoints::CodedPoints(Index size, kernels::CodeFrame frame, Layout layout)
       layout_(layout),
       padded_(round_up(size, kernels::kMarkRows)),
       row_bytes_(round_up(frame.cols, layout == Layout::panels ? 4 : kernels::kCodeLine)),
-      bytes_(padded_ * row_bytes_),
+      bytes_(padded_ * row_bytes_ + kernels::kPanelSlack),
       terms_(3 * padded_) {
   prefer_huge_pages(bytes_.data(), padded_ * row_bytes_);
   const Index last_word = padded_ - kernels::kMarkRows;
