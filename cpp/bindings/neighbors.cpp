@@ -79,8 +79,8 @@ void bind_neighbors(py::module_& parent) {
            [](KNeighborsClassifier& self, const State& options) {
              self.set_voting(KNeighborsClassifier::Options::from_state(options));
            })
-      .def_property_readonly("n_neighbors", &KNeighborsClassifier::n_neighbors)
-      .def_property_readonly("leave_one_out_errors", &KNeighborsClassifier::leave_one_out_errors)
+      .def("n_neighbors", &KNeighborsClassifier::n_neighbors, WithoutGil())
+      .def("leave_one_out_errors", &KNeighborsClassifier::leave_one_out_errors, WithoutGil())
       .def(
           "predict_training_rows",
           [](const KNeighborsClassifier& self) { return self.predict_training_rows().class_number; },

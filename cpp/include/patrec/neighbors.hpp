@@ -66,6 +66,7 @@ struct RadiusNeighbors {
 enum class NeighborOrder : std::uint8_t { by_row, by_distance };
 
 class NeighborIndex;
+class NeighborCount;
 class RowClasses;
 
 /// Exact searches among the training rows of a fitted model. Equal distances go to the lower row
@@ -179,6 +180,10 @@ class PATREC_API VoteFunction final : public Model {
 
 /// The k-nearest-neighbour rule. With sample weights k counts weight. The last neighbour, and every row tied
 /// with it, share the part of the vote that completes k.
+///
+/// `partial_fit` and `remove_class` take an amortised time that follows the rows that come or go, and give
+/// the votes of a fresh fit. A k that the fit chose is chosen anew when it is next wanted, unless groups
+/// chose it.
 class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, Classifier> {
  public:
   static constexpr const char* kKind = "k_neighbors_classifier";
@@ -204,9 +209,9 @@ class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, C
   /// k would have to be chosen anew.
   void set_voting(const Options& options);
   /// The k in use.
-  Index n_neighbors() const { return n_neighbors_; }
+  Index n_neighbors() const;
   /// The error rates of k = 1, 2, ... when k was chosen, and empty otherwise.
-  const Vector& leave_one_out_errors() const { return leave_one_out_errors_; }
+  const Vector& leave_one_out_errors() const;
   /// Decides each training row of positive weight, without the votes of the rows identical to it.
   Decisions decide_training_rows(const DecisionRule& rule = {}) const;
   /// The same on the posteriors that `predict` follows.
@@ -224,18 +229,21 @@ class PATREC_API KNeighborsClassifier : public ModelKind<KNeighborsClassifier, C
 
  protected:
   void fit_rows(const DataView& x, const Labels& y, const FitContext& context) override;
+  void update_rows(const DataView& x, const Labels& y, const FitContext& context,
+                   bool has_earlier_rows) override;
+  void renumber_classes(const ClassChange& change, const FitContext& context) override;
   State fitted_state() const override;
   void restore_fitted(const State& fitted) override;
 
  private:
   Decisions decide_left_out(const DecisionRule& rule, const calibration::Claims* claims) const;
-  void choose_n_neighbors(const DataView& x);
+  Index typical_k() const { return options_.n_neighbors.value_or(options_.max_neighbors); }
+  void adopt(NeighborIndex index, RowClasses codes);
 
   Options options_;
   std::shared_ptr<const NeighborIndex> index_;
   std::shared_ptr<const RowClasses> codes_;
-  Index n_neighbors_ = 0;
-  Vector leave_one_out_errors_;
+  std::shared_ptr<const NeighborCount> count_;  ///< null while k is given
 };
 
 /// k / (N V), where V is the volume of the smallest ball around the query that holds weight k out

@@ -1,18 +1,11 @@
 #include "decision/decider.hpp"
-#include "decision/held_out/trials.hpp"
+#include "model/class_change.hpp"
 #include "model/pack.hpp"
+#include "neighbors/neighbor_count.hpp"
 #include "neighbors/votes.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
-namespace {
-
-std::shared_ptr<const RowClasses> with_classes(RowClasses earlier, Span<const std::int32_t> classes) {
-  earlier.append(classes);
-  return std::make_shared<const RowClasses>(std::move(earlier));
-}
-
-}  // namespace
 
 State KNeighborsClassifier::Options::store_weights() const {
   if (vote_function) return std::shared_ptr<const Model>(vote_function);
@@ -48,9 +41,16 @@ void KNeighborsClassifier::set_voting(const Options& options) {
   options_.n_neighbors = options.n_neighbors;
   options_.weights = options.weights;
   options_.vote_function = options.vote_function;
-  if (!options.n_neighbors) return;
-  n_neighbors_ = *options.n_neighbors;
-  leave_one_out_errors_.clear();
+  if (options.n_neighbors) count_ = nullptr;
+}
+
+Index KNeighborsClassifier::n_neighbors() const {
+  return count_ ? count_->choice(*this, *index_, *codes_).k : options_.n_neighbors.value_or(0);
+}
+
+const Vector& KNeighborsClassifier::leave_one_out_errors() const {
+  static const Vector none;
+  return count_ ? count_->choice(*this, *index_, *codes_).errors : none;
 }
 
 NeighborSearch KNeighborsClassifier::search() const {
@@ -59,75 +59,61 @@ NeighborSearch KNeighborsClassifier::search() const {
 }
 
 void KNeighborsClassifier::fit_rows(const DataView& x, const Labels& y, const FitContext& /*context*/) {
-  n_neighbors_ = options_.n_neighbors.value_or(options_.max_neighbors);
-  index_ = std::make_shared<const NeighborIndex>(options_.search, x, n_neighbors_);
-  codes_ = with_classes({}, y.codes);
-  leave_one_out_errors_.clear();
-  if (n_neighbors_ > 1 && completes(index_->least_weight(), n_neighbors_)) {
+  count_ = nullptr;
+  adopt({options_.search, x, typical_k()}, RowClasses(y.codes));
+  if (count_ && !training_groups().empty() && !index_->space().is_precomputed()) {
+    count_ = std::make_shared<NeighborCount>(
+        NeighborCount::errors_by_groups(*this, *index_, x, y.codes, training_groups()), true);
+  }
+  n_neighbors();  // A fit leaves no work to `predict`.
+}
+
+void KNeighborsClassifier::update_rows(const DataView& x, const Labels& y, const FitContext& context,
+                                       bool has_earlier_rows) {
+  if (!has_earlier_rows) return fit_rows(x, y, context);
+  NeighborIndex index = *index_;
+  index.add(x);
+  RowClasses codes = *codes_;
+  codes.append(y.codes);
+  adopt(std::move(index), std::move(codes));
+}
+
+void KNeighborsClassifier::renumber_classes(const ClassChange& change, const FitContext& /*context*/) {
+  require(!index_->space().is_precomputed(),
+          "with metric='precomputed', the rows of each class are columns of every query; call fit with the "
+          "classes that you want");
+  NeighborIndex index = *index_;
+  RowClasses codes = *codes_;
+  for (Index c = 0; c < length(change.new_numbers); ++c) {
+    if (change.new_numbers[c] < 0) index.remove(codes.rows_of(c));
+  }
+  codes.renumber(change.new_numbers);
+  if (!index.is_wasteful()) return adopt(std::move(index), std::move(codes));
+  adopt(index.compacted(), RowClasses(codes.at(index.rows_left())));
+}
+
+void KNeighborsClassifier::adopt(NeighborIndex index, RowClasses codes) {
+  index_ = std::make_shared<const NeighborIndex>(std::move(index));
+  codes_ = std::make_shared<const RowClasses>(std::move(codes));
+  if (!options_.n_neighbors && !(count_ && count_->is_by_groups()))
+    count_ = std::make_shared<NeighborCount>();
+  if (typical_k() > 1 && completes(index_->least_weight(), typical_k())) {
     add_note(
         Note::Kind::suspect_data,
-        concat("k counts sample_weight, and every row alone weighs at least k = ", n_neighbors_,
+        concat("k counts sample_weight, and every row alone weighs at least k = ", typical_k(),
                ", so only the nearest row votes; divide the weights by their mean, or raise n_neighbors"));
   }
-  if (!options_.n_neighbors) choose_n_neighbors(x);
 }
 
-void KNeighborsClassifier::choose_n_neighbors(const DataView& x) {
-  const auto most = static_cast<Index>(
-      std::clamp(index_->total_weight() - 1, 1.0, static_cast<double>(options_.max_neighbors)));
-  const std::vector<std::int32_t> codes = codes_->at(index_->rows_left());
-  // A bit for each row and k. They are summed afterwards, in an order that no thread sets.
-  Array<std::uint8_t> is_wrong(x.rows(), ceil_div(most, 8));
-  const auto bit_of = [](Index i) { return 1U << static_cast<unsigned>(i % 8); };
-  WorkerScratch<> tallies(n_classes());
-  const auto poll = [&](Span<const Index> rows, Ballot ballot, Span<const Index> voters, int worker) {
-    double* tally = tallies[worker];
-    std::fill_n(tally, n_classes(), 0.0);
-    std::int32_t leader = 0;
-    for (Index i = 0; i < most; ++i) {
-      ballot.advance_to(i + 1, [&](Index voter, double vote) {
-        const std::int32_t code = codes[voters.empty() ? voter : voters[voter]];
-        tally[code] += vote;
-        if (tally[code] > tally[leader] || (tally[code] == tally[leader] && code < leader)) leader = code;
-      });
-      for (const Index row : rows) is_wrong(row, i / 8) |= codes[row] != leader ? bit_of(i) : 0U;
-    }
-  };
-  if (training_groups().empty() || index_->space().is_precomputed()) {
-    index_->search_distinct(index_->leave_out_goal(most),
-                            [&](Span<const Index> rows, const Gatherer& answer, int worker) {
-                              poll(rows, {answer.others(), *index_, options_.weights}, {}, worker);
-                            });
-  } else {
-    const held_out::Units units(x, training_groups(), static_cast<double>(x.rows()));
-    for (const held_out::Fold& fold :
-         held_out::deal_folds(units, codes, held_out::Trials::usual_folds(x.rows()))) {
-      const NeighborIndex others(options_.search, x.select_rows(fold.training), most);
-      const auto k = static_cast<Index>(std::clamp(others.total_weight(), 1.0, static_cast<double>(most)));
-      others.search_with_ties(x.select_rows(fold.held_out), k,
-                              [&](Index query, const Gatherer& answer, int worker) {
-                                poll({&fold.held_out[query], 1},
-                                     {answer.neighbors(), others, options_.weights}, fold.training, worker);
-                              });
-    }
-  }
-
-  Vector& errors = leave_one_out_errors_;
-  errors.assign(most, 0);
-  for (Index row = 0; row < x.rows(); ++row) {
-    for (Index i = 0; i < most; ++i)
-      errors[i] += (is_wrong(row, i / 8) & bit_of(i)) != 0 ? index_->weight(row) : 0;
-  }
-  for (double& error : errors) error /= index_->total_weight();
-  n_neighbors_ = std::min_element(errors.begin(), errors.end()) - errors.begin() + 1;
+ScoringPlan KNeighborsClassifier::scoring_plan() const {
+  n_neighbors();  // Chosen before the blocks are shared among threads.
+  return index_->scoring_plan();
 }
-
-ScoringPlan KNeighborsClassifier::scoring_plan() const { return index_->scoring_plan(); }
 
 void KNeighborsClassifier::score_block(const DataView& rows, const ScoreBlock& out,
                                        double* /*scratch*/) const {
   VoteCounter counter(*this, *index_, *codes_, rows.rows(), {out.values, 1, out.stride, out.closeness});
-  index_->search_with_ties(rows, n_neighbors_, [&](Index query, const Gatherer& answer, int) {
+  index_->search_with_ties(rows, n_neighbors(), [&](Index query, const Gatherer& answer, int) {
     counter.count(query, answer.neighbors());
   });
   counter.finish();
@@ -141,7 +127,7 @@ LeaveOut KNeighborsClassifier::leaves_out() const {
 void KNeighborsClassifier::score_left_out(const DataView& x, Span<const std::int32_t> /*classes*/,
                                           const Vector& /*weights*/, const ScoreBlock& out) const {
   VoteCounter counter(*this, *index_, *codes_, x.rows(), {out.values, 1, out.stride, out.closeness});
-  const Goal goal = index_->leave_out_goal(n_neighbors_);
+  const Goal goal = index_->leave_out_goal(n_neighbors());
   if (index_->space().is_precomputed()) {
     // A row is known by its distance of 0, which rounding may have missed.
     Matrix distances = copy_rows(x, Missing::reject);
@@ -167,10 +153,10 @@ Decisions KNeighborsClassifier::predict_training_rows() const {
 Decisions KNeighborsClassifier::decide_left_out(const DecisionRule& rule,
                                                 const calibration::Claims* claims) const {
   require_fitted();
-  index_->require_weight(n_neighbors_);
+  index_->require_weight(n_neighbors());
   const Decider decider(*this, rule, claims);
   const Index classes = n_classes();
-  const Goal goal = index_->leave_out_goal(n_neighbors_);
+  const Goal goal = index_->leave_out_goal(n_neighbors());
   Matrix scores(index_->size(), classes);
   Matrix closeness(decider.request().closeness ? scores.rows() : 0, classes);
   VoteCounter counter(*this, *index_, *codes_, scores.rows(),
@@ -194,24 +180,23 @@ Decisions KNeighborsClassifier::decide_left_out(const DecisionRule& rule,
 State KNeighborsClassifier::fitted_state() const {
   State state = index_->state();
   state.set("classes", codes_->at(index_->rows_left()));
-  if (!options_.n_neighbors) state.set("leave_one_out_errors", leave_one_out_errors_);
+  if (count_) state.set("leave_one_out_errors", leave_one_out_errors());
+  if (count_ && count_->is_by_groups()) state.set("by_groups", true);
   return state;
 }
 
 void KNeighborsClassifier::restore_fitted(const State& fitted) {
-  n_neighbors_ = options_.n_neighbors.value_or(options_.max_neighbors);
-  index_ = std::make_shared<const NeighborIndex>(options_.search, n_features(), fitted, n_neighbors_);
-  std::vector<std::int32_t> codes = fitted["classes"].vector<std::int32_t>(index_->size());
+  index_ = std::make_shared<const NeighborIndex>(options_.search, n_features(), fitted, typical_k());
+  const std::vector<std::int32_t> codes = fitted["classes"].vector<std::int32_t>(index_->size());
   require(!codes.empty(), "points must have at least one row");
   const auto [lowest, highest] = std::minmax_element(codes.begin(), codes.end());
   require(*lowest >= 0 && *highest < n_classes(), "classes must be class numbers below ", n_classes());
-  codes_ = with_classes({}, codes);
+  codes_ = std::make_shared<const RowClasses>(codes);
   if (options_.n_neighbors) return;
-  Vector& errors = leave_one_out_errors_;
-  errors = fitted["leave_one_out_errors"].vector();
+  Vector errors = fitted["leave_one_out_errors"].vector();
   require(!errors.empty(), "leave_one_out_errors must not be empty");
   require_finite("leave_one_out_errors", errors);
-  n_neighbors_ = std::min_element(errors.begin(), errors.end()) - errors.begin() + 1;
+  count_ = std::make_shared<NeighborCount>(std::move(errors), fitted.has("by_groups"));
 }
 
 }  // namespace patrec

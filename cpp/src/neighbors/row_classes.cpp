@@ -55,9 +55,9 @@ void RowClasses::append(Span<const std::int32_t> classes) {
   previous_.append(previous);
 }
 
-void RowClasses::renumber(Span<const Index> numbers) {
+void RowClasses::renumber(Span<const std::int32_t> numbers) {
   for (std::int32_t& number : class_of_tag_) {
-    if (number != kNone) number = static_cast<std::int32_t>(numbers[number]);
+    if (number != kNone) number = numbers[number];
   }
 }
 

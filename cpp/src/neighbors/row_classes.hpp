@@ -10,6 +10,8 @@ namespace patrec {
 /// their numbers without a pass over the rows.
 class RowClasses {
  public:
+  explicit RowClasses(Span<const std::int32_t> classes) { append(classes); }
+
   /// Not for a row of a class that has gone.
   std::int32_t operator[](Index row) const { return class_of_tag_[tags_[row]]; }
   std::vector<std::int32_t> at(Span<const Index> rows) const;
@@ -18,7 +20,7 @@ class RowClasses {
 
   void append(Span<const std::int32_t> classes);
   /// Gives each class its new number, or -1 if it goes.
-  void renumber(Span<const Index> numbers);
+  void renumber(Span<const std::int32_t> numbers);
 
  private:
   static constexpr std::int32_t kNone = -1;

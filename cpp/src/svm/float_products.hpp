@@ -9,8 +9,8 @@ namespace patrec::svm {
 inline constexpr double kOutputError = 1e-4;
 
 /// The error that it adds to an output, for each unit of the Euclidean norm of the multipliers, whatever the
-/// query is. Infinite where it cannot be told, or would save nothing: only wide dense rows under the RBF kernel
-/// qualify.
+/// query is. Infinite where it cannot be told, or would save nothing: only wide dense rows under the RBF
+/// kernel qualify.
 double float_error(const KernelSpace& space, const DataView& rows);
 
 inline KernelSpace with_floats(KernelSpace space) {
@@ -19,4 +19,3 @@ inline KernelSpace with_floats(KernelSpace space) {
 }
 
 }  // namespace patrec::svm
-namespace patrec { inline bool holds_floats(const DataView& x) { return !x.is_sparse() && x.column(0).dtype == DType::f32; } } // TEMP

@@ -14,7 +14,7 @@ from .._base.fitted import Fitted
 from .._base.options import with_options
 from .._data.inputs import FloatArray, Rows
 from .._data.reader import columns_of
-from .._decision.classifier import PosteriorClassifier
+from .._decision.classifier import IncrementalClassifier, PosteriorClassifier
 from .neighbor_search import NeighborEstimator, WithLeafSize
 
 
@@ -23,6 +23,7 @@ class KNeighborsClassifier(
     WithLeafSize,
     NeighborEstimator[_core.neighbors.KNeighborsClassifier],
     PosteriorClassifier[_core.neighbors.KNeighborsClassifier],
+    IncrementalClassifier[_core.neighbors.KNeighborsClassifier],
 ):
     """The posterior of a class is its share of the votes of the k nearest training rows.
 
@@ -76,17 +77,20 @@ class KNeighborsClassifier(
             draft.model.set_voting(self._matched(columns_of(draft.model))._options())
 
     def _default_count(self, model: _core.neighbors.KNeighborsClassifier) -> Any:
-        return model.n_neighbors if self.n_neighbors == "auto" else self.n_neighbors
+        with self._running():
+            return model.n_neighbors() if self.n_neighbors == "auto" else self.n_neighbors
 
     @property
     def n_neighbors_(self) -> int:
         """The k in use."""
-        return self._model.n_neighbors
+        with self._running():
+            return self._model.n_neighbors()
 
     @property
     def leave_one_out_errors_(self) -> FloatArray:
         """The error rates of k = 1, 2, ... with ``n_neighbors="auto"``; otherwise empty."""
-        return self._model.leave_one_out_errors
+        with self._running():
+            return self._model.leave_one_out_errors()
 
     def predict(self, X: Rows | None) -> NDArray[Any]:
         """The label of least risk for each row; for None, the leave-one-out label of each training row."""

@@ -34,8 +34,12 @@ def mixture(**arguments):
     return patrec.GaussianMixture(3, **start, **arguments)
 
 
+def needs_all_the_rows(entry):
+    return not entry.in_parts or isinstance(entry.make(), patrec.KNeighborsClassifier)
+
+
 def fits_in_parts(entry):
-    return hasattr(entry.make(), "partial_fit") and entry.in_parts
+    return hasattr(entry.make(), "partial_fit") and not needs_all_the_rows(entry)
 
 
 @each_entry(fits_in_parts)
@@ -53,7 +57,7 @@ def test_every_incremental_estimator_equals_its_fit_in_memory(entry):
     assert_allclose(outputs(model, X), outputs(fitted(entry, X, y, weights, make()), X), rtol=1e-7, atol=1e-7)
 
 
-@each_entry(lambda entry: not entry.in_parts)
+@each_entry(needs_all_the_rows)
 def test_settings_that_need_all_the_rows_say_so(entry):
     X, y = rows_for(entry)
     with pytest.raises(ValueError, match="all the rows"):

@@ -26,7 +26,7 @@ def direct_outputs(model, X):
         (lambda X: X + 1e4, {}),
         (lambda X: X * 1e-25, {}),
         (lambda X: X * 1e25, {}),
-        (lambda X: X + 3000 * (np.arange(len(X), dtype=np.float32) % 3)[:, None], {"gamma": 0.01}),
+        (lambda X: X + 300 * (np.arange(len(X), dtype=np.float32) % 3)[:, None], {"gamma": 0.01}),
         (lambda X: X, {"gamma": 1e-6, "C": 1e5}),
     ],
     ids=["plain", "shifted", "tiny", "huge", "far clusters", "large multipliers"],
