@@ -93,37 +93,48 @@ void whiten(const double* tile, Index rows, Index dims, const double* mean, cons
   });
 }
 
-template <class S, bool kScaled, class T>
-void diagonal_strip(const T* strip, Index dims, Index count, const T* means, const T* scales,
-                    const double* offsets, double* out, Index stride) {
+template <class S, bool kScaled, int kCount, class T>
+PATREC_NO_INLINE void diagonal_block(const T* strip, Index dims, const T* means, const T* scales,
+                                     const double* offsets, double* out, Index stride) {
   using V = typename S::V;
-  for (Index k = 0; k < count; ++k) {
-    V distance[S::kVecs];
+  PanelBlock<S, kCount> distances;
+  distances.clear();
+  for (Index j = 0; j < dims; ++j) {
+    V x[S::kVecs];
     PATREC_UNROLL
-    for (V& sum : distance) sum = splat<V>(0);
-    for (Index j = 0; j < dims; ++j) {
+    for (int v = 0; v < S::kVecs; ++v) x[v] = load_as<V>(strip + j * kTileRows + v * S::kStep);
+    distances.for_each([&](V& sum, int k, Index r) PATREC_INLINE_LAMBDA {
       const V centre = splat<V>(means[k * dims + j]);
-      PATREC_UNROLL
-      for (int v = 0; v < S::kVecs; ++v) {
-        V z = centre - load_as<V>(strip + j * kTileRows + v * S::kStep);
-        if constexpr (kScaled) z *= splat<V>(scales[k * dims + j]);
-        distance[v] = fma(z, z, distance[v]);
+      V z = centre - x[r / S::kStep];
+      if constexpr (kScaled) {
+        const V scale = splat<V>(scales[k * dims + j]);
+        z = std::is_same_v<T, float> ? fnma(x[r / S::kStep], scale, centre) : z * scale;
       }
-    }
-    PATREC_UNROLL
-    for (int v = 0; v < S::kVecs; ++v)
-      store_log_density(distance[v], offsets[k], out + k * stride + v * S::kStep);
+      sum = fma(z, z, sum);
+    });
   }
+  distances.for_each([&](V sum, int k, Index r)
+                         PATREC_INLINE_LAMBDA { store_log_density(sum, offsets[k], out + k * stride + r); });
 }
 
 template <class T>
 void diagonal_log_densities(const T* tile, Index rows, Index dims, Index count, const T* means,
                             const T* scales, const double* offsets, double* out, Index stride) {
-  constexpr int kVecs = kWideLanes<T> == 4 ? 8 : 6;
-  for_each_whole_strip<T, kVecs>(rows, [&](auto strip, Index r) {
+  // A wide tile is read from the second-level cache, so each reading serves several Gaussians.
+  constexpr int kTogether = kRegisters == 16 ? 2 : 3;
+  for_each_whole_strip<T, kRegisters == 16 ? 4 : 6>(rows, [&](auto strip, Index r) {
     using S = decltype(strip);
-    const auto score = scales != nullptr ? diagonal_strip<S, true, T> : diagonal_strip<S, false, T>;
-    score(tile + r, dims, count, means, scales, offsets, out + r, stride);
+    const auto score = [&](auto together, Index k) {
+      constexpr int kCount = decltype(together)::value;
+      (scales != nullptr
+           ? diagonal_block<S, true, kCount, T>
+           : diagonal_block<S, false, kCount, T>)(tile + r, dims, means + k * dims,
+                                                  scales != nullptr ? scales + k * dims : nullptr,
+                                                  offsets + k, out + k * stride + r, stride);
+    };
+    Index k = 0;
+    for (; k + kTogether <= count; k += kTogether) score(Constant<kTogether>{}, k);
+    for (; k < count; ++k) score(Constant<1>{}, k);
   });
 }
 

@@ -28,6 +28,7 @@ struct GaussianKernels {
   void (*full_log_density)(const T* tile, Index rows, Index dims, const T* mean, const T* panels,
                            double offset, double* out, T* scratch);
   /// out[k * stride + r] = offsets[k] - |scales[k] * (x - means[k])|^2 / 2. Null scales are ones.
+  /// In float32 the means come multiplied by their scales, which saves a third of the work.
   void (*diagonal_log_densities)(const T* tile, Index rows, Index dims, Index count, const T* means,
                                  const T* scales, const double* offsets, double* out, Index stride);
   /// out[k * stride + r] = offsets[k] + (A x)[k] for dense A of `count` rows. Returns whether every result is

@@ -212,8 +212,10 @@ def test_auto_is_reproduced_by_what_it_reports():
     auto = GaussianClassifier("auto").fit(X, y)
     fixed = GaussianClassifier(auto.covariance_type_, auto.shared_, auto.shrinkage_, shrinkage_trace="pooled")
     assert_allclose(fixed.fit(X, y).predict_proba(X), auto.predict_proba(X), atol=1e-12)
-    with pytest.raises(ValueError, match="all the rows at once"):
-        auto.partial_fit(X, y)
+    more = X[::2] + 0.1, y[::2]
+    assert_allclose(
+        auto.partial_fit(*more).predict_proba(X), fixed.partial_fit(*more).predict_proba(X), atol=1e-12
+    )
 
 
 def test_auto_with_one_row_a_class_is_the_nearest_mean_in_units_of_range():

@@ -296,11 +296,14 @@ void GaussianMixtureBase::predict(const DataView& x, Span<std::int64_t> out) con
   const DataView rows = query_rows(x);
   const Components& components = fit_->components;
   require_room(out.size(), rows.rows());
-  mixture::for_each_scored_tile(components, rows, [&](Index begin, Index count, const TileScratch& tile) {
-    kernels::mixture().best_component(tile.scores, components.count_with_noise(), count, tile.weights);
-    for (Index r = 0; r < count; ++r)
-      out[begin + r] = number_of(components, static_cast<Index>(tile.weights[r]));
-  });
+  mixture::for_each_scored_tile(
+      components, rows,
+      [&](Index begin, Index count, const TileScratch& tile) {
+        kernels::mixture().best_component(tile.scores, components.count_with_noise(), count, tile.weights);
+        for (Index r = 0; r < count; ++r)
+          out[begin + r] = number_of(components, static_cast<Index>(tile.weights[r]));
+      },
+      Precision::of_rows);
 }
 
 void GaussianMixtureBase::predict_proba(const DataView& x, Span<double> out) const {
@@ -308,13 +311,14 @@ void GaussianMixtureBase::predict_proba(const DataView& x, Span<double> out) con
   const Components& components = fit_->components;
   const Index width = components.count_with_noise();
   require_room(out.size(), rows.rows() * width);
-  mixture::for_each_scored_tile(components, rows, [&](Index begin, Index count, const TileScratch& tile) {
-    std::fill_n(tile.weights, kTileRows, 1.0);
-    kernels::mixture().softmax(tile.scores, width, count, tile.weights, kInfinity);
-    for (Index r = 0; r < count; ++r) {
-      for (Index k = 0; k < width; ++k) out[(begin + r) * width + k] = tile.scores[k * kTileRows + r];
-    }
-  });
+  mixture::for_each_scored_tile(
+      components, rows,
+      [&](Index begin, Index count, const TileScratch& tile) {
+        std::fill_n(tile.weights, kTileRows, 1.0);
+        kernels::mixture().softmax(tile.scores, width, count, tile.weights, kInfinity);
+        kernels::decision().copy_to_rows({tile.scores, kTileRows, width, count}, &out[begin * width]);
+      },
+      Precision::of_rows);
 }
 
 Matrix GaussianMixtureBase::impute(const DataView& x) const {

@@ -239,7 +239,7 @@ void Posterior::score_gaps(const Components& components, Index rows, const TileS
     const Student& student = students[k];
     double logs[kTileRows];  // of the base that the power raises
     if (column_scales.empty()) {
-      std::copy_n(exponents, round_up(rows, 4), logs);
+      std::copy_n(exponents, round_up(rows, kernels::kPadding), logs);
       kernel.student(logs, rows, 1 / student.spread, -1, 0);
     } else {
       kernel.student_product(gaps.completed(k, tile.weights), components.dims(), rows,

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "decision/calibration/score_map.hpp"
 #include "runtime/constants.hpp"
@@ -105,11 +106,13 @@ double fit_temperature(const EvidenceTable& cases, const Vector& offsets, const 
   constexpr double kRetreat = 0.25;
   const Tempering tempering(cases, offsets, truths);
   // A high temperature hands decisions to the priors. It is lowered until that loses no more than chance
-  // would.
+  // would, and among few rows, where chance is wide, no more than this.
+  const double most_lost = 0.005 * std::accumulate(truths.weights.begin(), truths.weights.end(), 0.0);
   double log_inverse = best_log_inverse(tempering);
   while (log_inverse < 0) {
     const Outcome outcome = tempering.at(log_inverse);
-    if (outcome.lost - outcome.gained <= std::sqrt(outcome.lost + outcome.gained) / 2) break;
+    if (outcome.lost - outcome.gained <= std::min(std::sqrt(outcome.lost + outcome.gained) / 2, most_lost))
+      break;
     log_inverse = std::min(log_inverse + kRetreat, 0.0);
   }
   return std::exp(-log_inverse);

@@ -9,7 +9,7 @@ namespace patrec {
 ScoreTable::ScoreTable(Index n_cells, Index n_classes, bool has_zero_probability)
     : n_cells_(n_cells),
       n_classes_(n_classes),
-      width_(round_up(has_zero_probability ? 2 * n_classes : n_classes, 4)),
+      width_(round_up(has_zero_probability ? 2 * n_classes : n_classes, kernels::kPadding)),
       has_zero_probability_(has_zero_probability),
       values_((n_cells + 1) * width_) {
   prefer_huge_pages(values_.data(), (n_cells + 1) * width_ * Index{sizeof(double)});

@@ -40,6 +40,12 @@ Scatter scatter_for(CovarianceStructure structure) {
   return structure.shared ? Scatter::pooled : Scatter::full;
 }
 
+Scatter scatter_to_keep(CovarianceStructure structure, Index n_classes, Index dims) {
+  constexpr Index kMostEntries = Index{1} << 16U;
+  const Scatter least = scatter_for(structure);
+  return least == Scatter::pooled && dims * dims <= kMostEntries / n_classes ? Scatter::full : least;
+}
+
 Index rows_per_covariance(const Labels& y, bool is_shared) {
   if (is_shared) return length(y.codes);
   std::vector<Index> counts(y.n_classes());

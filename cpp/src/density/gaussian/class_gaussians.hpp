@@ -6,6 +6,8 @@
 namespace patrec {
 
 Scatter scatter_for(CovarianceStructure structure);
+/// That, or while they take under 512 kB each class's own matrix, so that a class can be removed exactly.
+Scatter scatter_to_keep(CovarianceStructure structure, Index n_classes, Index dims);
 
 /// Of all the classes, or of the largest.
 Index rows_per_covariance(const Labels& y, bool is_shared);

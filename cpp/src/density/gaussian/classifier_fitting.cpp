@@ -10,6 +10,19 @@
 #include "runtime/fail.hpp"
 
 namespace patrec {
+namespace {
+
+// The scatter of a class of two rows would show them both.
+Moments without_needless(Moments moments, CovarianceStructure structure) {
+  if (moments.form != Scatter::full || !structure.shared) return moments;
+  const bool has_pair = std::any_of(moments.weights.begin(), moments.weights.end(),
+                                    [](double weight) { return weight > 1 && weight < 3; });
+  const Scatter form =
+      has_pair ? scatter_for(structure) : scatter_to_keep(structure, moments.count(), moments.dims());
+  return moments.reduced(form);
+}
+
+}  // namespace
 
 GaussianClassifierBase::Settings GaussianClassifierBase::choose_settings(const DataView& x, const Labels& y,
                                                                          const Moments& moments,
@@ -53,7 +66,7 @@ void GaussianClassifierBase::fit_rows(const DataView& x, const Labels& y, const 
   const CovarianceStructure widest = known ? known->structure : widest_structure();
   const bool starts_diagonal =
       (!known && keeps_choice()) || LowRankGaussians::suits(rows_per_covariance(y, widest.shared), x.cols());
-  Scatter form = starts_diagonal ? Scatter::diagonal : scatter_for(widest);
+  Scatter form = starts_diagonal ? Scatter::diagonal : scatter_to_keep(widest, n_classes(), x.cols());
   Moments moments = group_moments(x, y.codes, n_classes(), form, Missing::allow);
   const FitContext context = context_from(moments, given);
   require_observed_columns(context, x);
@@ -63,7 +76,8 @@ void GaussianClassifierBase::fit_rows(const DataView& x, const Labels& y, const 
     std::vector<Matrix> roots = scatter_roots(x, y.codes, moments, settings.structure.shared);
     return adopt_low_rank(std::move(moments), std::move(roots), y.codes, std::move(settings), context);
   }
-  form = scatter_for(keeps_choice() ? settings.structure : widest);
+  const CovarianceStructure gathered = keeps_choice() ? settings.structure : widest;
+  form = moments.has_gaps() ? scatter_for(gathered) : scatter_to_keep(gathered, n_classes(), x.cols());
   if (form != moments.form && !moments.has_gaps()) moments = group_moments(x, y.codes, n_classes(), form);
   if (!moments.has_gaps() || settings.structure.type != CovarianceType::full) {
     return adopt(std::move(moments), std::move(settings), context, nullptr);
@@ -83,7 +97,8 @@ void GaussianClassifierBase::adopt(Moments moments, Settings settings, const Fit
                            : estimate(moments, settings, context);
   fitted->settings = std::move(settings);
   fitted->had_gaps = moments.has_gaps() || of_em != nullptr;
-  if ((fixed_structure() || keeps_choice()) && of_em == nullptr) fitted->moments = std::move(moments);
+  if ((fixed_structure() || keeps_choice()) && of_em == nullptr)
+    fitted->moments = without_needless(std::move(moments), fitted->settings.structure);
   Repairs repairs;
   if (keeps_to_steps() && !fitted->settings.structure.shared)
     repairs.lacked = floor_at_steps(fitted->parameters, context);
@@ -118,7 +133,8 @@ GaussianClassifierBase::Settings GaussianClassifierBase::streaming_settings() co
 }
 
 State GaussianClassifierBase::accumulate(const DataView& x, const Labels& y) const {
-  return mergeable_moments(x, y.codes, y.n_classes(), scatter_for(streaming_settings().structure)).state();
+  const Scatter form = scatter_to_keep(streaming_settings().structure, y.n_classes(), x.cols());
+  return mergeable_moments(x, y.codes, y.n_classes(), form).state();
 }
 
 State GaussianClassifierBase::merge_statistics(const State& first, const State& second) const {

@@ -174,11 +174,10 @@ Vector LinearDiscriminantAnalysis::explained_variance_ratio() const {
 
 Matrix LinearDiscriminantAnalysis::transform(const DataView& x) const {
   const LinearMap projection(top_rows(linalg::transposed(scalings()), n_components()), xbar());
-  return projection.apply(
-      query_rows(x), LinearMap::Precision::of_rows, [&](const DataView& rows, double* result) {
-        const Matrix expected = projection.apply(impute(rows), LinearMap::Precision::full);
-        std::copy(expected.begin(), expected.end(), result);
-      });
+  return projection.apply(query_rows(x), Precision::of_rows, [&](const DataView& rows, double* result) {
+    const Matrix expected = projection.apply(impute(rows), Precision::full);
+    std::copy(expected.begin(), expected.end(), result);
+  });
 }
 
 Matrix LinearDiscriminantAnalysis::coef() const {
@@ -206,14 +205,12 @@ Vector LinearDiscriminantAnalysis::intercept() const {
 
 Matrix LinearDiscriminantAnalysis::decision_function(const DataView& x) const {
   const LinearMap discriminants(coef(), xbar(), centred_intercept());
-  return discriminants.apply(query_rows(x), LinearMap::Precision::full,
-                             [&](const DataView& rows, double* result) {
-                               const Matrix exact = predict_log_proba(rows);
-                               for (Index r = 0; r < rows.rows(); ++r) {
-                                 if (has_gap(rows, r))
-                                   std::copy_n(exact.row(r), n_classes(), result + r * n_classes());
-                               }
-                             });
+  return discriminants.apply(query_rows(x), Precision::full, [&](const DataView& rows, double* result) {
+    const Matrix exact = predict_log_proba(rows);
+    for (Index r = 0; r < rows.rows(); ++r) {
+      if (has_gap(rows, r)) std::copy_n(exact.row(r), n_classes(), result + r * n_classes());
+    }
+  });
 }
 
 State LinearDiscriminantAnalysis::fitted_state() const {

@@ -263,8 +263,8 @@ Matrix Gaussian::whiten(const DataView& x) const {
   const DataView rows = query_rows(x);
   const LinearMap& map =
       fitted_->whitening.get([&] { return LinearMap(principal_frame(parameters()).forward, mean()); });
-  return map.apply(rows, LinearMap::Precision::of_rows, [&](const DataView& block, double* result) {
-    const Matrix expected = map.apply(impute(block), LinearMap::Precision::full);
+  return map.apply(rows, Precision::of_rows, [&](const DataView& block, double* result) {
+    const Matrix expected = map.apply(impute(block), Precision::full);
     std::copy(expected.begin(), expected.end(), result);
   });
 }

@@ -31,7 +31,6 @@ class LinearMap {
   /// Maps any number of rows in parallel. Gaps are refused, unless there is a `mend` to call with
   /// each block that has some and its rows of the result.
   using Mend = std::function<void(const DataView& rows, double* result)>;
-  enum class Precision : std::uint8_t { full, of_rows };
   Matrix apply(const DataView& x, Precision precision, const Mend& mend = {}) const;
 
  private:

@@ -225,7 +225,11 @@ Moments Moments::from_state(const State& state, Index dims) {
 
 State merge_moment_states(const State& first, const State& second) {
   Moments moments = Moments::from_state(first);
-  moments.merge(Moments::from_state(second));
+  Moments other = Moments::from_state(second);
+  if (moments.form == Scatter::pooled && other.form == Scatter::full) other = other.reduced(Scatter::pooled);
+  if (moments.form == Scatter::full && other.form == Scatter::pooled)
+    moments = moments.reduced(Scatter::pooled);
+  moments.merge(other);
   return moments.state();
 }
 

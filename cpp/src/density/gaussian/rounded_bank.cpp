@@ -26,12 +26,12 @@ RoundedBank::RoundedBank(const GaussianBank& bank) {
   if (!frame_.is_in_range()) return;
   measure_errors(bank, scales);
   if (!(error_at(static_cast<double>(dims), longest_mean_ + std::sqrt(dims)) <= kHopelessError)) return;
-  means_.resize(bank.means_.size());
-  for (Index k = 0; k < bank.count(); ++k) {
-    for (Index j = 0; j < dims; ++j)
-      means_[k * dims + j] = static_cast<float>(bank.means_(k, j) - frame_.centre()[j]);
-  }
   factors_.assign(bank.factors_.begin(), bank.factors_.end());
+  means_.resize(bank.means_.size());
+  for (Index at = 0; at < bank.means_.size(); ++at) {
+    const double mean = bank.means_[at] - frame_.centre()[at % dims];
+    means_[at] = static_cast<float>(bank.has_matrices() ? mean : mean * factors_[at]);
+  }
 }
 
 // In the frame's units, let g be the usual length of a row of a whitening factor, and t a Gaussian's usual

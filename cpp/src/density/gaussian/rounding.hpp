@@ -20,6 +20,8 @@ inline constexpr double kHopelessError = 2e-3;
 /// With fewer columns, reading the rows takes longer than the arithmetic.
 inline constexpr Index kLeastRoundedColumns = 32;
 
+enum class Precision : std::uint8_t { full, of_rows };
+
 bool may_round(const DataView& rows);
 
 /// The place from which rows are measured before they are rounded, and a unit for each column.

@@ -134,7 +134,7 @@ const Whitener::Fitted& Whitener::fitted() const {
 }
 
 Matrix Whitener::transform(const DataView& x) const {
-  return fitted().forward.apply(query_rows(x), LinearMap::Precision::of_rows);
+  return fitted().forward.apply(query_rows(x), Precision::of_rows);
 }
 
 Matrix Whitener::inverse_transform(const DataView& whitened) const {
@@ -142,7 +142,7 @@ Matrix Whitener::inverse_transform(const DataView& whitened) const {
   require(!whitened.is_sparse(), "whitened rows must be dense");
   require(whitened.cols() == outputs, "X has ", whitened.cols(), " columns, but whitened rows have ",
           outputs);
-  return fitted_->backward.apply(whitened, LinearMap::Precision::full);
+  return fitted_->backward.apply(whitened, Precision::full);
 }
 
 std::shared_ptr<const RowMap> Whitener::row_map() const {

@@ -4,6 +4,7 @@
 #include "density/gaussian/bank.hpp"
 #include "density/gaussian/em/noise.hpp"
 #include "density/gaussian/moments.hpp"
+#include "density/gaussian/rounding.hpp"
 
 namespace patrec::mixture {
 
@@ -19,6 +20,8 @@ struct Components {
   std::optional<CovarianceType> named_type;
   /// Takes the weight that the Gaussians leave.
   std::optional<Noise> noise;
+  /// Of an E step.
+  Precision precision = Precision::full;
 
   Components() = default;
   /// Throws unless every covariance is positive definite.

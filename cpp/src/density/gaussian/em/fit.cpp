@@ -10,13 +10,15 @@ namespace {
 
 class GaussianClimber final : public em::Climber {
  public:
-  GaussianClimber(Data& data, const Update& update, Fit& fit) : data_(data), update_(update), fit_(fit) {}
+  GaussianClimber(Data& data, const Update& update, Fit& fit, Precision precision)
+      : data_(data), update_(update), fit_(fit), precision_(precision) {}
 
   double step() override { return *step_from(fit_.components, std::nullopt); }
   void mark_path(int point) override { path_[point] = *fit_.moments; }
   double path_stride() const override { return path().stride(); }
   std::optional<double> leap(double stride, double least) override {
-    return step_from(update_.maximise(path().at(stride), fit_.components), least);
+    Components ahead = update_.maximise(path().at(stride), fit_.components);
+    return step_from(ahead, least);
   }
 
   Index n_parameters() const override { return fit_.components.n_parameters(); }
@@ -26,7 +28,8 @@ class GaussianClimber final : public em::Climber {
  private:
   Extrapolation path() const { return {path_[0], path_[1], *fit_.moments, fit_.components.gaussians}; }
 
-  std::optional<double> step_from(const Components& from, std::optional<double> least_objective) {
+  std::optional<double> step_from(Components& from, std::optional<double> least_objective) {
+    from.precision = precision_;
     Expectation pass = data_.pass(from, update_.form());
     const bool chooses_rows = update_.needs_every_component() && from.count() > 1;
     const bool is_damped = update_.is_maximum_likelihood() && !pass.gaps.empty() &&
@@ -45,6 +48,7 @@ class GaussianClimber final : public em::Climber {
   Data& data_;
   const Update& update_;
   Fit& fit_;
+  Precision precision_;
   Moments path_[2];
 };
 
@@ -61,7 +65,9 @@ Vector Update::floor_by_default(GaussianParameters& gaussians) const {
 
 Fit run_em(Data& data, const Update& update, Fit start, const Stopping& stopping) {
   start.log_likelihoods.clear();
-  GaussianClimber climber(data, update, start);
+  // Float32 leaves noise of about 1e-7 in the objective. A tolerance of zero asks for a number of steps.
+  const bool is_fine = stopping.tol && *stopping.tol > 0 && *stopping.tol < 1e-5;
+  GaussianClimber climber(data, update, start, is_fine ? Precision::full : Precision::of_rows);
   em::Climb climb = em::climb(climber, stopping);
   start.objectives = std::move(climb.objectives);
   start.converged = climb.converged;

@@ -1,5 +1,6 @@
 #include "density/gaussian/em/pass.hpp"
 
+#include "density/gaussian/rounded_bank.hpp"
 #include "kernels/mixture.hpp"
 #include "kernels/outer_products.hpp"
 #include "model/pack.hpp"
@@ -12,6 +13,7 @@ namespace {
 // A responsibility below exp(-37), under 1e-16, changes no sum that it would be added to. Most are,
 // unless the components overlap heavily, and the M step skips them.
 constexpr double kNegligibleGap = 37;
+constexpr double kNegligibleRoundedGap = 20;
 constexpr double kSoftmaxCost = 30;
 // With fewer columns a row costs more to add alone than in a whole tile, by about this over their number.
 constexpr Index kBreakEvenDims = 14;
@@ -57,6 +59,10 @@ void lay_out_by_row(const double* tile, Index dims, Index rows, double* scratch)
   if (dims > kernels::kNarrowDims) kernels::mixture().tile_to_rows(tile, dims, rows, scratch);
 }
 
+bool rounds(const Components& components, const DataView& rows, Precision precision) {
+  return precision == Precision::of_rows && !components.noise && may_round(rows);
+}
+
 void score_noise(const Components& components, const TileScratch& tile) {
   if (components.noise) components.noise->score(tile.tile, tile.scores + components.count() * kTileRows);
 }
@@ -65,14 +71,20 @@ void score_noise(const Components& components, const TileScratch& tile) {
 void share_out(const Components& components, const DataView& rows, const TileScratch& tile, PassSums& sums) {
   pack_weights(rows, tile.weights);
   score_noise(components, tile);
+  const double reach =
+      rounds(components, rows, components.precision) ? kNegligibleRoundedGap : kNegligibleGap;
   sums.log_likelihood += kernels::mixture().softmax(tile.scores, components.count_with_noise(), rows.rows(),
-                                                    tile.weights, kNegligibleGap);
+                                                    tile.weights, reach);
 }
 
 void add_tile(const Components& components, const DataView& rows, const TileScratch& tile, double* scratch,
               PassSums& sums) {
-  components.bank.log_densities(tile.tile, rows.rows(), components.offsets.data(), tile.scores, kTileRows,
-                                tile.bank);
+  const double* offsets = components.offsets.data();
+  if (rounds(components, rows, components.precision)) {
+    RoundedBank::score(components.bank, offsets, nullptr, rows, scratch, tile.scores, kTileRows, tile.bank);
+  } else {
+    components.bank.log_densities(tile.tile, rows.rows(), offsets, tile.scores, kTileRows, tile.bank);
+  }
   share_out(components, rows, tile, sums);
   lay_out_by_row(tile.tile, components.dims(), rows.rows(), scratch);
   for (Index k = 0; k < components.count(); ++k) {
@@ -111,18 +123,24 @@ double row_cost(const Components& components) {
   return components.bank.row_cost() + kSoftmaxCost * static_cast<double>(components.count() + 1);
 }
 
-void score_tile(const Components& components, const DataView& rows, const TileScratch& scratch) {
-  score_rows(components.bank, components.offsets.data(), rows, scratch.tile, scratch.scores, kTileRows,
-             scratch.bank);
+void score_tile(const Components& components, const DataView& rows, const TileScratch& scratch,
+                Precision precision) {
+  const double* offsets = components.offsets.data();
+  if (rounds(components, rows, precision)) {
+    return RoundedBank::score(components.bank, offsets, nullptr, rows, scratch.tile, scratch.scores,
+                              kTileRows, scratch.bank);
+  }
+  score_rows(components.bank, offsets, rows, scratch.tile, scratch.scores, kTileRows, scratch.bank);
   score_noise(components, scratch);
 }
 
 void for_each_scored_tile(const Components& components, const DataView& x,
-                          FunctionRef<void(Index begin, Index count, const TileScratch& scratch)> use) {
+                          FunctionRef<void(Index begin, Index count, const TileScratch& scratch)> use,
+                          Precision precision) {
   WorkerScratch<> memory(TileScratch::size(components));
   parallel_blocks(x.rows(), kTileRows, row_cost(components), [&](Index begin, Index count, int worker) {
     const TileScratch scratch(components, memory[worker]);
-    score_tile(components, x.slice(begin, count), scratch);
+    score_tile(components, x.slice(begin, count), scratch, precision);
     use(begin, count, scratch);
   });
 }

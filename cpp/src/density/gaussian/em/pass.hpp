@@ -26,13 +26,16 @@ struct TileScratch {
 /// The rough operations that one row's responsibilities take.
 double row_cost(const Components& components);
 
-/// Packs at most kTileRows rows, and writes their joint log densities. Gaps are integrated out.
-void score_tile(const Components& components, const DataView& rows, const TileScratch& scratch);
+/// Packs at most kTileRows rows, and writes their joint log densities. Gaps are integrated out. Under
+/// `Precision::of_rows` they are fit only for responsibilities, and the packed rows are not kept.
+void score_tile(const Components& components, const DataView& rows, const TileScratch& scratch,
+                Precision precision = Precision::full);
 
 /// Calls `use(begin, count, scratch)` for each tile of `x`, in parallel, once its joint log
 /// densities are in the scratch.
 void for_each_scored_tile(const Components& components, const DataView& x,
-                          FunctionRef<void(Index begin, Index count, const TileScratch& scratch)> use);
+                          FunctionRef<void(Index begin, Index count, const TileScratch& scratch)> use,
+                          Precision precision = Precision::full);
 
 using em::rows_per_weight;
 
