@@ -1,0 +1,19 @@
+"""The least possible error
+
+Each class is shaded where the other is decided, so the shaded areas add up to the error. A cost moves the
+threshold, and rejection makes a band of it.
+"""
+
+import matplotlib.pyplot as plt
+
+import patrec
+from patrec import analysis, plot
+
+healthy, ill = patrec.Gaussian.from_parameters(0, 0.5), patrec.Gaussian.from_parameters(1.5, 0.5)
+test = patrec.BayesClassifier.from_densities({"healthy": healthy, "ill": ill}, priors=[0.7, 0.3])
+
+figure, axes = plt.subplots(1, 3, figsize=(10, 3.1), layout="constrained")
+plot.class_densities(test, ax=axes[0]).set_title(f"Bayes error {analysis.bayes_error(test).value:.1%}")
+plot.class_densities(test, loss={("ill", "healthy"): 5}, ax=axes[1]).set_title("A miss costs 5")
+plot.posteriors(test, reject_threshold=0.2, ax=axes[2]).set_title("Rejected below 80%")
+figure.savefig("analysis.png")
