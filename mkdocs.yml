@@ -7,6 +7,8 @@ validation:
   omitted_files: warn
   anchors: warn
 markdown_extensions: [tables, fenced_code]
+hooks: [scripts/docs_gallery.py]
+extra_css: [style.css]
 plugins:
   - search
   - mkdocstrings:
@@ -26,8 +28,12 @@ plugins:
             merge_init_into_class: true
             heading_level: 3
 nav:
-  - Which model: index.md
-  - Moving from scikit-learn: scikit-learn.md
+  - Start:
+      - Which model: index.md
+      - installation.md
+      - tutorial.md
+      - scikit-learn.md
+      - gallery.md
   - Decisions:
       - decisions.md
       - calibration.md
@@ -51,7 +57,6 @@ nav:
       - missing-values.md
       - large-data.md
       - analysis.md
-      - plots.md
       - model-file.md
   - Python reference: reference.md
   - cpp.md

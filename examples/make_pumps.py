@@ -1,6 +1,6 @@
 """Writes pumps.csv, the tutorial's table: made-up pumps, and whether each failed within the next year.
 
-    python examples/make_pumps.py
+python examples/make_pumps.py
 """
 
 import numpy as np
@@ -12,7 +12,9 @@ random = np.random.default_rng(0)
 maker = random.choice(["Arden", "Brook", "Corva"], COUNT, p=[0.5, 0.3, 0.2])
 fluid = random.choice(["water", "oil", "slurry"], COUNT, p=[0.55, 0.25, 0.2])
 age = random.gamma(3, 2, COUNT)
-wear = 0.15 * age * np.where(fluid == "slurry", 2, 1) + 0.6 * (maker == "Corva") + random.normal(0, 0.7, COUNT)
+wear = (
+    0.15 * age * np.where(fluid == "slurry", 2, 1) + 0.6 * (maker == "Corva") + random.normal(0, 0.7, COUNT)
+)
 fails = random.random(COUNT) < 1 / (1 + np.exp(-3.5 * (wear - 2.1)))
 pumps = pd.DataFrame(
     {

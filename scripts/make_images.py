@@ -1,6 +1,6 @@
 """Writes docs/images: the pictures of examples/gallery and of the tutorial.
 
-    python scripts/make_images.py [name ...]
+python scripts/make_images.py [name ...]
 """
 
 import contextlib

@@ -13,7 +13,10 @@ healthy, ill = patrec.Gaussian.from_parameters(0, 0.5), patrec.Gaussian.from_par
 test = patrec.BayesClassifier.from_densities({"healthy": healthy, "ill": ill}, priors=[0.7, 0.3])
 
 figure, axes = plt.subplots(1, 3, figsize=(10, 3.1), layout="constrained")
-plot.class_densities(test, ax=axes[0]).set_title(f"Bayes error {analysis.bayes_error(test).value:.1%}")
-plot.class_densities(test, loss={("ill", "healthy"): 5}, ax=axes[1]).set_title("A miss costs 5")
-plot.posteriors(test, reject_threshold=0.2, ax=axes[2]).set_title("Rejected below 80%")
+plot.class_densities(test, limits=(-2, 5), ax=axes[0])
+plot.class_densities(test, loss={("ill", "healthy"): 5}, limits=(-2, 5), ax=axes[1])
+plot.posteriors(test, reject_threshold=0.2, limits=(-2, 5), ax=axes[2])
+titles = [f"Bayes error {analysis.bayes_error(test).value:.1%}", "A miss costs 5", "Rejected below 80%"]
+for ax, title in zip(axes, titles, strict=True):
+    ax.set(title=title, xlabel="reading")
 figure.savefig("analysis.png")

@@ -1,6 +1,6 @@
 """What a few rows leave unsure
 
-From three rows the best single Gaussian is far too sure of itself. The Bayesian predictive is wider, and the
+From three rows the best single Gaussian is too sure of itself. The Bayesian predictive is wider, and the
 two meet as rows arrive.
 """
 

@@ -23,4 +23,5 @@ figure, axes = plt.subplots(1, 3, figsize=(10, 3.4), sharey=True, layout="constr
 for ax, (title, terms) in zip(axes, rules.items(), strict=True):
     plot.decision_regions(model, X, y, ax=ax, **terms).set_title(title)
     ax.label_outer()
+    ax.get_legend().set_visible(ax is axes[0])
 figure.savefig("decisions.png")

@@ -10,7 +10,11 @@ import numpy as np
 import patrec
 from patrec import plot
 
-laws = [([0, 0], [[2, 1.2], [1.2, 1]]), ([3, -0.5], [[0.5, -0.3], [-0.3, 1]]), ([-0.5, 3], [[1, 0], [0, 0.3]])]
+laws = [
+    ([0, 0], [[2, 1.2], [1.2, 1]]),
+    ([3, -0.5], [[0.5, -0.3], [-0.3, 1]]),
+    ([-0.5, 3], [[1, 0], [0, 0.3]]),
+]
 X = np.vstack([patrec.Gaussian.from_parameters(*law).sample(80, seed) for seed, law in enumerate(laws)])
 y = np.repeat(["A", "B", "C"], 80)
 models = {

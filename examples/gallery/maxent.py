@@ -1,6 +1,6 @@
 """More moments, more shape
 
-Two moments on an interval give a cut Gaussian. Four can show two modes, and eight their shapes.
+Two moments cannot show that there are two modes. Four can, and eight follow their shapes.
 """
 
 import matplotlib.pyplot as plt

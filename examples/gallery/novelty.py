@@ -1,7 +1,7 @@
 """A digit that was never seen
 
 The classifier has met no 4. Known digits have a typicality that is spread evenly from 0 to 1, so a cut at 5%
-loses about 5% of them, and most of the fours lie below it.
+loses about 5% of them, and the fours lie below it.
 """
 
 import matplotlib.pyplot as plt

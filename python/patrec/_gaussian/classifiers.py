@@ -61,6 +61,9 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
     means, over the total weight. The trace "own" equals ``BayesClassifier(Gaussian(shrinkage=s))``, and
     "pooled" tends to classify better when rows are scarce.
 
+    No class with a covariance of its own is narrower than the step in which a column was recorded: a variance
+    below a twelfth of that step's square is raised to it.
+
     **"auto"** tries diagonal and full covariances, shared and not, with shrinkage 1, 0.8, 0.5, 0.3, 0.1,
     0.03, 0.003 and 0. A diagonal shrunk all the way stands for the spherical structure, which would depend on
     units. The least Brier score over five folds wins, and held-out likelihood breaks a tie. Folds stop once

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from . import _space, _style
 from ._legend import add_legend
+from ._palette import colours
 
 # In nats. A narrower axis would draw rounding as if it were progress.
 _LEAST_RISE = 0.01
@@ -64,10 +65,12 @@ def bic(mixture: Any, *, ax: Axes | None = None) -> Axes:
         tables.setdefault(one["covariance_type"], {})[one["n_components"]] = value
 
     ax = _style.axes_or_new(ax)
-    entries: list[_style.Entry] = [
-        (ax.plot(list(table), list(table.values()), marker="o", markersize=3.5, gid=structure)[0], structure)
-        for structure, table in tables.items()
-    ]
+    entries: list[_style.Entry] = []
+    for (structure, table), colour in zip(tables.items(), colours(len(tables)), strict=True):
+        (line,) = ax.plot(
+            list(table), list(table.values()), "o-", markersize=3.5, color=colour, gid=structure
+        )
+        entries.append((line, structure))
     count, structure = mixture.n_components_, mixture.covariance_type_
     least = tables[structure].get(count, np.nan)
     ring = ax.scatter(count, least, s=130, facecolors="none", edgecolors=_style.ink(), zorder=3, gid="chosen")

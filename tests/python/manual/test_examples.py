@@ -157,6 +157,31 @@ def test_every_flexible_density_beats_one_gaussian_on_two_modes(run):
     assert len(run("densities", save_wine())["Gaussian"]) == 1
 
 
+def test_an_enrolled_stranger_is_recognised_until_it_is_removed(run):
+    lines = run("enrolment")
+    for name in ("known", "one of them, enrolled", "the known, beside it"):
+        recognised, _, refused = lines[name]
+        assert refused <= 5 < 90 <= recognised
+    assert min(lines["strangers"][2], lines["the same one, removed"][2]) > 90
+
+
+def test_enrolment_reads_embeddings_of_ones_own(run):
+    label = np.arange(300) % 6
+    np.savez("own.npz", X=np.random.default_rng(0).normal(10 * np.eye(6)[label]), label=label)
+    assert run("enrolment", "own.npz")["strangers"] == [0, 0, 100]
+    with pytest.raises(SystemExit, match="numpy.savez"):
+        run("enrolment", save_wine())
+
+
+@pytest.mark.parametrize("script", sorted(EXAMPLES.glob("gallery/*.py")), ids=lambda script: script.stem)
+def test_a_script_of_the_gallery_draws_the_picture_of_its_page(run, script):
+    page, docs = script.stem.replace("_", "-"), EXAMPLES.parent / "docs"
+    run(f"gallery/{script.stem}")
+    assert image.imread(f"{page}.png")[..., :3].std() > 0.05
+    assert (docs / "images" / f"{page}.png").is_file()
+    assert (docs / f"{page}.md").is_file()
+
+
 def test_a_table_from_a_spreadsheet_reads_like_a_clean_one(run):
     Path("clean.csv").write_text("id,hue\n" + "".join(f"{i},{i * i % 41}\n" for i in range(40)))
     text = "id, hue ,\r\n" + "".join(f"{i}, {i * i % 41},\r\n,,\r\n" for i in range(40))
