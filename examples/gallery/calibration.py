@@ -1,22 +1,23 @@
 """Claims against outcomes
 
-Naive Bayes is nearly sure of every digit, and wrong on one in ten. Calibrated, it is right about as often as
-it says, and the rows that it doubts are the ones to reject.
+Naive Bayes counts correlated columns as separate evidence, and so is far too sure. Calibrated, as it is by
+default, it is right about as often as it says. The rows that it doubts are then the ones to reject.
 """
 
 import matplotlib.pyplot as plt
-from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
+import numpy as np
 
 import patrec
 from patrec import plot
 
-X, new, y, truth = train_test_split(*load_digits(return_X_y=True), test_size=0.5, random_state=0)
+rng = np.random.default_rng(0)
+y = np.arange(10_000) % 2
+X = rng.normal(1.5 * y)[:, None] + rng.normal(0, 0.7, (10_000, 10))  # ten readings of one quantity
 models = {"by default": patrec.GaussianNB(), "calibration=None": patrec.GaussianNB(calibration=None)}
 for model in models.values():
-    model.fit(X, y)
+    model.fit(X[:2000], y[:2000])
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
-plot.reliability(models, new, truth, bins=5, ax=left)
-plot.error_reject_curve(models["by default"], new, truth, ax=right)
+plot.reliability(models, X[2000:], y[2000:], of_class=1, ax=left)
+plot.error_reject_curve(models["by default"], X[2000:], y[2000:], ax=right)
 figure.savefig("calibration.png")

@@ -256,15 +256,30 @@ def read_table(name):
     return frame.drop(columns="label"), frame["label"]
 
 
+def joint_of_smoothed_counts(X, y):
+    joint = np.log(y.value_counts(normalize=True).sort_index().to_numpy()) + np.zeros((len(X), 1))
+    for _, column in X.items():
+        counts = pd.crosstab(column, y).reindex(columns=np.unique(y), fill_value=0) + 1
+        joint += np.log(counts / counts.sum()).reindex(column).fillna(0).to_numpy()
+    return joint
+
+
+def test_codes_that_one_class_never_observes_equal_the_direct_sum():
+    rng = np.random.default_rng(0)
+    y = pd.Series(rng.integers(4, size=300))
+    X = pd.DataFrame((y.to_numpy()[:, None] + rng.poisson(0.7, (300, 5))) % 4).mask(
+        rng.random((300, 5)) < 0.1
+    )
+    X.loc[y == 2, [1, 3]] = np.nan
+    model = NaiveBayes(Categorical()).fit(X, y)
+    assert_allclose(model.predict_joint_log_proba(X), joint_of_smoothed_counts(X, y), atol=1e-11)
+
+
 def test_soybean_equals_the_direct_sum():
     X, y = read_table("soybean")
     assert X.isna().groupby(y).all().any(axis=None)
     model = NaiveBayes(Categorical()).fit(X, y)
-    joint = np.log(y.value_counts(normalize=True).sort_index().to_numpy()) + np.zeros((len(X), 1))
-    for _, column in X.items():
-        counts = pd.crosstab(column, y).reindex(columns=model.classes_, fill_value=0) + 1
-        joint += np.log(counts / counts.sum()).reindex(column).fillna(0).to_numpy()
-    assert_allclose(model.predict_joint_log_proba(X), joint, atol=1e-11)
+    assert_allclose(model.predict_joint_log_proba(X), joint_of_smoothed_counts(X, y), atol=1e-11)
     assert (model.predict(X) != y).sum() == 43
     # Smoothing every column over the seven categories of the widest costs six more.
     assert (NaiveBayes(Categorical(min_categories=7)).fit(X, y).predict(X) != y).sum() == 49

@@ -121,7 +121,7 @@ def test_bic_rings_the_least_of_the_lines(ax):
     assert_allclose(drawn(ax, "chosen")[0].get_offsets(), [[2, mixture.bic(X)]])
     assert_allclose(min(np.nanmin(line.get_ydata()) for line in ax.lines), mixture.bic(X))
     assert_allclose(drawn(ax, "full")[0].get_xydata()[0], [1, GaussianMixture(1).fit(X).bic(X)])
-    assert legend_of(ax)[-1] == "chosen: 2, spherical"
+    assert legend_of(ax)[-1] == "chosen: 2, EII"
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,16 @@ def test_the_default_bandwidth_suits_pixels_and_mixed_units(load, accuracy):
     assert ParzenClassifier().fit(x[::2], y[::2]).score(x[1::2], y[1::2]) >= accuracy
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_columns_that_tell_alike_keep_windows_in_proportion_to_their_deviations(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(240) % 4
+    x = rng.normal(rng.normal(size=(4, 8))[y]) * np.logspace(-2, 2, 8)
+    within = np.sqrt(np.mean([x[y == c].var(axis=0) for c in range(4)], axis=0))
+    multiples = ParzenClassifier().fit(x, y).bandwidth_ / within
+    assert_allclose(multiples, multiples[0])
+
+
 def test_a_scale_that_wins_by_chance_does_not_replace_the_deviations():
     x, y, _, _ = split("vowel")
     within = np.sqrt(np.mean([x[y == c].var(axis=0) for c in np.unique(y)], axis=0))
