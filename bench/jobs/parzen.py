@@ -108,7 +108,7 @@ def beside_binning_in_one_column() -> Iterator[Row]:
 @job("parzen-plane")
 def beside_binning_in_two_columns() -> Iterator[Row]:
     yield _binned_row(100_000, 2, 256, 1)
-    yield _binned_row(1_000_000, 2, 512, 1)
+    yield _binned_row(1_000_000, 2, 256, 1)
 
 
 @job("parzen-default")

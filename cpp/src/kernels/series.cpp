@@ -22,6 +22,63 @@ PATREC_INLINE V from_anchor(const double* values, Index from, Index count, doubl
   return load_or(values, from, count, anchor) - splat<V>(anchor);
 }
 
+SeriesEnds ends(const double* values, Index count) {
+  V low = splat<V>(values[0]);
+  V high = low;
+  for (Index i = 0; i < count; i += kWidth) {
+    const V next = load_or(values, i, count, values[0]);
+    low = min(low, next);
+    high = max(high, next);
+  }
+  return {min_of(low), max_of(high)};
+}
+
+/// Adds the powers of one variable to the two rows of a box.
+PATREC_INLINE void tally_powers(double variable, V weight, double* sums) {
+  // Bit b of each lane's number, which says whether its power has the factor u^(2^b).
+  static constexpr double kLaneBits[][8] = {
+      {0, 1, 0, 1, 0, 1, 0, 1}, {0, 0, 1, 1, 0, 0, 1, 1}, {0, 0, 0, 0, 1, 1, 1, 1}};
+  // Adding one of these rounds to a multiple of 2^-26, or of 2^-53.
+  const V coarse_rounder = splat<V>(0x1.8p26);
+  const V fine_rounder = splat<V>(0x1.8p-1);
+  V factor = splat<V>(variable);
+  V powers = splat<V>(1);
+  PATREC_UNROLL
+  for (int b = 0; b < (kWidth == 8 ? 3 : 2); ++b) {
+    const V bit = load_wide(kLaneBits[b]);
+    powers = select(bit == splat<V>(0), powers, b == 0 ? factor : powers * factor);
+    factor *= factor;
+  }
+  PATREC_UNROLL
+  for (int v = 0; v < kRowVectors; ++v, sums += kWidth) {
+    const V coarse = (powers + coarse_rounder) - coarse_rounder;
+    const V fine = ((powers - coarse) + fine_rounder) - fine_rounder;
+    store(sums, fma(coarse, weight, load_wide(sums)));
+    store(sums + kTerms, fma(fine, weight, load_wide(sums + kTerms)));
+    powers *= factor;
+  }
+}
+
+void tally(const SeriesPoints& points, const SeriesBoxes& boxes, double* sums) {
+  // In one loop, a point's chain of steps would be too long for the processor to overlap it with the next.
+  constexpr Index kBatch = 128;
+  double variables[kBatch];
+  double* own_sums[kBatch];
+  for (Index first = 0; first < points.count; first += kBatch) {
+    const Index count = lesser(kBatch, points.count - first);
+    for (Index i = 0; i < count; ++i) {
+      const double value = points.along[first + i];
+      const auto box = static_cast<Index>(boxes.scale * value - boxes.first);
+      const SeriesFrame& frame = boxes.frames[box];
+      variables[i] = (value - frame.anchor_along) * frame.scale_along + frame.offset_along;
+      own_sums[i] = sums + 2 * kTerms * box;
+    }
+    const double* weights = points.weights;
+    for (Index i = 0; i < count; ++i)
+      tally_powers(variables[i], splat<V>(weights == nullptr ? 1.0 : weights[first + i]), own_sums[i]);
+  }
+}
+
 void line_moments(const SeriesPoints& points, const SeriesFrame& frame, Index terms, double* out) {
   constexpr int kVectors = 4;
   V sums[kMostPowers];
@@ -154,6 +211,6 @@ double evaluate(const double* block, Index rows, const SeriesFrame& frame, doubl
 
 }  // namespace
 
-const SeriesKernels series_table = {line_moments, plane_moments, sum_products, evaluate};
+const SeriesKernels series_table = {ends, tally, line_moments, plane_moments, sum_products, evaluate};
 
 }  // namespace patrec::kernels::PATREC_ISA

@@ -36,6 +36,47 @@ TEST(moments_on_a_line_equal_direct_sums) {
   }
 }
 
+TEST(the_ends_are_found_in_every_place) {
+  patrec::Random random(5);
+  for (const Index count : kRowCounts) {
+    for (Index place = 0; place < count; ++place) {
+      auto values = uniform_values(random, count, 1, 2);
+      values[place] = 0.5;
+      CHECK(patrec::kernels::series().ends(values.data(), count).low == 0.5);
+      values[place] = 3;
+      CHECK(patrec::kernels::series().ends(values.data(), count).high == 3);
+    }
+  }
+}
+
+TEST(a_tally_equals_direct_sums_and_does_not_round) {
+  // Three boxes, each 2 wide, from 10 on.
+  const patrec::kernels::SeriesFrame frames[] = {
+      {0, 11, 0, 0, 0, 0, 1}, {0, 13.25, 0, 0.25, 0, 0, 1}, {0, 15, 0, 0, 0, 0, 1}};
+  const patrec::kernels::SeriesBoxes boxes{0.5, 5, frames};
+  patrec::Random random(6);
+  for (const Index count : kRowCounts) {
+    const auto values = uniform_values(random, count, 10, 16);
+    const std::vector<double> reversed(values.rbegin(), values.rend());
+    const std::vector<double> weights(count, 3);
+    std::vector<double> weighted(6 * kSeriesTerms);
+    std::vector<double> repeated(weighted.size());
+    patrec::kernels::series().tally({nullptr, values.data(), weights.data(), count}, boxes, weighted.data());
+    for (int copy = 0; copy < 3; ++copy)
+      patrec::kernels::series().tally({nullptr, reversed.data(), nullptr, count}, boxes, repeated.data());
+    CHECK(weighted == repeated);
+    for (Index at = 0; at < 3 * kSeriesTerms; ++at) {
+      const Index box = at / kSeriesTerms;
+      double sum = 0;
+      for (const double value : values) {
+        const double variable = value - static_cast<double>(11 + 2 * box);
+        sum += std::abs(variable) < 1 ? 3 * std::pow(variable, at % kSeriesTerms) : 0;
+      }
+      CHECK_NEAR(weighted[at + box * kSeriesTerms] + weighted[at + (box + 1) * kSeriesTerms], sum, 1e-13);
+    }
+  }
+}
+
 TEST(moments_in_a_plane_equal_direct_sums) {
   patrec::Random random(2);
   for (const Index count : kRowCounts) {

@@ -1,6 +1,8 @@
 #include "density/parzen/distinct_rows.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -8,26 +10,42 @@
 #include "model/pack.hpp"
 #include "model/weight_unit.hpp"
 #include "neighbors/column_map.hpp"
+#include "runtime/fail.hpp"
 #include "runtime/huge_pages.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec {
 namespace {
 
+constexpr Index kColumnBlock = 16 * kTileRows;
+
+double finite_cell(const DataView& x, Index row, Index col) {
+  const double value = x.at(row, col);
+  // Packing names the cell in its error.
+  if (!std::isfinite(value)) copy_rows(x.slice(row, 1), Missing::reject);
+  return value;
+}
+
 /// Sorts by the first column, and then each run of equal values by the next.
-std::vector<KeyedRow> lexicographic_order(const Matrix& rows) {
+Buffer<KeyedRow> lexicographic_order(const DataView& rows) {
   struct Ties {
     Index begin;
     Index end;
     Index col;
   };
-  std::vector<KeyedRow> keys(rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i) keys[i].row = i;
+  Buffer<KeyedRow> keys(rows.rows());
+  prefer_huge_pages(keys.data(), rows.rows() * Index{sizeof(KeyedRow)});
+  const DataView first_column = rows.select_columns({0});
+  parallel_blocks(rows.rows(), kColumnBlock, 10, [&](Index begin, Index count, int) {
+    std::array<double, kColumnBlock> values{};
+    copy_column(first_column.slice(begin, count), values.data());
+    for (Index i = 0; i < count; ++i) keys[begin + i] = {values[i], begin + i};
+  });
   Index work = 0;
   for (std::vector<Ties> open{{0, rows.rows(), 0}}; !open.empty();) {
     const auto [begin, end, col] = open.back();
     open.pop_back();
-    for (Index i = begin; i < end; ++i) keys[i].value = rows(keys[i].row, col);
+    for (Index i = begin; i < end && col > 0; ++i) keys[i].value = finite_cell(rows, keys[i].row, col);
     sort_by_value(Span<KeyedRow>(keys.data() + begin, end - begin));
     for (Index first = begin, last = begin + 1; first < end && col + 1 < rows.cols(); first = last++) {
       while (last < end && keys[last].value == keys[first].value) ++last;
@@ -52,9 +70,7 @@ Vector large_vector(Index size, double value) {
 /// Without weights to carry along, the values of one column are sorted where they lie.
 DistinctRows distinct_values(const DataView& x) {
   Vector values = large_vector(x.rows(), 0);
-  parallel_blocks(x.rows(), 64 * kTileRows, 4, [&](Index begin, Index count, int) {
-    pack_rows(x.slice(begin, count), nullptr, &values[begin], 1, Missing::reject);
-  });
+  copy_column(x, values.data());
   sort_by_value(values);
   Vector weights = large_vector(x.rows(), 1);
   Index last =
@@ -75,18 +91,30 @@ DistinctRows distinct_values(const DataView& x) {
 
 }  // namespace
 
+void copy_column(const DataView& column, double* out) {
+  parallel_blocks(column.rows(), kColumnBlock, 4, [&](Index begin, Index count, int) {
+    // A whole tile of one column is its values in a row, and is packed by vectors.
+    for (; count >= kTileRows; begin += kTileRows, count -= kTileRows)
+      pack_tile(column.slice(begin, kTileRows), nullptr, out + begin, Missing::reject);
+    pack_rows(column.slice(begin, count), nullptr, out + begin, 1, Missing::reject);
+  });
+}
+
 DistinctRows DistinctRows::of(const DataView& x, Span<const std::int32_t> groups) {
+  require(!x.is_sparse(), "this model needs dense data; convert the sparse X with X.toarray()");
   if (x.cols() == 1 && !x.is_weighted() && groups.empty()) return distinct_values(x);
   std::vector<std::int32_t> own_groups;
-  const Matrix all = copy_rows(x, Missing::reject);
   const Index cols = x.cols();
-  const std::vector<KeyedRow> order = lexicographic_order(all);
-  Vector values = large_vector(all.size(), 0);
+  const Buffer<KeyedRow> order = lexicographic_order(x);
+  Vector values = large_vector(x.rows() * cols, 0);
   parallel_blocks(x.rows(), 1024, 20.0 * static_cast<double>(cols), [&](Index begin, Index count, int) {
-    for (Index i = begin; i < begin + count; ++i) std::copy_n(&all(order[i].row, 0), cols, &values[i * cols]);
+    std::vector<Index> rows(count);
+    for (Index i = 0; i < count; ++i) rows[i] = order[begin + i].row;
+    pack_rows(x.select_rows(std::move(rows)), nullptr, &values[begin * cols], cols, Missing::reject);
   });
   Vector weights;
   weights.reserve(x.rows());
+  prefer_huge_pages(weights.data(), x.rows() * Index{sizeof(double)});
   for (Index i = 0; i < x.rows(); ++i) {
     const double* row = &values[i * cols];
     const Index kept = length(weights);

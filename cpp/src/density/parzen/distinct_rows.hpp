@@ -25,4 +25,7 @@ struct DistinctRows {
   Index find(const double* row) const;
 };
 
+/// Writes the values of a table of one column. Throws at NaN and infinity.
+void copy_column(const DataView& column, double* out);
+
 }  // namespace patrec

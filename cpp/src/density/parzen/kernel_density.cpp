@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -49,8 +50,8 @@ const WindowSums& KernelDensity::sums() const {
   return *sums_;
 }
 
-const Matrix& KernelDensity::rows() const { return sums().data.rows; }
-const Vector& KernelDensity::weights() const { return sums().data.weights; }
+const Matrix& KernelDensity::rows() const { return sums().data().rows; }
+const Vector& KernelDensity::weights() const { return sums().data().weights; }
 const Bandwidth& KernelDensity::bandwidth() const { return sums().bandwidth; }
 const Vector& KernelDensity::local_factors() const { return sums().local_factors; }
 
@@ -60,12 +61,14 @@ void KernelDensity::fit_rows(const DataView& x, const FitContext& context) {
     const Matrix places = copy_rows(x, Missing::reject);
     for (Index r = 0; r < x.rows(); ++r) sphere::require_place(places.row(r), x, r);
   }
-  DistinctRows data = DistinctRows::of(x);
-  Bandwidth bandwidth = options_.bandwidth;
-  if (shared_bandwidth_) {
-    bandwidth = *std::exchange(shared_bandwidth_, {});
-  } else if (std::holds_alternative<BandwidthRule>(bandwidth)) {
-    ChosenBandwidth chosen = density_bandwidth(options_, data, x, context);
+  const bool is_chosen_here = !shared_bandwidth_ && std::holds_alternative<BandwidthRule>(options_.bandwidth);
+  // Rounded values merge into far fewer, which repays their sort.
+  const bool defers_sort = x.cols() == 1 && !x.is_weighted() && !is_chosen_here && context.step(0) == 0;
+  const auto rows = defers_sort ? std::make_shared<const KeptRows>(x)
+                                : std::make_shared<const KeptRows>(DistinctRows::of(x));
+  Bandwidth bandwidth = std::exchange(shared_bandwidth_, {}).value_or(options_.bandwidth);
+  if (is_chosen_here) {
+    ChosenBandwidth chosen = density_bandwidth(options_, rows->distinct(), x, context);
     for (std::string& note : chosen.notes) add_note(Note::Kind::adjusted, std::move(note));
     bandwidth = std::move(chosen.bandwidth);
   }
@@ -73,17 +76,16 @@ void KernelDensity::fit_rows(const DataView& x, const FitContext& context) {
   if (options_.adaptive) {
     Options relative = options_;
     relative.atol = 0;
-    WindowSums pilot(relative, std::move(data), bandwidth, {});
-    factors = abramson_factors(pilot.score(pilot.data.rows, false), pilot.data);
-    data = std::move(pilot.data);
+    const WindowSums pilot(relative, rows, bandwidth, {});
+    factors = abramson_factors(pilot.score(pilot.data().rows, false), pilot.data());
   }
-  sums_ =
-      std::make_shared<const WindowSums>(options_, std::move(data), std::move(bandwidth), std::move(factors));
+  sums_ = std::make_shared<const WindowSums>(options_, rows, std::move(bandwidth), std::move(factors),
+                                             holds_floats(x));
 }
 
 std::vector<Index> KernelDensity::ignored_columns() const {
   std::vector<Index> ignored;
-  for (Index col = 0; col < sums().data.rows.cols(); ++col) {
+  for (Index col = 0; col < sums().kept->view().cols(); ++col) {
     if (sums().window.ignores(col)) ignored.push_back(col);
   }
   return ignored;
@@ -98,7 +100,7 @@ void KernelDensity::score_block(const DataView& rows, double* out, double* scrat
 LeaveOut KernelDensity::leaves_out() const {
   // A row has helped to scale the columns, which flatters it where the rows are few for their width.
   const bool is_flattered =
-      std::holds_alternative<BandwidthRule>(options_.bandwidth) && sums().data.size() < 4 * n_features();
+      std::holds_alternative<BandwidthRule>(options_.bandwidth) && sums().data().size() < 4 * n_features();
   return is_flattered ? LeaveOut::never : LeaveOut::with_equal_rows;
 }
 
@@ -110,8 +112,8 @@ Matrix KernelDensity::draw(Index n_samples, std::uint64_t random_state) const {
   constexpr Index kBlock = 1024;
   const WindowSums& model = sums();
   const Index cols = n_features();
-  Vector cumulative(model.data.weights.size());
-  std::partial_sum(model.data.weights.begin(), model.data.weights.end(), cumulative.begin());
+  Vector cumulative(model.data().weights.size());
+  std::partial_sum(model.data().weights.begin(), model.data().weights.end(), cumulative.begin());
   Matrix samples(n_samples, cols);
   WorkerScratch<> scratch(cols);
   parallel_blocks(n_samples, kBlock, 50.0 * static_cast<double>(cols + 2),
@@ -120,7 +122,7 @@ Matrix KernelDensity::draw(Index n_samples, std::uint64_t random_state) const {
                     for (Index i = begin; i < begin + count; ++i) {
                       const Index source = random.pick(cumulative);
                       const double factor = model.local_factors.empty() ? 1.0 : model.local_factors[source];
-                      std::copy_n(model.data.rows.row(source), cols, samples.row(i));
+                      std::copy_n(model.data().rows.row(source), cols, samples.row(i));
                       model.window.displace(samples.row(i), factor, random, scratch[worker]);
                       model.reflection.fold(samples.row(i));
                     }
@@ -158,8 +160,11 @@ void KernelDensity::restore_fitted(const State& fitted) {
       fail("a local factor of ", factor, " is out of range");
     }
   }
-  sums_ =
-      std::make_shared<const WindowSums>(options_, std::move(data), std::move(bandwidth), std::move(factors));
+  const bool are_floats = std::all_of(data.rows.begin(), data.rows.end(), [](double value) {
+    return std::abs(value) <= std::numeric_limits<float>::max() && static_cast<float>(value) == value;
+  });
+  sums_ = std::make_shared<const WindowSums>(options_, std::make_shared<const KeptRows>(std::move(data)),
+                                             std::move(bandwidth), std::move(factors), are_floats);
 }
 
 }  // namespace patrec

@@ -45,7 +45,7 @@ Matrix rows_in(const Matrix& rows, const std::vector<Index>& columns) {
 Vector weights_given(const KernelDensityOptions& options, const WindowSums& sums,
                      const std::vector<Index>& columns, Vector values) {
   const Index cols = length(columns);
-  const Matrix given = rows_in(sums.data.rows, columns);
+  const Matrix given = rows_in(sums.data().rows, columns);
   const Window window(options, bandwidth_in(sums.bandwidth, columns), values);
   const Reflection reflection(bounds_in(options.bounds, columns), cols, window,
                               widest_factor(sums.local_factors));
@@ -62,7 +62,7 @@ Vector weights_given(const KernelDensityOptions& options, const WindowSums& sums
             const double squared = window.squared_distance(values.data(), given.row(i), scratch[worker]);
             if (shape.has_edge() && squared >= radius * radius * (1 + kernels::kEdgeTolerance)) continue;
             const double log_height =
-                std::log(sums.data.weights[i]) - static_cast<double>(shape.dimensions()) * std::log(factor);
+                std::log(sums.data().weights[i]) - static_cast<double>(shape.dimensions()) * std::log(factor);
             logs[i] = log_of_sum(logs[i], log_height + shape.log_scale(squared, radius));
           }
         });
@@ -133,8 +133,8 @@ KernelDensity KernelDensity::over_columns(const std::vector<Index>& columns, con
   part.set_columns(std::move(names));
   part.begin_fit(cols);
   part.set_context(context().select_columns(columns));
-  part.sums_ = std::make_shared<const WindowSums>(options, std::move(data), std::move(part_bandwidth),
-                                                  std::move(factors));
+  part.sums_ = std::make_shared<const WindowSums>(options, std::make_shared<const KeptRows>(std::move(data)),
+                                                  std::move(part_bandwidth), std::move(factors));
   return part;
 }
 

@@ -11,9 +11,9 @@ namespace {
 class WindowLaw final : public ColumnLaw {
  public:
   WindowLaw(const WindowSums& sums, Interval bounds)
-      : line_(sums.line()), bounds_(bounds), rows_(sums.data.size()) {
-    body_ = {std::max(sums.data.rows[0] - line_.reach(), bounds.low),
-             std::min(sums.data.rows[rows_ - 1] + line_.reach(), bounds.high)};
+      : line_(sums.line()), bounds_(bounds), rows_(sums.data().size()) {
+    body_ = {std::max(sums.data().rows[0] - line_.reach(), bounds.low),
+             std::min(sums.data().rows[rows_ - 1] + line_.reach(), bounds.high)};
     support_ = sums.window.shape().has_edge() ? body_ : bounds;
   }
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special, stats
+from scipy import stats
 
 from patrec import KernelDensity, ParzenClassifier
 from support.windows import KERNELS, NORM_ORDERS
@@ -44,14 +44,18 @@ def test_weights_count_as_rows_and_shares_do_not_shrink_the_sample(rule):
     assert_allclose(model.fit(rows, sample_weight=np.full(200, 1 / 200)).bandwidth_, plain)
 
 
-def test_cv_maximises_the_leave_one_out_likelihood():
-    rng = np.random.default_rng(4)
-    x = np.r_[rng.normal(size=150), 0.1 * rng.normal(size=150) + 4]
+@pytest.mark.parametrize("law", ["uniform", "normal"])
+def test_cv_maximises_the_leave_one_out_likelihood_with_a_floor_under_each_row(law):
+    draw = getattr(np.random.default_rng(4), law)
+    x = np.r_[draw(size=150), 0.1 * draw(size=150) + 4]
     squared = (x[:, None] - x) ** 2 + np.diag(np.full(300, np.inf))
-    widths = np.geomspace(0.03, 1, 200)
-    scores = [special.logsumexp(-0.5 * squared / h**2, axis=1).mean() - np.log(h) for h in widths]
+    widths = np.geomspace(0.003, 1, 200)
+    scores = np.log(np.array([np.exp(-0.5 * squared / h**2).sum(axis=1) / h for h in widths]) + 1e-300)
+    floors = -6 - np.log(np.maximum(widths[:, None], np.sqrt(squared.min(axis=1))))
     chosen = KernelDensity(bandwidth="cv").fit(x[:, None]).bandwidth_
-    assert chosen == pytest.approx(widths[np.argmax(scores)], rel=0.03)
+    assert chosen == pytest.approx(widths[np.maximum(scores, floors).mean(axis=1).argmax()], rel=0.03)
+    # Without lone rows, the floor changes nothing.
+    assert law == "normal" or chosen == pytest.approx(widths[scores.mean(axis=1).argmax()], rel=0.03)
 
 
 def test_cv_on_thinned_rows_is_near_the_best_for_a_normal():

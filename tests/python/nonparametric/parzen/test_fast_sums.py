@@ -46,6 +46,19 @@ def test_sums_are_exact_in_the_body_and_the_tails(law, columns, form):
     assert_exact(model.score_samples(queries), direct_log_density(queries, rows, bandwidth, weights=weights))
 
 
+@pytest.mark.parametrize("law", ["normal", "uniform", "log-normal", "rounded", "spike"])
+@pytest.mark.parametrize("offset", [0, -1e9])
+def test_many_unsorted_rows_are_exact_in_every_void_and_survive_a_file(law, offset):
+    rng = np.random.default_rng(len(law))
+    rows = np.r_[LAWS[law](rng, (40000, 1)), [[-7], [-7], [-8.5]]] + offset
+    queries = np.r_[queries_around(rows, 0.08, rng, 40), np.linspace(-10, -3, 40)[:, None] + offset]
+    model = KernelDensity(0.08).fit(rows)
+    scores = model.score_samples(queries)
+    assert_exact(scores, direct_log_density(queries, rows, 0.08))
+    assert_array_equal(pickle.loads(pickle.dumps(model)).score_samples(queries), scores)
+    assert_array_equal(model.rows_[:, 0], np.unique(rows))
+
+
 @pytest.mark.parametrize("width", [1e-9, 1e-3, 40, 1e12])
 @pytest.mark.parametrize("columns", [1, 2])
 def test_any_width_is_exact(width, columns):
@@ -135,6 +148,7 @@ def test_float32_rows_in_many_columns_stay_near_float64(width, fault):
         rows[300:] = rows[:330] + 0.1 * width * rng.normal(size=(330, 70))
     rows, weights = rows.astype(np.float32), rng.lognormal(0, 2, 600)
     queries = rows[np.r_[5, 590:630]]
-    scores = KernelDensity(width).fit(rows[:600], sample_weight=weights).score_samples(queries)
+    model = KernelDensity(width).fit(rows[:600], sample_weight=weights)
     expected = direct_log_density(queries.astype(float), rows[:600].astype(float), width, weights=weights)
-    assert_allclose(scores, expected, rtol=1e-14, atol=1e-4)
+    assert_allclose(model.score_samples(queries), expected, rtol=1e-14, atol=1e-4)
+    assert_allclose(model.score_samples(queries.astype(float)), expected, rtol=1e-14, atol=1e-10)

@@ -113,6 +113,11 @@ def test_a_rounded_column_has_no_spikes(rule, columns, step):
     assert step / 2 * (1 - 1e-9) <= np.ravel(widths_of(KernelDensity(rule).fit(x)))[0] < 1.5 * step
 
 
+def test_flags_do_not_narrow_the_windows_of_the_other_columns():
+    x = np.c_[rng(2).normal(size=(2000, 2)), np.repeat(rng(3).integers(2, size=(2000, 1)), 8, axis=1)]
+    assert_allclose(widths_of(KernelDensity("cv").fit(x))[:2], 1000 ** (-1 / 6), rtol=0.35)
+
+
 @pytest.mark.parametrize("columns", [1, 2])
 def test_large_weights_and_a_shared_value_do_not_pass_for_spikes(columns):
     x = rng(3).normal(size=(500, columns))

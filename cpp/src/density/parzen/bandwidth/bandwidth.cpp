@@ -93,7 +93,7 @@ Bandwidth for_kernel(const KernelDensityOptions& options, Bandwidth deviations, 
 }
 
 ChosenBandwidth angle_for(const KernelDensityOptions& options, Span<const DistinctRows> classes) {
-  const std::optional<Bandwidth> angle = best_bandwidth(options, classes, {1.0});
+  const std::optional<Bandwidth> angle = best_bandwidth(options, classes, {1.0}, {});
   if (!angle) return {1.0, {"leave-one-out needs two distinct rows in a class, so the bandwidth is 1"}};
   return {std::max(std::get<double>(*angle), 1e-12), {}};
 }
@@ -127,7 +127,7 @@ ChosenBandwidth density_bandwidth(const KernelDensityOptions& options, const Dis
   std::optional<Bandwidth> chosen;
   if (rule == BandwidthRule::cv || length(varied) > 2) {
     const bool slants = rule == BandwidthRule::automatic && may_slant(options);
-    chosen = best_bandwidth(options, {&data, 1}, window_shapes({&data, 1}, deviations, least, slants));
+    chosen = best_bandwidth(options, {&data, 1}, window_shapes({&data, 1}, deviations, least, slants), least);
   } else if (!varied.empty()) {
     chosen =
         for_kernel(options, plug_in(data, varied, std::get<Vector>(reference), context, !may_slant(options)),
@@ -165,7 +165,7 @@ ChosenBandwidth classifier_bandwidth(const KernelDensityOptions& options, const 
     for (Index j = 0; j < x.cols(); ++j) ranges[j] = deviations[j] > 0 ? context.range(j) : 0;
     shapes.insert(shapes.begin() + 1, std::move(ranges));
   }
-  const std::optional<Bandwidth> chosen = best_bandwidth(options, classes, shapes);
+  const std::optional<Bandwidth> chosen = best_bandwidth(options, classes, shapes, least);
   if (!chosen) result.notes.emplace_back(kNoLeaveOneOut);
   result.bandwidth = no_narrower(
       options, chosen.value_or(for_kernel(options, deviations, count_positive(deviations))), least);

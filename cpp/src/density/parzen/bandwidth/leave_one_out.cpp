@@ -56,8 +56,12 @@ double posterior_score(const Vector& log_joint, Index truth) {
 
 }  // namespace
 
-LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Window& window, bool keeps_equal_rows)
+LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Window& window, bool keeps_equal_rows,
+                         const Vector& least_radii)
     : shape_(window.shape()), deviation_(shape_.deviation()), log_volume_(window.log_volume()) {
+  for (const double radius : least_radii) {
+    if (radius > 0) log_least_radii_.push_back(std::log(radius));
+  }
   double n_rows = 0;
   double observations = 0;
   double total_weight = 0;
@@ -216,13 +220,19 @@ Vector LeaveOneOut::equal_weights(const Query& query, const double* squared_dist
   return equal;
 }
 
+double LeaveOneOut::log_volume(double radius) const {
+  const double log_radius = std::log(radius);
+  double total = log_volume_ + static_cast<double>(shape_.dimensions()) * log_radius;
+  for (const double least : log_least_radii_) total += std::max(least - log_radius, 0.0);
+  return total;
+}
+
 /// A row scores no less than a share of what one window, wide enough to reach its nearest row, would give it.
 /// That bounds what a wild row can cost, so that it cannot widen every window.
 double LeaveOneOut::density_score(double log_sum, double nearest, double radius) const {
   const auto d = static_cast<double>(shape_.dimensions());
   const double reaching = std::max(radius, std::sqrt(nearest / d) / deviation_);
-  const double least = log_mean_weight_ + kLogLeastShare - d * (1 + std::log(reaching));
-  return std::max(log_sum - d * std::log(radius), least) - log_volume_;
+  return std::max(log_sum - log_volume(radius), log_mean_weight_ + kLogLeastShare - d - log_volume(reaching));
 }
 
 void LeaveOneOut::score_query(const Query& query, double* squared_distances, const Vector& radii,

@@ -17,8 +17,10 @@ class LeaveOneOut {
   };
 
   /// No class is empty. Radii are in the window's coordinates. A row is left out with all that equal it,
-  /// unless `keeps_equal_rows`; then only one observation is.
-  LeaveOneOut(Span<const DistinctRows> classes, const Window& window, bool keeps_equal_rows);
+  /// unless `keeps_equal_rows`; then only one observation is. Below each of `least_radii` the window stops
+  /// narrowing in one column.
+  LeaveOneOut(Span<const DistinctRows> classes, const Window& window, bool keeps_equal_rows,
+              const Vector& least_radii);
 
   /// False if no class has a row besides the one that is left out.
   bool is_possible() const { return !queries_.empty(); }
@@ -41,6 +43,7 @@ class LeaveOneOut {
   Matrix scores(const Vector& radii) const;
   void score_query(const Query& query, double* squared_distances, const Vector& radii, double* out) const;
   Vector equal_weights(const Query& query, const double* squared_distances) const;
+  double log_volume(double radius) const;
   double density_score(double log_sum, double nearest, double radius) const;
   Index n_classes() const { return length(class_begin_) - 1; }
 
@@ -53,6 +56,7 @@ class LeaveOneOut {
   std::vector<Index> class_begin_{0};
   std::vector<Query> queries_;
   double log_volume_;
+  Vector log_least_radii_;
   double kept_share_ = 1;
   double log_mean_weight_ = 0;
   /// The weight of one observation, if equal rows are kept, and otherwise infinite.

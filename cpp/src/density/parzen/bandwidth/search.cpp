@@ -104,14 +104,19 @@ std::vector<Bandwidth> window_shapes(Span<const DistinctRows> classes, const Vec
 }
 
 std::optional<Bandwidth> best_bandwidth(const KernelDensityOptions& options, Span<const DistinctRows> classes,
-                                        const std::vector<Bandwidth>& shapes) {
-  // A density's likelihood has no bound if equal rows count for each other, but posteriors have.
-  const bool keeps_equal_rows = classes.size() > 1 && are_equal_by_chance(classes);
+                                        const std::vector<Bandwidth>& shapes, const Vector& least) {
+  // If equal rows count for each other, a likelihood has a bound only where every width has; posteriors
+  // always do.
+  const bool is_bounded =
+      count_positive(least) > 0 && count_positive(least) >= count_positive(column_widths(shapes[0]));
+  const bool keeps_equal_rows = (classes.size() > 1 || is_bounded) && are_equal_by_chance(classes);
   std::optional<Bandwidth> chosen;
   LeaveOneOut::Choice best{};
   for (const Bandwidth& shape : shapes) {
     const Window window(options, shape, classes[0].medians());
-    const LeaveOneOut leave_one_out(classes, window, keeps_equal_rows);
+    Vector least_radii = shortfalls(window, least);
+    for (double& radius : least_radii) radius *= window.radius();
+    const LeaveOneOut leave_one_out(classes, window, keeps_equal_rows, least_radii);
     if (!leave_one_out.is_possible()) break;
     LeaveOneOut::Choice choice = leave_one_out.search();
     if (chosen && !leave_one_out.is_clearly_better(choice, best)) continue;

@@ -15,8 +15,8 @@ std::vector<Bandwidth> window_shapes(Span<const DistinctRows> classes, const Vec
                                      const Vector& least, bool may_slant);
 
 /// The best multiple of one of the shapes. A later one must be clearly better than the earlier ones. None if
-/// no row can be left out.
+/// no row can be left out. The caller will widen it to the deviations `least`.
 std::optional<Bandwidth> best_bandwidth(const KernelDensityOptions& options, Span<const DistinctRows> classes,
-                                        const std::vector<Bandwidth>& shapes);
+                                        const std::vector<Bandwidth>& shapes, const Vector& least);
 
 }  // namespace patrec

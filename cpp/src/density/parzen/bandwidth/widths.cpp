@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "density/parzen/window.hpp"
-
 namespace patrec {
 
 Bandwidth stretched(Bandwidth bandwidth, double factor) {
@@ -24,22 +22,29 @@ Bandwidth stretched(Bandwidth bandwidth, const Vector& factors) {
   return bandwidth;
 }
 
+Vector shortfalls(const Window& window, const Vector& least) {
+  Vector ratios(least.size());
+  for (Index j = 0; j < length(least); ++j) {
+    const double wanted = least[j] / window.shape().spread() * window.radius();
+    for (Index i = j; i < length(least) && wanted > 0; ++i)
+      ratios[j] += std::pow(window.slope(i, j) * wanted, 2);
+    ratios[j] = std::sqrt(ratios[j]);
+  }
+  return ratios;
+}
+
 Bandwidth no_narrower(const KernelDensityOptions& options, Bandwidth bandwidth, const Vector& least) {
-  const Index cols = length(least);
-  const Window window(options, bandwidth, Vector(cols));
-  auto* covariance = std::get_if<Matrix>(&bandwidth);
-  for (Index j = 0; j < cols; ++j) {
-    if (window.ignores(j) || least[j] == 0) continue;
+  const Window window(options, bandwidth, Vector(least.size()));
+  const Vector ratios = shortfalls(window, least);
+  for (Index j = 0; j < length(least); ++j) {
+    if (ratios[j] <= 1) continue;
     const double wanted = least[j] / window.shape().spread();
-    if (covariance == nullptr) {
-      double& width = std::get<Vector>(bandwidth)[j];
-      width = std::max(width, wanted);
-      continue;
+    if (auto* covariance = std::get_if<Matrix>(&bandwidth)) {
+      // The variance with the other columns held grows as the diagonal does.
+      (*covariance)(j, j) += wanted * wanted * (1 - 1 / (ratios[j] * ratios[j]));
+    } else {
+      std::get<Vector>(bandwidth)[j] = wanted;
     }
-    // What counts is the width with the other columns held, which grows as the diagonal does.
-    double precision = 0;
-    for (Index i = j; i < cols; ++i) precision += std::pow(window.slope(i, j) * window.radius(), 2);
-    (*covariance)(j, j) += std::max(wanted * wanted - 1 / precision, 0.0);
   }
   return bandwidth;
 }

@@ -36,20 +36,31 @@ struct Lattice::Stage {
   std::vector<BoundedSum> bounds;
 };
 
-Lattice::Lattice(const Window& window, const DistinctRows& data, double total_weight, bool has_images)
-    : rows_(window.cols() == 1 ? 1 : kernels::kSeriesTerms) {
+Lattice::Lattice(const Window& window, const KeptRows& rows, bool has_images)
+    : rows_(window.cols() == 1 ? 1 : kernels::kSeriesTerms),
+      map_(rows_ == 1 ? BoxMap{0, 0, window.slope(0, 0) / kBoxSide}
+                      : BoxMap{window.slope(0, 0) / kBoxSide, window.slope(1, 0) / kBoxSide,
+                               window.slope(1, 1) / kBoxSide}),
+      tally_(rows_ == 1 ? Tally::of(window, rows, map_) : nullptr) {
   const Index margin = has_images ? kBoxReach : kUsefulMargin;
+  if (tally_) {
+    Stage stage = moments(*tally_, rows.total_weight());
+    region_ = stage.region.widened(0, margin);
+    spread(std::move(stage));
+    return;
+  }
+  const Index budget = box_budget(rows.distinct());
   const Index least_side = 2 * (margin + kBoxReach) + 1;
-  if (box_budget(data) < least_side * least_side) return;
-  map_ = rows_ == 1 ? BoxMap{0, 0, window.slope(0, 0) / kBoxSide}
-                    : BoxMap{window.slope(0, 0) / kBoxSide, window.slope(1, 0) / kBoxSide,
-                             window.slope(1, 1) / kBoxSide};
-  // The kernel is a product, so the sums are carried along the strips and then across them.
-  Stage stage = [&] {
-    const Boxes boxes(data, map_);
-    region_ = affordable_region(boxes, box_budget(data), margin);
-    return moments(boxes, total_weight);
-  }();
+  if (budget < least_side * least_side) return;
+  spread([&] {
+    const Boxes boxes(rows.distinct(), map_);
+    region_ = affordable_region(boxes, budget, margin);
+    return moments(boxes, rows.total_weight());
+  }());
+}
+
+/// The kernel is a product, so the sums are carried along the strips and then across them.
+void Lattice::spread(Stage stage) {
   stage = translated(stage, region_.widened(across(kBoxReach), 0), false);
   if (rows_ > 1) stage = translated(stage, region_, true);
 
@@ -106,6 +117,18 @@ Lattice::Stage Lattice::moments(const Boxes& boxes, double total_weight) const {
   return stage;
 }
 
+Lattice::Stage Lattice::moments(const Tally& tally, double total_weight) const {
+  Region boxes;
+  boxes.add(tally.place(0), tally.size());
+  Stage stage(std::move(boxes), block_size());
+  for (Index box = 0; box < tally.size(); ++box) {
+    double* block = &stage.blocks[box * block_size()];
+    for (Index k = 0; k < block_size(); ++k) block[k] = tally.moments(box)[k] / total_weight;
+    stage.bounds[box].value = block[0];
+  }
+  return stage;
+}
+
 Lattice::Stage Lattice::translated(const Stage& from, Region to, bool is_across) const {
   Stage stage(std::move(to), block_size());
   const auto cost = static_cast<double>(block_size() * kernels::kSeriesTerms * kBoxReach);
@@ -115,7 +138,9 @@ Lattice::Stage Lattice::translated(const Stage& from, Region to, bool is_across)
       std::array<const double*, 2 * kBoxReach + 1> matrices{};
       Index terms = 0;
       const BoxPlace place = stage.region.at(i);
-      for (Index steps = -kBoxReach; steps <= kBoxReach; ++steps) {
+      // The nearest boxes come first, so that far ones can be left to the error if they are within it.
+      for (Index turn = 0; turn <= 2 * kBoxReach; ++turn) {
+        const Index steps = turn % 2 == 0 ? turn / 2 : -(turn + 1) / 2;
         const Index source = from.region.find(is_across ? BoxPlace{place.strip - steps, place.step}
                                                         : BoxPlace{place.strip, place.step - steps});
         if (source < 0 || from.bounds[source].value == 0) continue;
@@ -123,6 +148,10 @@ Lattice::Stage Lattice::translated(const Stage& from, Region to, bool is_across)
         const Translation& move = translation_by(is_across ? -steps : steps);
         const auto [value, error] = from.bounds[source];
         stage.bounds[i].value += value * move.peak;
+        if (value * move.peak < stage.bounds[i].error) {
+          stage.bounds[i].error += value * move.peak;
+          continue;
+        }
         stage.bounds[i].error += value * move.error + error * (move.peak + move.error);
         blocks[terms] = &from.blocks[source * block_size()];
         matrices[terms++] = move.coefficients.data();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "density/parzen/sums/region.hpp"
+#include "density/parzen/sums/tally.hpp"
 #include "density/parzen/sums/translation.hpp"
 #include "density/parzen/window.hpp"
 #include "runtime/constants.hpp"
@@ -22,7 +23,8 @@ class Lattice {
   static constexpr double kReach = kBoxSide * kBoxReach;
 
   /// For a Gaussian window that ignores no column. With mirror images, it reaches further beyond the rows.
-  Lattice(const Window& window, const DistinctRows& data, double total_weight, bool has_images);
+  /// The window and the rows outlive it.
+  Lattice(const Window& window, const KeptRows& rows, bool has_images);
 
   /// True if the rows are too few or too scattered for it to pay.
   bool empty() const { return cells_.empty(); }
@@ -36,6 +38,10 @@ class Lattice {
     const Cell& cell = cells_[number];
     return {evaluate_(&series_[number * block_size()], rows_, cell.frame, across, along), cell.error};
   }
+  /// A few rows that give the whole sum at a point of one column, or null if none are known.
+  const SortedLine* rows_around(double point) const {
+    return tally_ ? tally_->rows_around_void(point) : nullptr;
+  }
 
  private:
   struct Cell {
@@ -48,10 +54,13 @@ class Lattice {
   Index across(Index steps) const { return rows_ == 1 ? 0 : steps; }
   Region affordable_region(const Boxes& boxes, Index budget, Index margin) const;
   Stage moments(const Boxes& boxes, double total_weight) const;
+  Stage moments(const Tally& tally, double total_weight) const;
+  void spread(Stage stage);
   Stage translated(const Stage& from, Region to, bool is_across) const;
 
   Index rows_;  ///< of a block of coefficients
   BoxMap map_;
+  std::unique_ptr<const Tally> tally_;
   Region region_;
   std::vector<Cell> cells_;
   Buffer<> series_;

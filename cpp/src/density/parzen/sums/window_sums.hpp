@@ -14,8 +14,10 @@ namespace patrec {
 /// not depend on the other points.
 class WindowSums {
  public:
-  /// The bandwidth is not a rule. `factors` is empty unless the windows are adaptive.
-  WindowSums(const KernelDensityOptions& options, DistinctRows rows, Bandwidth chosen, Vector factors);
+  /// The bandwidth is not a rule. `factors` is empty unless the windows are adaptive. Queries of either type
+  /// are served, but only what the expected type needs is built at once.
+  WindowSums(const KernelDensityOptions& options, std::shared_ptr<const KeptRows> rows, Bandwidth chosen,
+             Vector factors, bool expects_floats = false);
   WindowSums(const WindowSums&) = delete;
   WindowSums& operator=(const WindowSums&) = delete;
   ~WindowSums() = default;
@@ -25,28 +27,30 @@ class WindowSums {
   void score_block(const DataView& rows, bool leaves_out, double* out, double* scratch) const;
   Vector score(const DataView& x, bool leaves_out) const;
   /// For one column, which is not ignored.
-  const SortedLine& line() const { return *line_; }
+  const SortedLine& line() const;
+  const DistinctRows& data() const { return kept->distinct(); }
 
-  DistinctRows data;
-  const double total_weight;
+  const std::shared_ptr<const KeptRows> kept;
   const Bandwidth bandwidth;
   const Vector local_factors;
   const Window window;
   const Reflection reflection;
 
  private:
-  bool suits_float_scan(const DataView& rows) const;
+  const WindowTree& tree() const;
+  const FloatScan& float_scan() const;
   // The log of the weighted mean of the kernels at a row and its images. The row is changed and put back.
   std::optional<double> sum_on_lattice(double* row, Index left_out) const;
   double sum_on_line(double* row, Index left_out) const;
   void add_up_in_tree(Span<WindowSum> sums, double* scratch) const;
 
-  bool is_fixed_normal_;
-  double tolerance_;
+  double rtol_;
+  double atol_;
+  bool is_on_line_ = false;
+  bool suits_floats_ = false;
   std::optional<Lattice> lattice_;
-  /// Unless the line serves.
-  std::optional<WindowTree> tree_;
-  std::optional<SortedLine> line_;
+  Lazy<WindowTree> tree_;
+  Lazy<std::unique_ptr<const SortedLine>> line_;
   Lazy<FloatScan> float_scan_;
 };
 

@@ -24,10 +24,12 @@ constexpr double kRemote = 4096;
 Panels<double> transformed_rows(const Window& window, const Matrix& rows) {
   const Index cols = window.cols();
   const auto transform = [&](Index begin, Index count, double* out) {
-    for (Index r = 0; r < count; ++r) {
-      std::copy_n(rows.row(begin + r), rows.cols(), out + r * cols);
-      window.transform(out + r * cols);
+    if (cols == rows.cols()) {
+      std::copy_n(rows.row(begin), count * cols, out);
+    } else {
+      pack_rows(DataView(rows).slice(begin, count), nullptr, out, cols, Missing::reject);
     }
+    for (Index r = 0; r < count; ++r) window.transform(out + r * cols);
     if (!std::all_of(out, out + count * cols, [](double value) { return std::isfinite(value); })) {
       fail("X divided by the bandwidth overflows; use a larger bandwidth");
     }
@@ -38,26 +40,30 @@ Panels<double> transformed_rows(const Window& window, const Matrix& rows) {
 }  // namespace
 
 WindowTree::WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors,
-                       double rtol, double atol, double n_images)
+                       Tolerance tolerance, Index leaf_rows)
     : window_(window),
       rows_(data.rows),
       shape_(window.shape()),
       radius_(window.radius()),
-      tree_(transformed_rows(window, data.rows), kLeafRows),
+      tree_(transformed_rows(window, data.rows), leaf_rows),
       nodes_(tree_.view()),
       positions_(data.size()),
       heights_(round_up(data.size(), kTreePanel)),
-      may_be_rough_(rtol >= 2 * kernels::kRoughSumError),
+      is_plane_(nodes_.cols == 2 && shape_.metric() == WindowMetric::euclidean),
+      may_be_rough_(tolerance.rtol >= 2 * kernels::kRoughSumError),
       has_remote_rows_(window.transform_rounds() && tree_.reach(nullptr) > kRemote / 2) {
   const double total_weight = data.total_weight();
-  for (Index position = 0; position < data.size(); ++position) {
-    positions_[nodes_.rows[position]] = static_cast<std::int32_t>(position);
-    heights_[position] = data.weights[nodes_.rows[position]] / total_weight;
-  }
+  parallel_blocks(data.size(), 4096, 20, [&](Index begin, Index count, int) {
+    for (Index position = begin; position < begin + count; ++position) {
+      positions_[nodes_.rows[position]] = static_cast<std::int32_t>(position);
+      heights_[position] = data.weights[nodes_.rows[position]] / total_weight;
+    }
+  });
   if (!local_factors.empty()) adapt(local_factors);
 
+  const auto [rtol, atol, n_images] = tolerance;
   const double droppable = std::min(rtol, 0.5) - (may_be_rough_ ? kernels::kRoughSumError : 0.0);
-  const double log_height = std::log(std::accumulate(heights_.begin(), heights_.end(), 0.0) * n_images);
+  const double log_height = std::log(std::reduce(heights_.begin(), heights_.end(), 0.0) * n_images);
   log_relative_slack_ = std::log(std::max(droppable, kRounding)) - log_height;
   log_absolute_slack_ = std::log(atol) + window.log_volume() - log_height;
 }
@@ -80,12 +86,15 @@ void WindowTree::adapt(const Vector& local_factors) {
 
 /// The squared distance from a point to a node's box. On the sphere it is a chord, and so no longer than the
 /// arc.
-double WindowTree::squared_gap(const double* point, Index node) const {
+inline double WindowTree::squared_gap(const double* point, Index node) const {
   const double* box = nodes_.boxes + kernels::box_offset(node, nodes_.cols);
-  return shape_.squared_length(nodes_.cols, [&](Index j) {
+  const auto gap = [&](Index j) {
     const double* side = box + j * kernels::kBoxStride;
-    return point[j] - std::min(std::max(point[j], side[0]), side[kernels::kBoxUpper]);
-  });
+    const double outside = std::max(side[0] - point[j], point[j] - side[kernels::kBoxUpper]);
+    // The positive part, without a branch that would be mispredicted.
+    return 0.5 * (outside + std::abs(outside));
+  };
+  return is_plane_ ? gap(0) * gap(0) + gap(1) * gap(1) : shape_.squared_length(nodes_.cols, gap);
 }
 
 void WindowTree::place(WindowSum& sum) const {

@@ -35,10 +35,17 @@ class WindowTree {
   static constexpr Index kGroup = 8;
   static Index scratch_size(Index cols) { return kGroup * kLeafRows + cols; }
 
-  /// `local_factors` may be empty. A sum that is extended by up to `n_images` further points stays
-  /// within `atol + rtol * density` in all. The window and the data outlive the tree.
-  WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors, double rtol,
-             double atol, double n_images);
+  /// A sum that is extended by up to `n_images` further points stays within `atol + rtol * density` in all.
+  struct Tolerance {
+    double rtol;
+    double atol;
+    double n_images;
+  };
+
+  /// `local_factors` may be empty, and `leaf_rows` is at most kLeafRows. The window and the data outlive the
+  /// tree.
+  WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors, Tolerance tolerance,
+             Index leaf_rows);
 
   /// Makes at most kTileRows sums. They share a walk, but none depends on the others.
   void add_up(Span<WindowSum> sums, double* scratch) const;
@@ -72,7 +79,7 @@ class WindowTree {
   double radius_;
   KdTree tree_;
   kernels::TreeView nodes_;
-  std::vector<std::int32_t> positions_;
+  Buffer<std::int32_t> positions_;
   /// By position: the row's share of the weight, over the relative volume of its window.
   Vector heights_;
   /// For adaptive windows: what squared distances are multiplied by at each position, and the least
@@ -82,6 +89,7 @@ class WindowTree {
   /// What may be dropped, over the total height: as a share of the sum, and absolutely.
   double log_relative_slack_;
   double log_absolute_slack_;
+  bool is_plane_;
   bool may_be_rough_;
   bool has_remote_rows_;
 };
