@@ -23,14 +23,15 @@ PATREC_INLINE V from_anchor(const double* values, Index from, Index count, doubl
 }
 
 SeriesEnds ends(const double* values, Index count) {
-  V low = splat<V>(values[0]);
+  V low = load_or(values, count / kWidth * kWidth, count, values[0]);
   V high = low;
-  for (Index i = 0; i < count; i += kWidth) {
-    const V next = load_or(values, i, count, values[0]);
-    low = min(low, next);
-    high = max(high, next);
+  Index i = 0;
+  for (; i + 2 * kWidth <= count; i += 2 * kWidth) {
+    low = min(low, min(load_wide(values + i), load_wide(values + i + kWidth)));
+    high = max(high, max(load_wide(values + i), load_wide(values + i + kWidth)));
   }
-  return {min_of(low), max_of(high)};
+  const V rest = load_or(values, i, count, values[0]);
+  return {min_of(min(low, rest)), max_of(max(high, rest))};
 }
 
 /// Adds the powers of one variable to the two rows of a box.

@@ -123,7 +123,16 @@ def test_large_weights_and_a_shared_value_do_not_pass_for_spikes(columns):
     x = rng(3).normal(size=(500, columns))
     plain = widths_of(KernelDensity().fit(x))
     assert np.all(widths_of(KernelDensity().fit(x, sample_weight=np.full(500, 1e4))) > plain / 2.5)
-    assert np.all(widths_of(KernelDensity().fit(np.vstack([x, np.zeros((2000, columns))]))) > plain / 5)
+    assert_allclose(
+        widths_of(KernelDensity().fit(np.vstack([x, np.zeros((2000, columns))]))), plain, rtol=0.05
+    )
+
+
+def test_ages_heaped_on_fives_are_neither_spikes_nor_a_blur():
+    """The best width for the true ages is 2.2."""
+    ages = rng(3).normal(40, 12, (7000, 1))
+    heaped = np.r_[5 * np.round(ages[:5000] / 5), np.round(ages[5000:])]
+    assert 1.5 < KernelDensity().fit(heaped).bandwidth_ < 3.3
 
 
 @pytest.mark.parametrize("rows", [[[3.0]], [[3.0, 4.0]] * 5])

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "density/parzen/bandwidth/curvature.hpp"
@@ -20,9 +21,25 @@ constexpr double kLeastUnexplained = 1e-8;
 /// In two columns the pilot that cancels the leading bias leaves windows too narrow at usual sizes.
 constexpr double kPlanePilotWidening = 1.2;
 
+/// An atom, such as the zero of an amount or an age rounded to ten, says nothing about the density around it.
+/// It has a hundredth of all weight and four times that of the rows beside it, whose weight it gets here.
+std::optional<DistinctRows> without_atoms(const DistinctRows& data) {
+  std::optional<DistinctRows> level;
+  const double least = data.total_weight() / 100;
+  for (Index i = 0; i < data.size(); ++i) {
+    if (data.weights[i] < least) continue;
+    const double beside =
+        std::max(i > 0 ? data.weights[i - 1] : 0, i + 1 < data.size() ? data.weights[i + 1] : 0);
+    if (data.weights[i] <= 4 * beside) continue;
+    if (!level) level = data;
+    level->weights[i] = beside;
+  }
+  return level;
+}
+
 /// The observations that the weights stand for, but at most four times as many as would give ties this heavy.
 /// Ties that are as heavy as those one step away are due to rounding, and do not count. Without this limit,
-/// large weights or a value that many rows share would pass for spikes in the density.
+/// large weights would pass for spikes in the density.
 double independent_size(const DistinctRows& data, double last_step) {
   const Index last = data.rows.cols() - 1;
   const double total = data.total_weight();
@@ -114,7 +131,9 @@ void keep_from_collinear(Matrix& covariance) {
 
 }  // namespace
 
-Matrix plug_in_covariance(const DistinctRows& data, const Vector& steps, bool is_diagonal) {
+Matrix plug_in_covariance(const DistinctRows& rows, const Vector& steps, bool is_diagonal) {
+  const std::optional<DistinctRows> level = without_atoms(rows);
+  const DistinctRows& data = level ? *level : rows;
   const Index cols = data.rows.cols();
   const double n = independent_size(data, steps.back());
   const Spread spread({&data, 1});

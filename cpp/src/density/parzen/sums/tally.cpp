@@ -17,6 +17,7 @@ constexpr double kMostTalliedBoxes = 2048;
 constexpr double kRowsForEachBox = 64;
 /// Seen from a void, a row that is more boxes than this from any lies ten bandwidths behind another.
 constexpr Index kRimBoxes = 8;
+constexpr Index kRimBlock = 256;
 
 bool has_whole_weights(const KeptRows& rows) {
   const double* weights = rows.weights();
@@ -94,15 +95,20 @@ std::unique_ptr<const Tally::Rim> Tally::make_rim() const {
       if (is_empty(box + steps)) is_rim[box] = 1;
     }
   }
+  const auto rim_at = [&](double value) {
+    return is_rim.begin() + static_cast<Index>(map_.along * value - static_cast<double>(first_step_));
+  };
   std::vector<Index> picked;
-  const double* values = rows_.values();
-  const double scale = map_.along;
-  const auto first = static_cast<double>(first_step_);
-  const auto is_in_rim = [&](double value) { return is_rim[static_cast<Index>(scale * value - first)] != 0; };
-  const double* end = values + rows_.view().rows();
-  for (const double* at = std::find_if(values, end, is_in_rim); at != end;
-       at = std::find_if(at + 1, end, is_in_rim))
-    picked.push_back(at - values);
+  const Index rows = rows_.view().rows();
+  for (Index begin = 0; begin < rows; begin += kRimBlock) {
+    const Index end = std::min(begin + kRimBlock, rows);
+    // The ends of a block mostly show that it has none.
+    const auto [low, high] = kernels::series().ends(rows_.values() + begin, end - begin);
+    if (std::find(rim_at(low), rim_at(high) + 1, 1) > rim_at(high)) continue;
+    for (Index i = begin; i < end; ++i) {
+      if (*rim_at(rows_.values()[i]) != 0) picked.push_back(i);
+    }
+  }
   Vector weights(picked.size(), 1);
   for (Index i = 0; i < length(picked) && rows_.weights() != nullptr; ++i)
     weights[i] = rows_.weights()[picked[i]];
