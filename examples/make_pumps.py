@@ -6,7 +6,7 @@ python examples/make_pumps.py
 import numpy as np
 import pandas as pd
 
-COUNT = 3000
+COUNT = 6000
 
 random = np.random.default_rng(0)
 maker = random.choice(["Arden", "Brook", "Corva"], COUNT, p=[0.5, 0.3, 0.2])

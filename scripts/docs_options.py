@@ -1,4 +1,4 @@
-"""A griffe extension, by which the reference shows the constructors that `with_options` makes."""
+"""Griffe extensions for the reference."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import griffe
 
 
 class OptionsAsDataclasses(griffe.Extension):
+    """Shows the constructors that `with_options` makes."""
+
     def on_class_instance(self, *, cls: griffe.Class, **_: Any) -> None:
         for decorator in cls.decorators:
             if decorator.callable_path.endswith(".with_options"):
@@ -16,3 +18,20 @@ class OptionsAsDataclasses(griffe.Extension):
         for name in [name for name in cls.members if name.startswith("_") and name != "_"]:
             if cls.members[name].is_attribute:
                 cls.del_member(name)
+
+
+class SharedMethodsOnce(griffe.Extension):
+    """Gives the methods that classifiers inherit in full under `BayesClassifier`, and briefly elsewhere."""
+
+    def on_package(self, *, pkg: griffe.Module, **_: Any) -> None:
+        home = pkg["BayesClassifier"].final_target
+        for name in ("fit", "partial_fit", "remove_class", "calibrate", "decide"):
+            shared = home.inherited_members[name].final_target
+            text = shared.docstring.value
+            own = griffe.Function(name, parameters=shared.parameters, returns=shared.returns)
+            own.docstring = griffe.Docstring(
+                text, parent=own, parser="numpy", parser_options={"warnings": False}
+            )
+            home.set_member(name, own)
+            summary = text.partition("\n\n")[0]
+            shared.docstring.value = f"{summary} [In full][patrec.BayesClassifier.{name}]."
