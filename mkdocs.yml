@@ -6,7 +6,10 @@ theme:
 validation:
   omitted_files: warn
   anchors: warn
-markdown_extensions: [tables, fenced_code]
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - pymdownx.highlight: { noclasses: true, pygments_style: friendly }
 hooks: [scripts/docs_gallery.py]
 extra_css: [style.css]
 plugins:
