@@ -14,6 +14,8 @@ if(WIN32 OR CMAKE_CROSSCOMPILING_EMULATOR)
 endif()
 patrec_test_program(patrec_tests main.cpp ${patrec_test_sources})
 target_link_libraries(patrec_tests PRIVATE Threads::Threads)
+# Tests of kernels must choose among the same sets as the library.
+target_compile_definitions(patrec_tests PRIVATE $<$<BOOL:${PATREC_TARGET_IS_X86_64}>:PATREC_HAS_AVX2>)
 # As one unit, so names in anonymous namespaces must differ between the files.
 set_target_properties(patrec_tests PROPERTIES UNITY_BUILD ${PATREC_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(patrec_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

@@ -15,6 +15,7 @@ from .._data.inputs import FloatArray
 from .._data.labelled import Matcher, by_entry
 from .._data.labels import in_class_order_if_labelled
 from .._decision.classifier import GenerativeClassifier, IncrementalClassifier
+from .._decision.terms import terms_without
 from .densities import by_column
 
 C = TypeVar("C", bound=_core.discrete.CountClassifier)
@@ -36,6 +37,10 @@ class _CountClassifier(GenerativeClassifier[C], IncrementalClassifier[C]):
 
     def _for_classes(self, classes: NDArray[Any]) -> Self:
         return self._with(class_prior=in_class_order_if_labelled(self.class_prior, classes, "class_prior"))
+
+    def _options_without(self, number: int, classes: NDArray[Any]) -> dict[str, Any]:
+        prior = terms_without(number, classes, self.class_prior, None)["priors"]
+        return super()._options_without(number, classes) | {"class_prior": prior}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -41,7 +41,8 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
     ----------
     covariance_type : {"full", "diag", "spherical", "tied", "EII", ..., "VVV", "auto"}
         "tied" is full and shared, and the families are those of `GaussianMixture`. "auto" picks structure
-        and shrinkage by cross-validation, within what `shared` and `shrinkage` leave open.
+        and shrinkage on held-out rows, within what `shared` and `shrinkage` leave open, down to one row a
+        class. `partial_fit` keeps what the first fit picked.
     shared : bool
         One covariance for all classes, which makes the boundaries linear.
     shrinkage : float from 0 to 1, or "auto", optional

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "../testing.hpp"
-#include "patrec/scalar.hpp"
+#include "kernels/dispatch.hpp"
 #include "runtime/random.hpp"
 
 // Kernel tests size each array exactly as the kernel's header allows, so that the sanitizers see an overrun.
@@ -35,6 +35,39 @@ std::vector<T> uniform_tile(patrec::Random& random, Index rows, Index cols, doub
       tile[j * kTileRows + r] = static_cast<T>(low + (high - low) * random.uniform());
   }
   return tile;
+}
+
+inline Index padded(Index count) { return patrec::round_up(count, patrec::kernels::kPadding); }
+
+template <class Term>
+double sum_over(Index count, const Term& term) {
+  double sum = 0;
+  for (Index i = 0; i < count; ++i) sum += term(i);
+  return sum;
+}
+
+/// Calls `visit(row, column, place in a tile)`.
+template <class Visit>
+void for_each_cell(Index rows, Index cols, const Visit& visit) {
+  for (Index j = 0; j < cols; ++j) {
+    for (Index r = 0; r < rows; ++r) visit(r, j, j * kTileRows + r);
+  }
+}
+
+/// Row-major, and far from singular.
+inline std::vector<double> lower_triangle(patrec::Random& random, Index n) {
+  std::vector<double> root = uniform_values(random, n * n, -0.3, 0.3);
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = i; j < n; ++j) root[i * n + j] = j == i ? root[i * n + j] + 2 : 0;
+  }
+  return root;
+}
+
+inline std::vector<double> times_its_transpose(const std::vector<double>& root, Index n) {
+  std::vector<double> product(n * n);
+  for (Index at = 0; at < n * n; ++at)
+    product[at] = sum_over(n, [&](Index k) { return root[at / n * n + k] * root[at % n * n + k]; });
+  return product;
 }
 
 /// Calls `check(rows, cols, random)` with every count of rows in a few widths, and every width in a few

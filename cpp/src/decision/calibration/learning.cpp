@@ -243,14 +243,15 @@ Questions::Questions(const Classifier& classifier, const Trials& trials, Support
   if (!takes_gaps || trials.rows.empty() || classifier.n_features() == 1) return;
   support.column_shares = held_out::column_shares(trials, support.category_counts);
 
-  // Where a complete row takes a matrix, one with gaps takes a factorisation.
+  // Where a complete row takes a matrix, one with gaps takes a factorisation, and a solution for each class.
   const auto cols = static_cast<double>(classifier.n_features());
   const double row_cost = classifier.scoring_plan().row_cost;
   const bool takes_matrices =
       classifier.score_kind() == ScoreKind::log_likelihood && 2 * row_cost >= cols * cols;
-  const auto affordable =
-      static_cast<Index>(kHiddenRowsCost / (row_cost * (takes_matrices ? 1 + cols / 8 : 1)));
-  if (takes_matrices && 4 * affordable < kFewestHiddenRows) return;
+  const double solving =
+      cols * (row_cost / 8 + cols * (cols + 4 * static_cast<double>(classifier.n_classes())));
+  const auto affordable = static_cast<Index>(kHiddenRowsCost / (row_cost + (takes_matrices ? solving : 0)));
+  if (takes_matrices && affordable < kFewestHiddenRows) return;
   const Index count =
       std::min(std::clamp(affordable, kFewestHiddenRows, most_hidden_rows), length(trials.rows));
   // In the order of their units and then shuffled, so that no mask goes with a class or with the rows' order.

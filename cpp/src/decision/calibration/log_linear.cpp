@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "linalg/linalg.hpp"
+#include "linalg/views.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/parallel.hpp"
 
@@ -80,55 +82,79 @@ class Objective {
   }
 
  private:
+  using PerCase = Eigen::Map<const linalg::RowArray>;
+
   void add_cases(const Vector& point, Index begin, Index count, Expansion& sum) const {
     const Index classes = length(possible_);
-    Matrix posteriors(classes, kTileRows);
+    const auto feature = [&](Index f, Index i) {
+      return PerCase(&(*features_[f])(possible_[i], begin), count);
+    };
+    const PerCase weights(&truths_.weights[begin], count);
+    const double doubt = kPseudoCases / (truths_.effective_size + kPseudoCases);
+    const double even_share = doubt / static_cast<double>(classes);
+
+    linalg::Rows posteriors = linalg::Rows::Zero(classes, kTileRows);
+    // The features' means under the posteriors, and under the targets.
+    linalg::Rows means = linalg::Rows::Zero(n_weights(), count);
+    linalg::Rows targets = means;
+    Vector bases(classes);
     for (Index i = 0; i < classes; ++i) {
-      double* logits = posteriors.row(i);
-      std::fill_n(logits, count, truths_.log_frequencies[possible_[i]] + bias(point, possible_[i]));
+      bases[i] = truths_.log_frequencies[possible_[i]] + bias(point, possible_[i]);
       for (Index f = 0; f < n_weights(); ++f) {
-        const double* values = &(*features_[f])(possible_[i], begin);
-        for (Index r = 0; r < count; ++r) logits[r] += point[f] * values[r];
+        posteriors.row(i).head(count) += point[f] * feature(f, i);
+        targets.row(f) += even_share * feature(f, i);
       }
     }
-    const Matrix logits = posteriors;
     const ClassTile tile{posteriors.data(), kTileRows, classes, count};
-    const Vector no_offsets(classes);
-    double totals[kTileRows];
-    kernels::decision().log_sum_exp(tile, no_offsets.data(), totals);
-    kernels::decision().normalise(tile, totals, false);
-
-    const double doubt = kPseudoCases / (truths_.effective_size + kPseudoCases);
-    Vector means(n_weights());
-    Vector offsets(n_weights());
-    std::vector<std::pair<Index, double>> rivals;
+    double top[kTileRows];
+    double highest[kTileRows];
+    double next[kTileRows];
+    kernels::decision().weigh(tile, 1, bases.data(), top);
+    kernels::decision().normalise(tile, top, false);
+    kernels::decision().best_two(tile, nullptr, highest, next);
+    const double even_base = even_share * std::accumulate(bases.begin(), bases.end(), 0.0);
     for (Index r = 0; r < count; ++r) {
-      const double weight = truths_.weights[begin + r];
+      const Index c = truths_.classes[begin + r];
+      double logit = even_base + (1 - doubt) * (truths_.log_frequencies[c] + bias(point, c));
       for (Index f = 0; f < n_weights(); ++f) {
-        means[f] = 0;
-        for (Index i = 0; i < classes; ++i)
-          means[f] += posteriors(i, r) * (*features_[f])(possible_[i], begin + r);
+        targets(f, r) += (1 - doubt) * (*features_[f])(c, begin + r);
+        logit += point[f] * targets(f, r);
       }
+      if (weights[r] > 0) sum.loss += weights[r] * (top[r] - std::log(highest[r]) - logit);
+      if (place_of_bias_[c] >= 0) sum.slope[place_of_bias_[c]] -= weights[r] * (1 - doubt);
+    }
+    for (Index f = 0; f < n_weights(); ++f) {
+      for (Index i = 0; i < classes; ++i) means.row(f) += posteriors.row(i).head(count) * feature(f, i);
+      sum.slope[f] += (weights * (means.row(f) - targets.row(f))).sum();
+    }
+
+    linalg::Rows offsets(n_weights(), count);
+    linalg::RowArray mass(count);
+    for (Index i = 0; i < classes; ++i) {
+      const Index place = place_of_bias_[possible_[i]];
+      mass = weights * posteriors.row(i).head(count);
+      for (Index f = 0; f < n_weights(); ++f) {
+        offsets.row(f) = feature(f, i) - means.row(f);
+        for (Index g = 0; g <= f; ++g) sum.bend(f, g) += (mass * offsets.row(f) * offsets.row(g)).sum();
+        if (place >= 0) sum.bend(place, f) += (mass * offsets.row(f)).sum();
+      }
+      if (place < 0) continue;
+      sum.slope[place] += (mass - even_share * weights).sum();
+      sum.bend(place, place) += mass.sum();
+    }
+    if (size_ > n_weights()) add_rivalry(tile, weights, sum);
+  }
+
+  void add_rivalry(const ClassTile& posteriors, const PerCase& weights, Expansion& sum) const {
+    std::vector<std::pair<Index, double>> rivals;
+    for (Index r = 0; r < posteriors.rows; ++r) {
       rivals.clear();
-      for (Index i = 0; i < classes; ++i) {
-        const Index c = possible_[i];
-        const double posterior = posteriors(i, r);
-        const double target =
-            doubt / static_cast<double>(classes) + (c == truths_.classes[begin + r] ? 1 - doubt : 0);
-        sum.loss += weight * target * (totals[r] - logits(i, r));
-        const Index place = place_of_bias_[c];
-        for (Index f = 0; f < n_weights(); ++f) {
-          offsets[f] = (*features_[f])(c, begin + r) - means[f];
-          sum.slope[f] -= weight * target * offsets[f];
-          for (Index g = 0; g <= f; ++g) sum.bend(f, g) += weight * posterior * offsets[f] * offsets[g];
-          if (place >= 0) sum.bend(place, f) += weight * posterior * offsets[f];
-        }
-        if (place < 0) continue;
-        sum.slope[place] += weight * (posterior - target);
-        sum.bend(place, place) += weight * posterior;
-        if (posterior < kSmallPosterior) continue;
+      for (Index i = 0; i < posteriors.classes; ++i) {
+        const double posterior = posteriors.values[i * kTileRows + r];
+        if (posterior < kSmallPosterior || place_of_bias_[possible_[i]] < 0) continue;
+        const Index place = place_of_bias_[possible_[i]];
         rivals.emplace_back(place, posterior);
-        for (const auto& [other, share] : rivals) sum.bend(place, other) -= weight * posterior * share;
+        for (const auto& [other, share] : rivals) sum.bend(place, other) -= weights[r] * posterior * share;
       }
     }
   }

@@ -8,6 +8,7 @@
 #include "density/gaussian/shrinkage.hpp"
 #include "linalg/linalg.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/lazy.hpp"
 
 namespace patrec {
 namespace {
@@ -75,23 +76,54 @@ bool has_gap(const DataView& x, Index row) {
 
 }  // namespace
 
+// Predictions need none of this, so the costly parts wait until they are wanted.
 struct LinearDiscriminantAnalysis::Axes {
-  Vector xbar;
-  Matrix scalings;
-  Vector variance_ratios;  ///< one for each axis that the classes and columns allow
+  struct Directions {
+    Matrix scalings;
+    Vector variance_ratios;  ///< one for each axis that the classes and columns allow
+  };
+  struct Discriminants {
+    Matrix slopes;
+    Vector squared_distances;  ///< of the class means from xbar
+  };
 
-  // Derived from those and the Gaussians.
-  Matrix slopes;
-  Vector squared_distances;  ///< of the class means from xbar
-
-  // From the whitened offsets of the class means.
-  void set_discriminants(const LinearDiscriminantAnalysis& model, const Matrix& offsets) {
-    slopes = model.whiten_transposed(offsets);
-    for (Index k = 0; k < offsets.rows(); ++k) {
-      squared_distances.push_back(
-          std::inner_product(offsets.row(k), offsets.row(k + 1), offsets.row(k), 0.0));
-    }
+  Matrix whitened_offsets(const LinearDiscriminantAnalysis& model) const {
+    return model.whiten(class_offsets(model.means(), xbar, model.class_weights()));
   }
+
+  const Directions& directions(const LinearDiscriminantAnalysis& model) const {
+    return known_directions.get([&] {
+      Matrix offsets = whitened_offsets(model);
+      for (Index i = 0; i < offsets.size(); ++i) offsets[i] *= std::sqrt(shares[i / offsets.cols()]);
+      const linalg::Eigensystem between = right_singular(offsets);
+      const double total = std::accumulate(between.values.begin(), between.values.end(), 0.0);
+      const double least = std::pow(std::max(model.options_.tol, kLeastResolved), 2) * between.values[0];
+      Vector ratios;
+      Index rank = 0;
+      for (Index i = 0; i < std::min(offsets.rows() - 1, offsets.cols()); ++i) {
+        ratios.push_back(between.values[i] > 0 ? between.values[i] / total : 0);
+        if (between.values[i] > least) ++rank;
+      }
+      Matrix leading = top_rows(between.vectors, rank);
+      orient(leading, offsets);
+      return Directions{linalg::transposed(model.whiten_transposed(std::move(leading))), std::move(ratios)};
+    });
+  }
+
+  const Discriminants& discriminants(const LinearDiscriminantAnalysis& model) const {
+    return known_discriminants.get([&] {
+      const Matrix offsets = whitened_offsets(model);
+      Vector squares(offsets.rows());
+      for (Index k = 0; k < offsets.rows(); ++k)
+        squares[k] = std::inner_product(offsets.row(k), offsets.row(k + 1), offsets.row(k), 0.0);
+      return Discriminants{model.whiten_transposed(offsets), std::move(squares)};
+    });
+  }
+
+  Vector shares;  ///< of the classes at the fit
+  Vector xbar;
+  Lazy<Directions> known_directions;
+  Lazy<Discriminants> known_discriminants;
 };
 
 LinearDiscriminantAnalysis::LinearDiscriminantAnalysis(Options options, DecisionOptions decision)
@@ -136,21 +168,7 @@ void LinearDiscriminantAnalysis::after_fit() {
 
   const auto axes = std::make_shared<Axes>();
   axes->xbar = linalg::multiply(Matrix::from_values({1, n_classes()}, shares), class_means).values();
-  Matrix offsets = whiten(class_offsets(class_means, axes->xbar, class_weights()));
-  axes->set_discriminants(*this, offsets);
-  for (Index i = 0; i < offsets.size(); ++i) offsets[i] *= std::sqrt(shares[i / n_features()]);
-
-  const linalg::Eigensystem between = right_singular(offsets);
-  const double total = std::accumulate(between.values.begin(), between.values.end(), 0.0);
-  const double least = std::pow(std::max(options_.tol, kLeastResolved), 2) * between.values[0];
-  Index rank = 0;
-  for (Index i = 0; i < most; ++i) {
-    axes->variance_ratios.push_back(between.values[i] > 0 ? between.values[i] / total : 0);
-    if (between.values[i] > least) ++rank;
-  }
-  Matrix directions = top_rows(between.vectors, rank);
-  orient(directions, offsets);
-  axes->scalings = linalg::transposed(whiten_transposed(std::move(directions)));
+  axes->shares = std::move(shares);
   axes_ = axes;
 }
 
@@ -160,14 +178,14 @@ const LinearDiscriminantAnalysis::Axes& LinearDiscriminantAnalysis::axes() const
 }
 
 const Vector& LinearDiscriminantAnalysis::xbar() const { return axes().xbar; }
-const Matrix& LinearDiscriminantAnalysis::scalings() const { return axes().scalings; }
+const Matrix& LinearDiscriminantAnalysis::scalings() const { return axes().directions(*this).scalings; }
 
 Index LinearDiscriminantAnalysis::n_components() const {
   return std::min(scalings().cols(), options_.n_components.value_or(n_features()));
 }
 
 Vector LinearDiscriminantAnalysis::explained_variance_ratio() const {
-  Vector ratios = axes().variance_ratios;
+  Vector ratios = axes().directions(*this).variance_ratios;
   ratios.resize(std::min(length(ratios), options_.n_components.value_or(n_features())));
   return ratios;
 }
@@ -181,13 +199,13 @@ Matrix LinearDiscriminantAnalysis::transform(const DataView& x) const {
 }
 
 Matrix LinearDiscriminantAnalysis::coef() const {
-  Matrix slopes = axes().slopes;
+  Matrix slopes = axes().discriminants(*this).slopes;
   for (double& slope : slopes) slope /= temperature();
   return slopes;
 }
 
 Vector LinearDiscriminantAnalysis::centred_intercept() const {
-  Vector result = axes().squared_distances;
+  Vector result = axes().discriminants(*this).squared_distances;
   for (Index k = 0; k < n_classes(); ++k) {
     result[k] = std::log(class_weights()[k] > 0 ? priors()[k] : 0) - result[k] / 2 / temperature();
   }
@@ -216,25 +234,27 @@ Matrix LinearDiscriminantAnalysis::decision_function(const DataView& x) const {
 State LinearDiscriminantAnalysis::fitted_state() const {
   return GaussianClassifierBase::fitted_state()
       .set("xbar", axes_->xbar)
-      .set("scalings", axes_->scalings)
-      .set("explained_variance_ratio", axes_->variance_ratios)
-      .set("slopes", axes_->slopes)
-      .set("squared_distances", axes_->squared_distances);
+      .set("scalings", axes_->directions(*this).scalings)
+      .set("explained_variance_ratio", axes_->directions(*this).variance_ratios)
+      .set("slopes", axes_->discriminants(*this).slopes)
+      .set("squared_distances", axes_->discriminants(*this).squared_distances);
 }
 
 void LinearDiscriminantAnalysis::restore_fitted(const State& fitted) {
   GaussianClassifierBase::restore_fitted(fitted);
   const auto axes = std::make_shared<Axes>();
   axes->xbar = fitted["xbar"].vector(n_features());
-  axes->scalings = fitted["scalings"].array({n_features(), kAnySize});
-  axes->variance_ratios = fitted["explained_variance_ratio"].vector();
   require_finite("xbar", axes->xbar);
-  require_finite("scalings", axes->scalings);
+  axes->known_directions.get([&] {
+    return Axes::Directions{fitted["scalings"].array({n_features(), kAnySize}),
+                            fitted["explained_variance_ratio"].vector()};
+  });
+  require_finite("scalings", axes->directions(*this).scalings);
   if (fitted.has("slopes")) {
-    axes->slopes = fitted["slopes"].array({n_classes(), n_features()});
-    axes->squared_distances = fitted["squared_distances"].vector(n_classes());
-  } else {
-    axes->set_discriminants(*this, whiten(class_offsets(means(), axes->xbar, class_weights())));
+    axes->known_discriminants.get([&] {
+      return Axes::Discriminants{fitted["slopes"].array({n_classes(), n_features()}),
+                                 fitted["squared_distances"].vector(n_classes())};
+    });
   }
   axes_ = axes;
 }

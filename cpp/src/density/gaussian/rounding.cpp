@@ -14,7 +14,7 @@ FloatFrame::FloatFrame(Vector centre, const Vector& scales)
     : centre_(std::move(centre)), origin_(scales.size()), scales_(scales.size()), is_in_range_(true) {
   for (Index j = 0; j < length(scales); ++j) {
     if (scales[j] == 0) continue;
-    is_in_range_ = is_in_range_ && scales[j] > 1e-25 && scales[j] < 1e25;
+    is_in_range_ = is_in_range_ && scales[j] > 1e-35 && scales[j] < 1e35;
     if (!is_in_range_) return;
     scales_[j] = static_cast<float>(scales[j]);
     // On a grid, so that rows and a model that are shifted together round alike.

@@ -1,0 +1,108 @@
+"""Classes come and go, and the model is then that of a fresh fit."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import patrec
+
+NAMES = np.array(["ant", "bee", "cat", "dog"])
+MODELS = {
+    "lda": patrec.LinearDiscriminantAnalysis,
+    "qda": patrec.QuadraticDiscriminantAnalysis,
+    "shrunk": lambda: patrec.GaussianClassifier(shrinkage=0.3),
+    "shared diagonal": lambda: patrec.GaussianClassifier("diag", shared=True),
+    "naive": patrec.GaussianNB,
+    "nearest mean": patrec.MinimumDistanceClassifier,
+    "multinomial": patrec.MultinomialNB,
+    "bernoulli": lambda: patrec.BernoulliNB(binarize=5),
+    "categorical": patrec.CategoricalNB,
+    "any table": patrec.NaiveBayes,
+    "densities": lambda: patrec.BayesClassifier(patrec.Gaussian()),
+}
+each = pytest.mark.parametrize("name", MODELS)
+
+
+def animals(name, n_rows=400, n_columns=5, seed=0):
+    codes = np.arange(n_rows) % 4
+    centres = np.random.default_rng(9).uniform(3, 8, (4, n_columns))
+    X = np.clip(centres[codes] + 1.5 * np.random.default_rng(seed).normal(size=(n_rows, n_columns)), 0, None)
+    return (np.clip(X.round(), 3, 7) if name == "categorical" else X), NAMES[codes]
+
+
+def assert_same(changed, fresh, X):
+    assert_array_equal(changed.classes_, fresh.classes_)
+    assert_allclose(changed.predict_proba(X), fresh.predict_proba(X), atol=1e-7)
+    assert_allclose(pickle.loads(pickle.dumps(changed)).predict_proba(X), fresh.predict_proba(X), atol=1e-7)
+    assert changed.decide(X).posterior.shape == (len(X), len(fresh.classes_))
+
+
+@each
+def test_a_new_label_becomes_a_class(name):
+    X, y = animals(name)
+    late = y == "bee"
+    model = MODELS[name]().fit(X[~late], y[~late]).partial_fit(X[late], y[late])
+    assert_same(model, MODELS[name]().fit(X, y), X)
+
+
+@each
+def test_a_stream_needs_no_list_of_classes(name):
+    X, y = animals(name)
+    model = MODELS[name]().partial_fit(X[y > "c"], y[y > "c"])
+    for label in ("ant", "bee"):
+        model.partial_fit(X[y == label], y[y == label])
+    assert_same(model, MODELS[name]().fit(X, y), X)
+
+
+@each
+def test_a_removed_class_leaves_no_trace(name):
+    X, y = animals(name)
+    kept = y != "bee"
+    assert_same(MODELS[name]().fit(X, y).remove_class("bee"), MODELS[name]().fit(X[kept], y[kept]), X)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_classes_of_few_rows_in_many_columns_are_enrolled(shared):
+    X, y = animals("lda", 24, 200)
+    late = y == "bee"
+    model = patrec.GaussianClassifier(shared=shared, shrinkage=0.5)
+    fresh = patrec.GaussianClassifier(shared=shared, shrinkage=0.5).fit(X, y)
+    model.fit(X[~late], y[~late]).partial_fit(X[late], y[late])
+    new = animals("lda", 40, 200, seed=1)[0]
+    assert_allclose(model.predict_log_proba(new), fresh.predict_log_proba(new), rtol=1e-6, atol=1e-6)
+    assert_array_equal(model.remove_class("bee").predict(new[::4]), "ant")
+
+
+@pytest.mark.parametrize("name", ["lda", "qda", "naive"])
+def test_the_claims_hold_for_a_class_that_came_late(name):
+    X, y = animals(name, 2000)
+    late = y == "bee"
+    model = MODELS[name]().fit(X[~late], y[~late]).partial_fit(X[late], y[late])
+    new, truth = animals(name, 4000, seed=1)
+    decision = model.decide(new, reject_novelty=0.1)
+    assert 0.05 < np.mean(decision.typicality[truth == "bee"] <= 0.1) < 0.15
+    plain = model.decide(new)
+    assert plain.risk.mean() == pytest.approx(np.mean(plain.label != truth), rel=0.3)
+
+
+def test_priors_and_losses_lose_their_entries():
+    X, y = animals("lda")
+    loss = np.arange(16.0).reshape(4, 4) * (1 - np.eye(4))
+    model = patrec.GaussianNB(priors=[0.1, 0.5, 0.1, 0.3], loss=loss).fit(X, y).remove_class("bee")
+    assert_allclose(model.priors, [0.2, 0.2, 0.6])
+    assert_array_equal(model.loss, loss[np.ix_([0, 2, 3], [0, 2, 3])])
+    counts = patrec.MultinomialNB(class_prior=[0.1, 0.5, 0.1, 0.3]).fit(X, y).remove_class("bee")
+    assert_allclose(np.exp(counts.class_log_prior_), [0.2, 0.2, 0.6])
+
+
+def test_a_refused_change_leaves_the_model():
+    X, y = animals("lda")
+    model = patrec.GaussianNB(priors=[0.25] * 4).fit(X, y)
+    before = model.predict_proba(X)
+    with pytest.raises(ValueError, match="'eel' is not among"):
+        model.remove_class("eel")
+    with pytest.raises(ValueError, match="priors"):
+        model.partial_fit(X[:2], ["eel", "eel"])
+    assert_array_equal(model.predict_proba(X), before)
