@@ -19,7 +19,8 @@ function(patrec_use_eigen target)
                              EIGEN_STACK_ALLOCATION_LIMIT=16384) # musl gives a thread 128 kB in all
 endfunction()
 
-file(GLOB_RECURSE patrec_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src/*.cpp)
+file(GLOB_RECURSE patrec_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src/*.cpp
+     ${PROJECT_SOURCE_DIR}/cpp/capi/*.cpp)
 file(GLOB_RECURSE patrec_kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/src/kernels/*.cpp)
 list(REMOVE_ITEM patrec_sources ${patrec_kernel_sources})
 
@@ -39,7 +40,10 @@ add_library(patrec ${patrec_sources})
 patrec_compile_by_folder(patrec ${patrec_sources})
 add_library(patrec::patrec ALIAS patrec)
 patrec_compile_settings(patrec)
-set_target_properties(patrec PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(NOT SKBUILD) # A wheel has no symbolic links, so each versioned name would be another copy.
+  set_target_properties(patrec PROPERTIES VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 target_include_directories(patrec INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/cpp/src/storage/codec.cpp PROPERTIES
@@ -48,6 +52,10 @@ target_compile_definitions(patrec PRIVATE PATREC_BUILDING PATREC_VERSION="${PROJ
 patrec_use_eigen(patrec)
 if(NOT BUILD_SHARED_LIBS)
   target_compile_definitions(patrec PUBLIC PATREC_STATIC)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # The library's calls to itself are then as direct as in a static one.
+  target_compile_options(patrec PRIVATE -fno-semantic-interposition)
+  target_link_options(patrec PRIVATE LINKER:-Bsymbolic-functions)
 endif()
 target_link_libraries(patrec PRIVATE Threads::Threads)
 if(OpenMP_CXX_FOUND)

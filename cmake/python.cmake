@@ -11,14 +11,15 @@ if(NOT MSVC)
   target_compile_options(_core PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 endif()
 if(SKBUILD)
-  install(TARGETS _core LIBRARY DESTINATION patrec)
-  # These two are compiled into the module, and their licences ask to travel with it.
+  set_target_properties(_core PROPERTIES INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib)
+  install(TARGETS _core LIBRARY DESTINATION .)
+  # These two are compiled in, and their licences ask to travel with the code.
   foreach(package pybind11 nlohmann-json)
     execute_process(
       COMMAND ${Python_EXECUTABLE} -c
               "import importlib.metadata as m; print(next(f.locate() for f in m.files('${package}') if f.name == 'LICENSE'))"
       OUTPUT_VARIABLE licence OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
     cmake_path(CONVERT "${licence}" TO_CMAKE_PATH_LIST licence)
-    install(FILES ${licence} DESTINATION patrec/licenses RENAME ${package}.txt)
+    install(FILES ${licence} DESTINATION licenses RENAME ${package}.txt)
   endforeach()
 endif()

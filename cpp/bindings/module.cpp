@@ -46,4 +46,4 @@ static void bind_all(pybind11::module_& module) {
 
 }  // namespace patrec::bindings
 
-PYBIND11_MODULE(_core, module) { patrec::bindings::bind_all(module); }
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) { patrec::bindings::bind_all(module); }

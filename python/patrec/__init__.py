@@ -5,7 +5,7 @@ import inspect as _inspect
 import typing as _typing
 
 from . import _core, analysis
-from ._base.build import build_info
+from ._base.build import build_info, cmake_prefix
 from ._base.errors import (
     ConvergenceWarning,
     DataConversionWarning,
@@ -15,7 +15,9 @@ from ._base.errors import (
     NotFittedError,
 )
 from ._compose.automatic import AutoClassifier
+from ._compose.pipeline import Pipeline
 from ._compose.ranks import RankTransformer
+from ._compose.steps import AffineMap, Normalizer, Standardizer
 from ._decision.bayes import BayesClassifier
 from ._decision.decision import Decision, decide
 from ._decision.outliers import OutlierDetector
@@ -49,6 +51,7 @@ from ._svm.svc import SVC
 __version__ = _core.version
 __all__ = [
     "SVC",
+    "AffineMap",
     "AutoClassifier",
     "BayesClassifier",
     "BayesianGaussian",
@@ -88,15 +91,19 @@ __all__ = [
     "NaiveBayes",
     "NearestNeighbors",
     "NetworkClassifier",
+    "Normalizer",
     "NotFittedError",
     "OutlierDetector",
     "ParzenClassifier",
+    "Pipeline",
     "Poisson",
     "QuadraticDiscriminantAnalysis",
     "RankTransformer",
+    "Standardizer",
     "Whitener",
     "analysis",
     "build_info",
+    "cmake_prefix",
     "decide",
     "learn_network",
     "load",

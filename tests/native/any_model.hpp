@@ -22,6 +22,7 @@ inline Vector outputs(const Model& model, const DataView& x) {
   if (const auto* detector = dynamic_cast<const OutlierDetector*>(&model)) return detector->score_samples(x);
   if (const auto* whitener = dynamic_cast<const Whitener*>(&model)) return whitener->transform(x).values();
   if (const auto* ranks = dynamic_cast<const RankTransformer*>(&model)) return ranks->transform(x).values();
+  if (const auto* step = dynamic_cast<const PlainStep*>(&model)) return step->transform(x).values();
   return dynamic_cast<const NearestNeighbors&>(model).kneighbors(x).distances.values();
 }
 
@@ -29,8 +30,7 @@ inline void fit(Model& model, const DataView& x, const Labels& y) {
   if (auto* classifier = dynamic_cast<Classifier*>(&model)) return classifier->fit(x, y);
   if (auto* density = dynamic_cast<Density*>(&model)) return density->fit(x);
   if (auto* detector = dynamic_cast<OutlierDetector*>(&model)) return detector->fit(x);
-  if (auto* whitener = dynamic_cast<Whitener*>(&model)) return whitener->fit(x);
-  if (auto* ranks = dynamic_cast<RankTransformer*>(&model)) return ranks->fit(x);
+  if (model.step_traits()) return model.fit_as_step(x, y);
   dynamic_cast<NearestNeighbors&>(model).fit(x);
 }
 

@@ -17,19 +17,27 @@ from .._data.table import read_numeric
 from .estimator import Estimator
 from .fitted import M
 
+U = TypeVar("U", bound="_core.Unlabelled")
 N = TypeVar("N", bound="_core.Invertible")
 
 _CONTAINERS = ("default", "pandas", "polars")
 
 
 class Transformer(Estimator[M]):
-    """Names its outputs after its class, and gives them as an array or a frame."""
+    """Names its outputs after their columns or its class, and gives them as an array or a frame."""
 
     def _transform(self, X: Rows) -> FloatArray:
         raise NotImplementedError
 
     def _n_outputs(self) -> int:
         raise NotImplementedError
+
+    def _works_by_column(self) -> bool:
+        """Whether each output is a function of its own column."""
+        return False
+
+    def _keeps_names(self) -> bool:
+        return self._works_by_column()
 
     def transform(self, X: Rows) -> Any:
         """The transformed rows: an array, or the frame that `set_output` asked for."""
@@ -43,7 +51,7 @@ class Transformer(Estimator[M]):
         return frame_type(values, columns=names, index=X.index if hasattr(X, "iloc") else None, copy=False)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
-        """The names of the output columns. `input_features` is only checked against those of the fit."""
+        """The names of the output columns. `input_features` must be those of the fit, if it had any."""
         n_outputs = self._n_outputs()
         if input_features is not None:
             given = np.asarray(input_features, dtype=object)
@@ -54,6 +62,9 @@ class Transformer(Estimator[M]):
                     f"input_features should have length equal to number of features ({self.n_features_in_}), "
                     f"got {len(given)}"
                 )
+        if self._keeps_names():
+            own = self._fitted.reader.names or [f"x{j}" for j in range(n_outputs)]
+            return np.array(own if input_features is None else input_features, dtype=object)
         return np.array([f"{type(self).__name__.lower()}{j}" for j in range(n_outputs)], dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
@@ -72,8 +83,8 @@ class Transformer(Estimator[M]):
         return str(sklearn.get_config()["transform_output"]) if sklearn else "default"
 
 
-class InvertibleTransformer(Transformer[N]):
-    """A transformer that needs no labels, and whose outputs can be mapped back."""
+class UnlabelledTransformer(Transformer[U]):
+    """A transformer that needs no labels."""
 
     def fit(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learns the map from X; `y` is ignored. A weight counts as that many rows."""
@@ -88,6 +99,14 @@ class InvertibleTransformer(Transformer[N]):
         with self._turn():
             return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    def _transform(self, X: Rows) -> FloatArray:
+        fitted = self._fitted
+        return self._applied(fitted, fitted.model.transform, X)
+
+
+class InvertibleTransformer(UnlabelledTransformer[N]):
+    """A transformer whose outputs can be mapped back."""
+
     def inverse_transform(self, X: Rows) -> FloatArray:
         """The rows that these transformed ones came from, less what the map dropped."""
         one_fit, features = copy.copy(self), read_numeric(X)
@@ -96,7 +115,3 @@ class InvertibleTransformer(Transformer[N]):
             data = as_matrix(data)[:, column_order(features.names, names)]
         with self._running():
             return one_fit._model.inverse_transform(data)
-
-    def _transform(self, X: Rows) -> FloatArray:
-        fitted = self._fitted
-        return self._applied(fitted, fitted.model.transform, X)

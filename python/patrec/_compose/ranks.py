@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from typing import ClassVar
 
 from .. import _core
 from .._base.options import with_options
@@ -47,8 +44,5 @@ class RankTransformer(InvertibleTransformer[_core.RankTransformer]):
     def _n_outputs(self) -> int:
         return self.n_features_in_
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
-        """Each column keeps its name: that of the fit, or of `input_features`, or else x0, x1, ..."""
-        count = len(super().get_feature_names_out(input_features))
-        own = self._fitted.reader.names or [f"x{j}" for j in range(count)]
-        return np.array(own if input_features is None else input_features, dtype=object)
+    def _works_by_column(self) -> bool:
+        return True

@@ -180,6 +180,9 @@ class PosteriorClassifier(Classifier[C]):
     def _can_decide(self) -> bool:
         return True
 
+    def _default_actions(self) -> Sequence[Any] | None:
+        return None
+
     def decide(
         self,
         X: Rows,
@@ -246,7 +249,8 @@ class PosteriorClassifier(Classifier[C]):
         """
         fitted = self._fitted
         features = fitted.reader.read(X)
-        keys, choices = read_groups(groups, features.n_rows), read_actions(actions)
+        keys = read_groups(groups, features.n_rows)
+        choices = read_actions(self._default_actions() if actions is None else actions)
         rule = read_terms(fitted.classes, priors, loss, choices) | {
             "reject_threshold": reject_threshold,
             "reject_cost": reject_cost,

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from .. import _core
 from .._base.errors import ModelFileError
 from .._base.estimator import Estimator, wrap
+from .._compose.conversion import is_sklearn_pipeline
+from .._compose.pipeline import Pipeline
 from .._data.labelled import labelled
 from .._data.labels import is_vast_integer
 from .._data.names import are_positions
@@ -26,12 +28,13 @@ Place: TypeAlias = str | os.PathLike[str] | IO[bytes] | io.IOBase
 _SCALARS = (bool, int, float, str)
 
 
-def save(model: Estimator[Any] | KDTree, path: Place) -> None:
-    """Writes a fitted model to a file that `load` and the C++ library read.
+def save(model: Any, path: Place) -> None:
+    """Writes a fitted model to a file that `load`, C++ and C read.
 
     The file holds data only. It replaces `path` in one step, or else leaves what was there. `path` may also
     be a file that is open in binary mode, which stays open. A model that holds a Python object of your own,
-    such as a density or a function, is refused; pickle that one.
+    such as a density or a function, is refused; pickle that one. A scikit-learn pipeline goes through
+    `Pipeline.from_sklearn`.
 
     Examples
     --------
@@ -43,12 +46,16 @@ def save(model: Estimator[Any] | KDTree, path: Place) -> None:
     ...     patrec.load(path).mean_
     array([2.])
     """
+    if is_sklearn_pipeline(model):
+        model = Pipeline.from_sklearn(model)
     if not isinstance(model, Estimator | KDTree):
         raise TypeError(
             f"save takes a patrec model and then a path; got a {_type_name(model)} as the model. "
-            "Use pickle for a pipeline or a search"
+            "Of a search, save its best_estimator_"
         )
     estimator = copy.copy(model._index if isinstance(model, KDTree) else model)
+    if isinstance(estimator, Pipeline):
+        estimator._check_rule()
     native, description = estimator._model, _describe(estimator, "the model")
     if isinstance(model, KDTree):
         description["kd_tree"] = {"sample_weight": model.sample_weight}

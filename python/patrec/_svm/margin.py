@@ -18,13 +18,13 @@ from .._decision.classifier import PosteriorClassifier
 M = TypeVar("M", bound="_core.svm.MarginClassifier")
 
 
-class _OnlyWithPosteriors:
+class OnlyWithPosteriors:
     """A method that `hasattr` finds only with ``probability=True``, as scikit-learn's tools expect."""
 
     def __init__(self, method: Callable[..., FloatArray]) -> None:
         self.method = method
 
-    def __get__(self, owner: MarginClassifier[Any] | None, _: type) -> Callable[..., FloatArray]:
+    def __get__(self, owner: Any, _: type) -> Callable[..., FloatArray]:
         if owner is None:
             return self.method
         if not owner._wants_posteriors():
@@ -62,8 +62,8 @@ class MarginClassifier(PosteriorClassifier[M]):
 
     _by_class = (*PosteriorClassifier._by_class, "class_weight")
 
-    predict_proba = _OnlyWithPosteriors(PosteriorClassifier.predict_proba)
-    predict_log_proba = _OnlyWithPosteriors(PosteriorClassifier.predict_log_proba)
+    predict_proba = OnlyWithPosteriors(PosteriorClassifier.predict_proba)
+    predict_log_proba = OnlyWithPosteriors(PosteriorClassifier.predict_log_proba)
 
     def _wants_posteriors(self) -> bool:
         # "deprecated" is the default that scikit-learn's `get_params` hands on.

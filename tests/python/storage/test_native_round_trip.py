@@ -1,9 +1,6 @@
 """Models cross between Python and a C++ program that holds no Python."""
 
 import json
-import os
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,17 +9,10 @@ from sklearn.base import clone, is_classifier
 
 import patrec
 from catalogue import entries
+from support.native import needs_native_build, run_native
 from support.promises import each_entry, fitted, outputs, rows_for
 
-NATIVE_BUILD = os.environ.get("PATREC_NATIVE_BUILD", "")
-pytestmark = pytest.mark.skipif(
-    not NATIVE_BUILD, reason="PATREC_NATIVE_BUILD does not name a build with PATREC_TESTS"
-)
-
-
-def run_native(program, *arguments):
-    command = [Path(NATIVE_BUILD, "tests", "cpp", program), *arguments]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+pytestmark = needs_native_build
 
 
 @each_entry(with_storage_only=True)

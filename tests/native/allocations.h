@@ -1,0 +1,7 @@
+#pragma once
+
+#ifdef __cplusplus
+extern "C"
+#endif
+    /* How often the program has allocated since the last call. */
+    long take_allocations(void);  // NOLINT(modernize-redundant-void-arg)
