@@ -9,7 +9,7 @@ ruff check
 ruff format --check
 mypy
 python scripts/check_layers.py
-git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.[ch]pp' '*.[ch]' | xargs -0 clang-format --dry-run --Werror
 
 # The std::thread back end needs no omp.h, which clang-tidy does not ship.
 cmake -S . -B build/lint -G Ninja -DPATREC_PYTHON=ON -DPATREC_TESTS=ON -DPATREC_THREADING=threads -DPATREC_UNITY=OFF \

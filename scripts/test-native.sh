@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds, tests and installs the C++ library without Python, then builds the native examples against
-# the installed package, with and without -mavx2. The examples' model comes from the Python package.
+# the installed package, with -mavx2, which must not matter. Their models come from the Python package.
 #   scripts/test-native.sh [static|shared]
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -24,16 +24,4 @@ for set in avx2 avx512 byte_unit; do
   fi
 done
 
-python examples/native/classify/train.py "$build"
-variants=("")
-if grep -qw avx2 /proc/cpuinfo; then variants+=(-mavx2); fi
-for flags in "${variants[@]}"; do
-  for example in classify fit; do
-    cmake -S examples/native/$example -B "$build/$example$flags" -G Ninja "-DCMAKE_PREFIX_PATH=$build/installed" \
-      "-DCMAKE_CXX_FLAGS=$flags" >/dev/null
-    cmake --build "$build/$example$flags"
-  done
-  "$build/classify$flags/classify" "$build/digits.patrec" <"$build/rows.txt" | diff - "$build/expected.txt"
-  "$build/fit$flags/fit" "$build/parts.patrec"
-  python -c "import sys, patrec; assert patrec.load(sys.argv[1]).predict([[54, 126]]) == ['faulty']" "$build/parts.patrec"
-done
+scripts/test-examples.sh "$build/installed" "$build/examples" "$(grep -qw avx2 /proc/cpuinfo && echo -mavx2)"

@@ -9,31 +9,34 @@ permissions:
   contents: read
 
 jobs:
-  # The Linux runners each build manylinux and musllinux; pyproject.toml has the settings.
+  # pyproject.toml has the settings. The Linux runners each build manylinux and musllinux.
   wheels:
     runs-on: ${{ matrix.os }}
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2022]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2022, windows-11-arm]
+        python: [cp311, cp312, cp313, cp314, cp314t, cp315, cp315t]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
         with:
-          python-version: "3.13"
-      - run: pip install "cibuildwheel>=3.2"
-      - run: cibuildwheel --output-dir dist
-      - uses: actions/upload-artifact@v4
+          persist-credentials: false
+      - uses: pypa/cibuildwheel@v4.4.0
+        env:
+          CIBW_BUILD: ${{ matrix.python }}-*
+      - uses: actions/upload-artifact@v7
         with:
-          name: wheels-${{ matrix.os }}
-          path: dist/*.whl
+          name: wheels-${{ matrix.os }}-${{ matrix.python }}
+          path: wheelhouse/*.whl
 
   sdist:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - run: pipx run build --sdist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist/*.tar.gz
@@ -46,7 +49,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

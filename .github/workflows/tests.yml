@@ -16,14 +16,15 @@ jobs:
       matrix:
         command:
           - .ci/run
-          - pip install ".[test]" && scripts/test-native.sh shared
+          - pip install ".[test]" && scripts/test-native.sh static
           - scripts/test-packages.sh
+          - scripts/test-compilers.sh musl
           - scripts/test-platform.sh nehalem
           - scripts/test-platform.sh aarch64
           - scripts/test-platform.sh windows
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: ${{ matrix.command }}
@@ -35,8 +36,8 @@ jobs:
       matrix:
         os: [ubuntu-24.04-arm, macos-15, windows-2022]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: pip install ".[test]"

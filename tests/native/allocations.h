@@ -4,4 +4,4 @@
 extern "C"
 #endif
     /* How often the program has allocated since the last call. */
-    long take_allocations(void);  // NOLINT(modernize-redundant-void-arg)
+    long take_allocations(void);

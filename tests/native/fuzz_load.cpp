@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "any_model.hpp"
+#include "patrec/c_api.h"
 #include "runtime/constants.hpp"
 #include "runtime/random.hpp"
 #include "storage/codec.hpp"
@@ -142,6 +143,23 @@ void use(const Model& model) {
   attempt([&] { any_model::outputs(model, x); });
 }
 
+// One row and then two, the second with a gap, under the model's own rule.
+void decide_from_c(const std::uint8_t* file, std::size_t size) {
+  patrec_model* model = nullptr;
+  patrec_decider* decider = nullptr;
+  patrec_model_info info{};
+  if (patrec_load_bytes(file, size, &model) == PATREC_OK && patrec_describe(model, &info) == PATREC_OK &&
+      info.n_columns > 0 && info.n_columns <= 1000 && patrec_decider_new(model, nullptr, &decider) == PATREC_OK) {
+    std::vector<const char*> cells(2 * info.n_columns, "1");
+    cells.back() = nullptr;
+    patrec_decision decisions[2];
+    for (const Index rows : {1, 2})
+      patrec_decide(decider, static_cast<const void*>(cells.data()), PATREC_TEXT, rows, info.n_columns, decisions);
+  }
+  patrec_decider_free(decider);
+  patrec_model_free(model);
+}
+
 }  // namespace
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t capacity,
@@ -166,5 +184,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   use(*model);
+  decide_from_c(data, size);
   return 0;
 }

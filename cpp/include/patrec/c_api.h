@@ -20,7 +20,7 @@
 extern "C" {
 #endif
 
-/* NOLINTBEGIN(modernize-*, performance-enum-size, readability-identifier-naming) */
+/* NOLINTBEGIN(performance-enum-size) */
 
 typedef enum patrec_status {
   PATREC_OK = 0,
@@ -145,7 +145,7 @@ PATREC_API patrec_status patrec_most_probable(const patrec_model* model, const v
                                               patrec_cell_type type, int64_t n_rows, int64_t n_columns,
                                               double* out, int64_t room);
 
-/* NOLINTEND(modernize-*, performance-enum-size, readability-identifier-naming) */
+/* NOLINTEND(performance-enum-size) */
 
 #ifdef __cplusplus
 }

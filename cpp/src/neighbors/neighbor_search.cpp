@@ -1,3 +1,4 @@
+#include <iterator>
 #include <numeric>
 
 #include "neighbors/index.hpp"

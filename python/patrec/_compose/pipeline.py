@@ -32,8 +32,8 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
     does not flatter them. For that, the first `decide` or `save` refits it on up to ten folds.
 
     Rows must be dense. Columns of categories go round the steps, each of which must then work by column, as
-    `Standardizer` and `RankTransformer` do. Gaps pass through those, and an LDA step fills them in; a row that
-    it filled in is never novel. Log densities are those of the steps' outputs.
+    `Standardizer` and `RankTransformer` do. Gaps pass through those, and an LDA step fills them in; a row
+    that it filled in is never novel. Log densities are those of the steps' outputs.
 
     Parameters
     ----------
@@ -44,8 +44,8 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
     reject_threshold, reject_cost, reject_log_density, reject_novelty, coverage, actions
         What `decide` uses for each term that it is not given. They change without a refit.
     priors, loss, calibration
-        By default the classifier's. As for any classifier, `predict` follows the priors and a loss that is not
-        for actions.
+        By default the classifier's. As for any classifier, `predict` follows the priors and a loss that is
+        not for actions.
     n_jobs, verbose
         For all the steps.
 
@@ -77,10 +77,11 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
     def from_sklearn(cls, fitted: Any, **rule: Any) -> Self:
         """Converts a fitted scikit-learn pipeline that ends in a patrec classifier, without a refit.
 
-        Its steps may be `StandardScaler`, `MinMaxScaler`, `MaxAbsScaler`, `RobustScaler`, `Normalizer`, `PCA`,
-        `TruncatedSVD`, "passthrough", a pipeline of those, and patrec's steps that read no labels. Any other is
-        refused by name, as is a scaler that clips. The arithmetic is in float64, whatever the rows are. The
-        classifier keeps its claims, for which the steps were not refitted. `rule` is as for the constructor.
+        Its steps may be `StandardScaler`, `MinMaxScaler`, `MaxAbsScaler`, `RobustScaler`, `Normalizer`,
+        `PCA`, `TruncatedSVD`, "passthrough", a pipeline of those, and patrec's steps that read no labels.
+        Any other is refused by name, as is a scaler that clips. The arithmetic is in float64, whatever the
+        rows are. The classifier keeps its claims, for which the steps were not refitted. `rule` is as for
+        the constructor.
         """
         steps, last = parts_of_sklearn(fitted)
         pipeline = cls([*map(unfitted, steps), unfitted(last)], **rule)
@@ -99,7 +100,7 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
         return [wrap(part, fitted) for part in fitted.model.parts()]
 
     def _named(self) -> list[tuple[str, Any]]:
-        """As scikit-learn's `make_pipeline` names them. Whatever is no list has no names, and fails in `fit`."""
+        """As scikit-learn's `make_pipeline` names them. What is no list has none, and fails in `fit`."""
         entries = self.steps if isinstance(self.steps, list | tuple) else []
         pairs = [one if _is_named(one) else (type(one).__name__.lower(), one) for one in entries]
         counts = Counter(name for name, _ in pairs)

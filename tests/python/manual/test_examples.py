@@ -217,11 +217,8 @@ def test_those_who_run_the_first_example_install_what_it_imports():
         name.replace("sklearn", "scikit-learn") for name in modules - {"own_table", "patrec", "numpy"}
     }
     project = tomllib.loads((EXAMPLES.parent / "pyproject.toml").read_text("utf-8"))
-    for wanted in (
-        project["project"]["optional-dependencies"]["test"],
-        project["tool"]["cibuildwheel"]["test-requires"],
-    ):
-        assert packages <= {re.match(r"[\w-]+", requirement)[0] for requirement in wanted}
+    wanted = project["project"]["optional-dependencies"]["test"]
+    assert packages <= {re.match(r"[\w-]+", requirement)[0] for requirement in wanted}
     readme = (EXAMPLES.parent / "README.md").read_text("utf-8")
     commands = re.search(r"```sh\n(.*?)```", readme, re.DOTALL)[1].splitlines()
     assert [command.split("#")[0].strip() for command in commands] == [

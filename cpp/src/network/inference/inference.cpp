@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 #include "network/continuous/moment_cell.hpp"
