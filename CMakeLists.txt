@@ -5,7 +5,7 @@ option(PATREC_PYTHON "Build the Python extension module" OFF)
 option(PATREC_TESTS "Build the C++ tests" OFF)
 option(PATREC_UNITY "Compile each folder as one unit, which halves the time of a clean build" ON)
 option(PATREC_WERROR "Treat compiler warnings as errors" OFF)
-set(PATREC_THREADING "auto" CACHE STRING "The parallel loop's back end: auto, openmp or threads")
+set(PATREC_THREADING "auto" CACHE STRING "The parallel loop's back end: openmp, threads, or auto, which is OpenMP if found, except on macOS")
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -60,6 +60,7 @@ nav:
       - missing-values.md
       - large-data.md
       - analysis.md
+      - shipping.md
       - model-file.md
   - Python reference: reference.md
   - cpp.md

@@ -59,7 +59,7 @@ def native_one_row() -> Iterator[Row]:
 
 @job("c-pipeline")
 def c_pipeline() -> Iterator[Row]:
-    """The peer gets the same fitted steps and discriminants, but has no calibration, loss or novelty to work out."""
+    """The peer gets the same steps and discriminants, but works out no calibration, loss or novelty."""
     from sklearn.decomposition import PCA
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
     from sklearn.pipeline import make_pipeline
@@ -69,7 +69,9 @@ def c_pipeline() -> Iterator[Row]:
     X, y = embeddings()[:2]
     X, y = np.asarray(X, dtype=np.float32), np.unique(y, return_inverse=True)[1]
     rows = np.ascontiguousarray(X[1::2])
-    fitted = make_pipeline(Normalizer(), StandardScaler(), PCA(40, random_state=0), patrec.LinearDiscriminantAnalysis())
+    fitted = make_pipeline(
+        Normalizer(), StandardScaler(), PCA(40, random_state=0), patrec.LinearDiscriminantAnalysis()
+    )
     fitted.fit(X[::2], y[::2])
     loss = (1 - np.eye(20)) * np.linspace(1, 3, 20)[:, None]
     model = patrec.Pipeline.from_sklearn(fitted, loss=loss, reject_cost=0.5, reject_novelty=0.05)
@@ -101,7 +103,9 @@ def c_pipeline() -> Iterator[Row]:
 
     def agree(ours: Any, theirs: Any) -> None:
         np.testing.assert_array_equal(ours["labels"], model.decide(rows).label)
-        np.testing.assert_allclose(patrec.Pipeline.from_sklearn(fitted).predict_proba(rows), theirs, atol=1e-4)
+        np.testing.assert_allclose(
+            patrec.Pipeline.from_sklearn(fitted).predict_proba(rows), theirs, atol=1e-4
+        )
 
     with tempfile.TemporaryDirectory() as folder:
         file, cells, out = (Path(folder, name) for name in ("pipeline.patrec", "rows.f32", "out.f64"))
@@ -114,7 +118,7 @@ def c_pipeline() -> Iterator[Row]:
             return Timed(report["seconds"] * len(rows), report | {"labels": labels})
 
         yield Row(
-            "Decision on one row from C, with loss and novelty: normalise, scale, PCA 384 to 40, LDA of 20 classes",
+            "One row from C, with loss and novelty: normalise, scale, PCA 384 to 40, LDA of 20 classes",
             run,
             [Peer("onnxruntime", onnx_runtime, 3)],
             agree=agree,

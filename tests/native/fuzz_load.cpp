@@ -149,12 +149,14 @@ void decide_from_c(const std::uint8_t* file, std::size_t size) {
   patrec_decider* decider = nullptr;
   patrec_model_info info{};
   if (patrec_load_bytes(file, size, &model) == PATREC_OK && patrec_describe(model, &info) == PATREC_OK &&
-      info.n_columns > 0 && info.n_columns <= 1000 && patrec_decider_new(model, nullptr, &decider) == PATREC_OK) {
+      info.n_columns > 0 && info.n_columns <= 1000 &&
+      patrec_decider_new(model, nullptr, &decider) == PATREC_OK) {
     std::vector<const char*> cells(2 * info.n_columns, "1");
     cells.back() = nullptr;
     patrec_decision decisions[2];
     for (const Index rows : {1, 2})
-      patrec_decide(decider, static_cast<const void*>(cells.data()), PATREC_TEXT, rows, info.n_columns, decisions);
+      patrec_decide(decider, static_cast<const void*>(cells.data()), PATREC_TEXT, rows, info.n_columns,
+                    decisions);
   }
   patrec_decider_free(decider);
   patrec_model_free(model);

@@ -36,6 +36,10 @@ def save(model: Any, path: Place) -> None:
     such as a density or a function, is refused; pickle that one. A scikit-learn pipeline goes through
     `Pipeline.from_sklearn`.
 
+    An open file is written from its position, and not atomically. Subclasses and labels such as `Decimal`
+    count as your own objects. A `random_state` that is a generator comes back as None, and an option that is
+    a labelled Series or frame as a dict.
+
     Examples
     --------
     >>> import pathlib, tempfile

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from sklearn.datasets import load_digits
 
 import patrec
 from support.data import blobs
@@ -36,3 +37,20 @@ def test_the_guide_is_one_working_program(tmp_path):
         subprocess.run(command, cwd=tmp_path, check=True)
     model = patrec.load(tmp_path / "neighbours.patrec")
     assert model.predict({name: [1, 12] for name in model.feature_names_in_}).tolist() == ["low", "high"]
+
+
+@pytest.mark.skipif(not INSTALLED.is_dir(), reason="needs the package that scripts/test-native.sh installs")
+def test_the_c_program_of_the_shipping_page_runs(tmp_path):
+    page = (ROOT / "docs" / "shipping.md").read_text("utf-8")
+    code, linking = (
+        re.findall(rf"^```{kind}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[0] for kind in ("c", "cmake")
+    )
+    (tmp_path / "main.c").write_text(code)
+    project = "cmake_minimum_required(VERSION 3.20)\nproject(page C)\nadd_executable(your_program main.c)\n"
+    (tmp_path / "CMakeLists.txt").write_text(project + linking)
+    model = patrec.LinearDiscriminantAnalysis().fit(*load_digits(return_X_y=True))
+    patrec.save(model, tmp_path / "digits.patrec")
+    for command in (["cmake", ".", f"-DCMAKE_PREFIX_PATH={INSTALLED}"], ["cmake", "--build", "."]):
+        subprocess.run(command, cwd=tmp_path, check=True)
+    expected = model.decide([[0, 0, 5, 13, 9, 1] + [0] * 58]).label[0]
+    assert subprocess.check_output("./your_program", cwd=tmp_path, text=True) == f"{expected}\n"
