@@ -28,6 +28,8 @@ struct ScoreBlock {
   /// Unless these log priors are null, float32 rows may be scored in float32 where that leaves the best class
   /// as it is, and the posteriors within 1e-4.
   const double* rounds_under = nullptr;
+  /// When true, a class that is not the row's best under those priors may get -infinity.
+  bool only_best = false;
 };
 
 class Calibrator;

@@ -20,9 +20,9 @@ void require_room(Index room, Index needed) {
 
 /// Scores rows for a decider's posteriors, which need no closeness and no density.
 void for_each_posterior_tile(const Classifier& classifier, const Decider& decider, const DataView& rows,
-                             FunctionRef<void(const EvidenceTile& tile, Index first)> use) {
+                             bool only_labels, FunctionRef<void(const EvidenceTile& tile, Index first)> use) {
   if (!decider.maps_scores()) {
-    return for_each_score_tile(classifier, rows, decider.posterior_request(),
+    return for_each_score_tile(classifier, rows, decider.posterior_request(only_labels),
                                [&](EvidenceTile& tile, Index first, int) { use(tile, first); });
   }
   WorkerScratch<> scratch(Examiner::scratch_size(rows.cols()));
@@ -40,7 +40,7 @@ void fill_posteriors(const Classifier& classifier, const Claims* claims, const D
   require_room(out.size(), rows.rows() * classifier.n_classes());
   const Decider decider(classifier, {}, claims);
   decider.require_posteriors();
-  for_each_posterior_tile(classifier, decider, rows, [&](const EvidenceTile& tile, Index first) {
+  for_each_posterior_tile(classifier, decider, rows, false, [&](const EvidenceTile& tile, Index first) {
     decider.posteriors(tile, logarithms);
     kernels::decision().copy_to_rows(tile.scores, &out[first * tile.scores.classes]);
   });
@@ -59,7 +59,7 @@ void Classifier::predict(const DataView& x, Span<std::int32_t> out) const {
   const DataView rows = query_rows(x);
   require_room(out.size(), rows.rows());
   const Decider decider(*this, {}, claims_of_predictions());
-  for_each_posterior_tile(*this, decider, rows,
+  for_each_posterior_tile(*this, decider, rows, true,
                           [&](const EvidenceTile& tile, Index first) { decider.labels(tile, &out[first]); });
 }
 
@@ -129,7 +129,7 @@ Vector Classifier::estimate_priors(const DataView& x) const {
   const Decider decider(*this, rule, claims());
   decider.require_posteriors();
   Matrix posteriors(rows.rows(), classes);
-  for_each_posterior_tile(*this, decider, rows, [&](const EvidenceTile& tile, Index first) {
+  for_each_posterior_tile(*this, decider, rows, false, [&](const EvidenceTile& tile, Index first) {
     decider.posteriors(tile, false);
     kernels::decision().copy_to_rows(tile.scores, posteriors.row(first));
   });

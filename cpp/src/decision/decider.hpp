@@ -62,8 +62,11 @@ class Decider {
     return {is_generative(), maps_scores(), ranks_novelty_,
             meaning_.of_groups ? nullptr : log_priors_.data()};
   }
-  /// What `posteriors` and `labels` need.
-  ScoreRequest posterior_request() const { return {false, maps_scores(), false, log_priors_.data()}; }
+  /// What `posteriors` needs, or only `labels`.
+  ScoreRequest posterior_request(bool only_labels = false) const {
+    return {false, maps_scores(), false, log_priors_.data(),
+            only_labels && !maps_scores() && rule_.loss.empty() && meaning_.temperature == 1};
+  }
 
   void discriminants(const ClassTile& tile) const;
   void posteriors(const EvidenceTile& tile, bool logarithms) const;

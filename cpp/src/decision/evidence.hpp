@@ -14,6 +14,7 @@ struct ScoreRequest {
   bool for_calibration = false;
   bool closeness = false;
   const double* rounds_under = nullptr;
+  bool only_best = false;
 };
 
 /// At most kTileRows cases. Any pointer but the scores may be null.

@@ -20,7 +20,8 @@ void for_each_score_tile(const ScoreSource& source, const DataView& x, const Sco
                       request.density,
                       request.for_calibration,
                       request.closeness ? values + classes * stride : nullptr,
-                      request.rounds_under};
+                      request.rounds_under,
+                      request.only_best};
   };
   if (plan.block_rows <= kTileRows || x.rows() <= kTileRows) {
     WorkerScratch<> scratch(planes * classes * kTileRows + plan.scratch_size);

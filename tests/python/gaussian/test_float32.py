@@ -88,3 +88,17 @@ def test_whitening_is_that_of_float64(distortion):
     assert_allclose(whitened, model.transform(X.astype(float)), rtol=0, atol=1e-4)
     exact = patrec.Whitener(n_components=8).fit_transform(X.astype(float))
     assert_allclose(whitened, exact, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("distortion", DISTORTIONS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_best_of_many_classes_is_that_of_the_discriminants(distortion, dtype):
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 150
+    X = 0.4 * rng.normal(size=(150, 67))[y] + rng.normal(size=(len(y), 67))
+    X = DISTORTIONS[distortion](X, rng).astype(dtype)
+    priors = rng.dirichlet(np.ones(150)) * (np.arange(150) != 7)
+    model = patrec.LinearDiscriminantAnalysis(priors=priors / priors.sum()).fit(X[:2000], y[:2000])
+    new = X[2000:]
+    new[0], new[1], new[500, 3] = 0, 1e4 * new[1], np.nan
+    assert_array_equal(model.predict(new), model.predict_joint_log_proba(new).argmax(axis=1))

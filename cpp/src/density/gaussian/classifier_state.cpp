@@ -150,11 +150,16 @@ void GaussianClassifierBase::Fitted::add_common_term(const DataView& rows, const
     Eigen::Map<linalg::RowArray>(out.values + k * out.stride, rows.rows()) += term;
 }
 
+bool GaussianClassifierBase::Fitted::finds_best(const DataView& rows, const ScoreBlock& out) const {
+  return out.only_best && ClassFilter::suits(rows, parameters.count()) &&
+         filter_.get([&] { return ClassFilter(linear->matrix(), centre(), offsets); }).score(rows, out);
+}
+
 void GaussianClassifierBase::Fitted::score_block(const DataView& rows, const ScoreBlock& out,
                                                  double* scratch) const {
   if (!linear || (out.needs_density && !first_class_)) {
     log_densities(rows, out, scratch);
-  } else {
+  } else if (!finds_best(rows, out)) {
     const auto exact = [&](const DataView& some, double* values) {
       discriminants(some, values, kTileRows, scratch);
     };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "density/gaussian/bank.hpp"
+#include "density/gaussian/class_filter.hpp"
 #include "density/gaussian/low_rank.hpp"
 #include "patrec/gaussian_classifiers.hpp"
 
@@ -40,8 +41,10 @@ struct GaussianClassifierBase::Fitted {
   void find_linear_discriminants();
   void log_densities(const DataView& rows, const ScoreBlock& out, double* scratch) const;
   void discriminants(const DataView& rows, double* out, Index stride, double* scratch) const;
+  bool finds_best(const DataView& rows, const ScoreBlock& out) const;
   void add_common_term(const DataView& rows, const ScoreBlock& out, double* scratch) const;
 
+  Lazy<ClassFilter> filter_;
   Lazy<std::vector<LowRankGaussians>> principal_low_ranks_;
   std::optional<GaussianBank> first_class_;  ///< if densities come from the discriminants
 };

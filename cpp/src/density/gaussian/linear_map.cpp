@@ -80,6 +80,14 @@ LinearMap::LinearMap(const Matrix& matrix, Vector centre, Vector offsets)
   }
 }
 
+Matrix LinearMap::matrix() const {
+  const Index dims = length(centre_);
+  Matrix entries(outputs_, dims);
+  for (Index at = 0; at < entries.size(); ++at)
+    entries[at] = panels_[panel_position(at / dims, at % dims, dims)];
+  return entries;
+}
+
 LinearMap::Outcome LinearMap::apply_block(const DataView& rows, double* out, Index stride, double* tile,
                                           Missing missing) const {
   const bool has_gaps = pack_tile(rows, centre_.data(), tile, missing);

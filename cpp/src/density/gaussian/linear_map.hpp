@@ -16,6 +16,7 @@ class LinearMap {
   LinearMap(const Matrix& matrix, Vector centre, Vector offsets = {});
 
   Index outputs() const { return outputs_; }
+  Matrix matrix() const;
   struct Outcome {
     bool is_finite;  ///< every result
     bool has_gaps;   ///< which were taken to lie at the centre
