@@ -60,23 +60,26 @@ PATREC_INLINE void tally_powers(double variable, V weight, double* sums) {
   }
 }
 
-void tally(const SeriesPoints& points, const SeriesBoxes& boxes, double* sums) {
+void tally(const SeriesPoints& points, const SeriesFrame& frame, double* sums) {
   // In one loop, a point's chain of steps would be too long for the processor to overlap it with the next.
   constexpr Index kBatch = 128;
+  const V even_rounder = splat<V>(0x1.8p53);
   double variables[kBatch];
-  double* own_sums[kBatch];
+  double starts[kBatch];
   for (Index first = 0; first < points.count; first += kBatch) {
     const Index count = lesser(kBatch, points.count - first);
-    for (Index i = 0; i < count; ++i) {
-      const double value = points.along[first + i];
-      const auto box = static_cast<Index>(boxes.scale * value - boxes.first);
-      const SeriesFrame& frame = boxes.frames[box];
-      variables[i] = (value - frame.anchor_along) * frame.scale_along + frame.offset_along;
-      own_sums[i] = sums + 2 * kTerms * box;
+    for (Index i = 0; i < count; i += kWidth) {
+      const V variable = fma(from_anchor(points.along, first + i, points.count, frame.anchor_along),
+                             splat<V>(frame.scale_along), splat<V>(frame.offset_along));
+      const V middle = max((variable + even_rounder) - even_rounder, splat<V>(0));
+      store(variables + i, variable - middle);
+      store(starts + i, middle * splat<V>(kTerms));
     }
     const double* weights = points.weights;
-    for (Index i = 0; i < count; ++i)
-      tally_powers(variables[i], splat<V>(weights == nullptr ? 1.0 : weights[first + i]), own_sums[i]);
+    for (Index i = 0; i < count; ++i) {
+      tally_powers(variables[i], splat<V>(weights == nullptr ? 1.0 : weights[first + i]),
+                   sums + static_cast<Index>(starts[i]));
+    }
   }
 }
 

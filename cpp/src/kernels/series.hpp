@@ -34,23 +34,16 @@ struct SeriesEnds {
   double high;
 };
 
-/// Boxes along one variable. A value lies in the box whose number is the whole part of `scale * value -
-/// first`.
-struct SeriesBoxes {
-  double scale;
-  double first;
-  const SeriesFrame* frames;
-};
-
 /// Whole weights up to this total are tallied without rounding.
 inline constexpr double kMostTallied = 0x1p26;
 
 struct SeriesKernels {
   /// The least and the greatest of at least one value.
   SeriesEnds (*ends)(const double* values, Index count);
-  /// Adds each point's kSeriesTerms weighted powers, in the frame of its box, to the box's two rows of
-  /// `sums`: their leading bits to the first and the rest to the second. Null weights are all 1.
-  void (*tally)(const SeriesPoints& points, const SeriesBoxes& boxes, double* sums);
+  /// For points in boxes that follow the frame's own, each 2 wide. Adds a point's kSeriesTerms weighted
+  /// powers, about the middle of its box, to the box's two rows of `sums`: their leading bits to the first
+  /// and the rest to the second. Null weights are all 1.
+  void (*tally)(const SeriesPoints& points, const SeriesFrame& frame, double* sums);
   /// The weighted sums of the first `terms` powers, at most kMostPowers, in one variable.
   void (*line_moments)(const SeriesPoints& points, const SeriesFrame& frame, Index terms, double* out);
   /// The square block of the weighted sums of products of powers.

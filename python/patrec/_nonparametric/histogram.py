@@ -50,14 +50,22 @@ class Histogram(Sampling[_core.parzen.Histogram]):
     ----------
     bins : "scott", int, or sequence
         A number of equal bins, ascending edges, a number for every column, or edges for every column.
-        A flat sequence of integers with an entry for each column means numbers of bins. By default
-        Scott's rule chooses.
+        A flat sequence of integers with an entry for each column means numbers of bins. Scott's rule makes
+        bins 3.49 s n^(-1/(d+2)) wide, with s and n as for `KernelDensity`. A column may have a million bins.
+        A bin holds its lower edge, and the last its upper edge too. A training row outside is an error.
     bounds : pair or sequence of pairs, optional
-        The ends ``(low, high)`` of equal bins, for all columns or for each. None is the data's end.
+        The ends ``(low, high)`` of equal bins, for all columns or for each. None is the data's end. A column
+        whose range is a single value is ignored.
     alpha : float
-        A weight added to every cell.
+        A weight added to every cell, so that empty cells keep some density.
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
+
+    Notes
+    -----
+    Only occupied cells are stored, so the grid may have any number of columns. In a classifier all classes
+    share one grid, and n is always the total weight, so scale small weights to a mean of 1. One value outside
+    the grid then leaves only the priors; wide `bounds` and a positive `alpha` prevent that.
 
     Examples
     --------

@@ -86,26 +86,55 @@ class KernelDensity(
 
     Parameters
     ----------
-    bandwidth : float, array or {"scott", "silverman", "cv"}
-        One width, a width for each column, or a covariance matrix (the square of a width). A rule
-        chooses a width for each column; ``"cv"`` maximises the leave-one-out likelihood.
+    bandwidth : float, array or {"auto", "sheather-jones", "cv", "scott", "silverman"}
+        One width, a width for each column, a covariance matrix (the square of a width), or a rule; see Notes.
     kernel : {"gaussian", "exponential", "tophat", "epanechnikov", "linear", "cosine", "hypercube"}
-        For the hypercube the bandwidth is the cube's side.
+        At r bandwidths: exp(-r² / 2), exp(-r), and for r < 1 either 1, 1 - r², 1 - r or cos(π r / 2). The
+        hypercube is closed, its side is the bandwidth, and it uses no metric. A squared distance within one
+        part in 10¹² of a window's edge is on the edge, so rounding does not decide for data on a grid.
     metric : {"euclidean", "manhattan", "chebyshev", "minkowski", "haversine"}
-        Haversine takes latitude, longitude and one bandwidth, all in radians.
+        Haversine takes latitude, longitude and one bandwidth (or ``"auto"``), all in radians, and gives a
+        density per unit area of the unit sphere. It refuses a latitude beyond a pole, which catches most
+        tables in degrees, and `adaptive`, `bounds` and the hypercube.
     metric_params : dict, optional
         For Minkowski, ``{"p": p}`` with p 1, 2 or infinity.
     atol, rtol : float
-        A density is within ``atol + rtol * density`` of the exact sum. By default it is exact.
+        A density is within ``atol + rtol * density`` of the exact sum. By default it is right to one part in
+        10¹⁰, however far out; for float32 queries of 48 columns or more, to one in 10⁴.
     adaptive : bool
-        Widens the windows of rows in sparse regions, by Abramson's square-root law.
+        Widens each row's window by (f / g)^(-1/2), Abramson's law, where f is the fixed-width density at the
+        row and g its geometric mean. No volume changes by more than e³⁰⁰. The fit then scores every row.
     bounds : pair or sequence of pairs, optional
-        The support ``(low, high)`` of all columns or of each, with None for an open side. Mass that
-        would fall outside is reflected. Not with a matrix bandwidth.
+        The support ``(low, high)`` of all columns or of each, with None for an open side. Mass that would
+        fall outside is reflected. Training rows must lie inside, and the bandwidth cannot be a matrix. A
+        point may have 100,000 mirror images within reach: 10 columns bounded on both sides or 16 on one, and
+        fewer if the windows are wide.
     algorithm, breadth_first, leaf_size
         Accepted as scikit-learn's, and without effect.
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
+
+    Notes
+    -----
+    ``"auto"`` is the rule of Sheather and Jones in one column, and a two-stage plug-in matrix in two. In more
+    it is ``"cv"``, or a multiple of the covariance if that scores better by two standard errors (tried with
+    20 rows a column, up to 64 columns). With bounds or a hypercube it gives no matrix. If all rows are equal,
+    it gives 1. The plug-in rules pass over atoms: rows with 1% of the weight, and four times that of
+    their neighbours.
+
+    ``"cv"`` is the multiple of the columns' deviations, or of their quartile ranges, with the greatest
+    leave-one-out likelihood. A row scores at least a fixed share of what a window that reaches its nearest
+    row would give, which bounds the pull of a wild one. Copies of a row are left out with it, unless rows
+    are equal by chance, as on rating scales. Up to about 2,000 rows (500 in many columns) are scored against
+    16,000; more are thinned with a fixed seed, and the width is carried over by n^(-1/(d+4)). These three
+    rules give no window a deviation below half of the step in which its column was recorded.
+
+    For a column of deviation s, ``"scott"`` is s n^(-1/(d+4)) and ``"silverman"`` s (n (d+2) / 4)^(-1/(d+4)).
+    n is the total weight, or (Σ w)² / Σ w² if that is larger, as it is for weights that sum to 1.
+
+    Rules other than ``"cv"`` are stated for the Gaussian kernel, and widen another to the same deviation.
+    None allows for reflection or `adaptive`. A constant column is ignored and gets the width 0, and one that
+    is constant in a class takes s from all rows; `notes_` reports both.
 
     Examples
     --------
@@ -121,7 +150,7 @@ class KernelDensity(
     bandwidth: ArrayLike = "auto"
 
     def score(self, X: Rows, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """The total log density of the rows, as in scikit-learn."""
+        """The total log density of the rows, as in scikit-learn. Other densities give the mean."""
         scores = self.score_samples(X)
         if sample_weight is None:
             return float(scores.sum())
@@ -181,13 +210,21 @@ class ParzenClassifier(
 
     Parameters
     ----------
-    bandwidth : float, array or {"cv", "scott", "silverman"}
-        ``"cv"`` gives all classes the widths with the best leave-one-out log posteriors.
-        The other rules apply to each class alone.
+    bandwidth : float, array or {"cv", "auto", "sheather-jones", "scott", "silverman"}
+        ``"cv"`` and ``"auto"`` give all classes the bandwidth with the greatest mean leave-one-out
+        log(0.001 + posterior of the true class), so that a mislabelled row cannot widen every window. It is
+        a multiple of the deviations within classes; the columns' ranges, their quartile ranges or their
+        covariance take over if they score better by two standard errors. No deviation is below 1/√12 of its
+        column's step. The other rules apply to each class alone.
     kernel, metric, atol, rtol, adaptive, bounds, algorithm, breadth_first, leaf_size, metric_params
         As for `KernelDensity`.
     priors, loss, calibration, n_jobs, verbose
         As for `BayesClassifier`.
+
+    Notes
+    -----
+    Where no class has any density, the posteriors are the priors and the log density is ``-inf``. So it is
+    outside all windows that have an edge, and some 10¹⁶ times the data's spread away.
 
     Examples
     --------

@@ -51,9 +51,7 @@ TEST(the_ends_are_found_in_every_place) {
 
 TEST(a_tally_equals_direct_sums_and_does_not_round) {
   // Three boxes, each 2 wide, from 10 on.
-  const patrec::kernels::SeriesFrame frames[] = {
-      {0, 11, 0, 0, 0, 0, 1}, {0, 13.25, 0, 0.25, 0, 0, 1}, {0, 15, 0, 0, 0, 0, 1}};
-  const patrec::kernels::SeriesBoxes boxes{0.5, 5, frames};
+  const patrec::kernels::SeriesFrame boxes{0, 11.25, 0, 0.25, 0, 0, 1};
   patrec::Random random(6);
   for (const Index count : kRowCounts) {
     const auto values = uniform_values(random, count, 10, 16);

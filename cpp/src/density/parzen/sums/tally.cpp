@@ -13,6 +13,7 @@ namespace {
 using kernels::kSeriesTerms;
 
 constexpr Index kTallyBlock = 16384;
+/// Positions are measured from the first box, so their rounding grows with the number of boxes.
 constexpr double kMostTalliedBoxes = 2048;
 constexpr double kRowsForEachBox = 64;
 /// Seen from a void, a row that is more boxes than this from any lies ten bandwidths behind another.
@@ -57,8 +58,7 @@ std::unique_ptr<const Tally> Tally::of(const Window& window, const KeptRows& row
 Tally::Tally(const Window& window, const KeptRows& rows, const BoxMap& map, std::int64_t first_step,
              Index boxes)
     : window_(window), rows_(rows), map_(map), first_step_(first_step), moments_(boxes, kSeriesTerms) {
-  std::vector<kernels::SeriesFrame> frames(boxes);
-  for (Index box = 0; box < boxes; ++box) frames[box] = map.frame_of(place(box));
+  const kernels::SeriesFrame frame = map.frame_of(place(0));
   const Index size = 2 * boxes * kSeriesTerms;
   const Buffer<> parts = parallel_reduce(
       rows.view().rows(), kTallyBlock, 50, size * Index{sizeof(double)},
@@ -69,8 +69,7 @@ Tally::Tally(const Window& window, const KeptRows& rows, const BoxMap& map, std:
       },
       [&](const Buffer<>& sums, Index begin, Index count, int) {
         const double* weights = rows.weights() == nullptr ? nullptr : rows.weights() + begin;
-        kernels::series().tally({nullptr, rows.values() + begin, weights, count},
-                                {map.along, static_cast<double>(first_step), frames.data()}, sums.data());
+        kernels::series().tally({nullptr, rows.values() + begin, weights, count}, frame, sums.data());
       },
       [&](const Buffer<>& into, const Buffer<>& from) {
         std::transform(into.data(), into.data() + size, from.data(), into.data(), std::plus<>());

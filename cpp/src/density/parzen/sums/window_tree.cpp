@@ -86,15 +86,15 @@ void WindowTree::adapt(const Vector& local_factors) {
 
 /// The squared distance from a point to a node's box. On the sphere it is a chord, and so no longer than the
 /// arc.
-inline double WindowTree::squared_gap(const double* point, Index node) const {
-  const double* box = nodes_.boxes + kernels::box_offset(node, nodes_.cols);
+template <bool kIsPlane>
+double WindowTree::squared_gap(const double* point, Index node) const {
+  const double* box = nodes_.boxes + kernels::box_offset(node, kIsPlane ? 2 : nodes_.cols);
   const auto gap = [&](Index j) {
     const double* side = box + j * kernels::kBoxStride;
-    const double outside = std::max(side[0] - point[j], point[j] - side[kernels::kBoxUpper]);
-    // The positive part, without a branch that would be mispredicted.
-    return 0.5 * (outside + std::abs(outside));
+    return point[j] - std::min(std::max(point[j], side[0]), side[kernels::kBoxUpper]);
   };
-  return is_plane_ ? gap(0) * gap(0) + gap(1) * gap(1) : shape_.squared_length(nodes_.cols, gap);
+  if constexpr (kIsPlane) return gap(0) * gap(0) + gap(1) * gap(1);
+  return shape_.squared_length(nodes_.cols, gap);
 }
 
 void WindowTree::place(WindowSum& sum) const {
@@ -114,12 +114,29 @@ void WindowTree::remeasure(const WindowSum& sum, double* squared_distances, Inde
   }
 }
 
-Index WindowTree::nearest_leaf(const double* point) const {
-  Index node = 1;
-  while (node < nodes_.first_leaf) {
-    node = 2 * node + (squared_gap(point, 2 * node + 1) < squared_gap(point, 2 * node) ? 1 : 0);
+/// Level by level, so that the descents overlap.
+template <bool kIsPlane>
+void WindowTree::find_homes(Span<WindowSum> sums) const {
+  for (WindowSum& sum : sums) sum.home = 1;
+  for (Index level = 1; level < nodes_.first_leaf; level *= 2) {
+    for (WindowSum& sum : sums) {
+      const Index left = 2 * sum.home;
+      sum.home =
+          left +
+          (squared_gap<kIsPlane>(sum.point, left + 1) < squared_gap<kIsPlane>(sum.point, left) ? 1 : 0);
+    }
   }
-  return node;
+}
+
+template <bool kIsPlane>
+Index WindowTree::select_near(Index node, Span<WindowSum* const> sums, WindowSum** near) const {
+  Index count = 0;
+  for (WindowSum* sum : sums) {
+    near[count] = sum;
+    const bool is_near = !is_beyond(*sum, squared_gap<kIsPlane>(sum->point, node), node);
+    count += static_cast<Index>(is_near) * static_cast<Index>(sum->home != node);
+  }
+  return count;
 }
 
 void WindowTree::add_up(Span<WindowSum> sums, double* scratch) const {
@@ -128,10 +145,10 @@ void WindowTree::add_up(Span<WindowSum> sums, double* scratch) const {
   for (Index i = 0; i < sums.size(); ++i) {
     place(sums[i]);
     sums[i].cutoff = shape_.has_edge() ? edge : std::numeric_limits<double>::max();
-    sums[i].home = shape_.has_edge() ? 0 : nearest_leaf(sums[i].point);
     list[i] = &sums[i];
   }
   // The nearest leaf comes first, since the cutoff follows from what has been added.
+  if (!shape_.has_edge()) is_plane_ ? find_homes<true>(sums) : find_homes<false>(sums);
   WindowSum** const end = list.data() + sums.size();
   std::sort(list.data(), end, [](const WindowSum* a, const WindowSum* b) { return a->home < b->home; });
   for (WindowSum** first = list.data(); first != end;) {
@@ -153,11 +170,8 @@ void WindowTree::extend(WindowSum& sum, double* scratch) const {
 
 void WindowTree::walk(Index node, Span<WindowSum* const> sums, double* scratch) const {
   SumList near;
-  Index count = 0;
-  for (WindowSum* sum : sums) {
-    near[count] = sum;
-    count += sum->home != node && !is_beyond(*sum, squared_gap(sum->point, node), node) ? 1 : 0;
-  }
+  const Index count =
+      is_plane_ ? select_near<true>(node, sums, near.data()) : select_near<false>(node, sums, near.data());
   if (count == 0) return;
   if ((nodes_.end[node] - nodes_.begin[node]) * nodes_.cols >= kInterruptValues) check_interrupt();
   if (node >= nodes_.first_leaf) {

@@ -66,8 +66,13 @@ class WindowTree {
   void remeasure(const WindowSum& sum, double* squared_distances, Index begin, Index end,
                  double* scratch) const;
   void adapt(const Vector& local_factors);
+  // In a Euclidean plane the walk takes longer than the sums, unless it is compiled for that.
+  template <bool kIsPlane>
   double squared_gap(const double* point, Index node) const;
-  Index nearest_leaf(const double* point) const;
+  template <bool kIsPlane>
+  void find_homes(Span<WindowSum> sums) const;
+  template <bool kIsPlane>
+  Index select_near(Index node, Span<WindowSum* const> sums, WindowSum** near) const;
   void walk(Index node, Span<WindowSum* const> sums, double* scratch) const;
   void add_leaf(Index leaf, Span<WindowSum* const> sums, double* scratch) const;
   void add_terms(WindowSum& sum, double* squared_distances, Index begin, Index end) const;
