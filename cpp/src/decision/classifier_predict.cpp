@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <functional>
 #include <numeric>
 
@@ -13,6 +14,13 @@ namespace patrec {
 namespace {
 
 using calibration::Claims;
+
+// Far quicker than comparing numbers, which would show in the time of one row.
+bool have_same_bits(const Vector& first, const Vector& second) {
+  return first.size() == second.size() &&
+         (first.empty() || std::memcmp(static_cast<const void*>(first.data()), second.data(),
+                                       first.size() * sizeof(double)) == 0);
+}
 
 void require_room(Index room, Index needed) {
   if (room != needed) fail("the output has room for ", room, " values, but there are ", needed);
@@ -183,8 +191,9 @@ struct Workspace::Buffers {
   // The decider holds a classifier's terms, and would silently impose them on another.
   bool serves(const Classifier& classifier) const {
     return calibrator == classifier.calibrator_ && n_features == classifier.n_features() &&
-           class_weights == classifier.class_weights() && priors == classifier.priors() &&
-           loss == classifier.decision_options().loss.values() &&
+           have_same_bits(class_weights, classifier.class_weights()) &&
+           have_same_bits(priors, classifier.priors()) &&
+           have_same_bits(loss, classifier.decision_options().loss.values()) &&
            decider.meaning().kind == classifier.score_kind() &&
            scratch_size >= classifier.scoring_plan().scratch_size;
   }

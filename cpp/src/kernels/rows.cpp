@@ -1,6 +1,6 @@
 #include "kernels/rows.hpp"
 
-#include "kernels/simd.hpp"
+#include "kernels/strips.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
 namespace {
@@ -26,6 +26,30 @@ void divide(const double* row, Index cols, double divisor, double* out) {
   Index j = 0;
   for (; j + kStep <= cols; j += kStep) store(out + j, load_wide(row + j) / splat<RowVec>(divisor));
   for (; j < cols; ++j) out[j] = row[j] / divisor;
+}
+
+// Each sum waits for its last product, so as many as there are registers for run side by side.
+void dot(const double* row, Index cols, const double* panels, Index n_panels, double* out) {
+  constexpr Index kLine = 8;
+  constexpr int kInPanel = kLine / kStep;
+  constexpr int kMostPanels = kRegisters * 3 / 4 / kInPanel < 8 ? kRegisters * 3 / 4 / kInPanel : 8;
+  for (Index first = 0; first < n_panels; first += kMostPanels) {
+    with_constant<kMostPanels>(n_panels - first, [&](auto count) PATREC_INLINE_LAMBDA {
+      constexpr int kSums = decltype(count)::value * kInPanel;
+      const double* line = panels + first * kLine * cols;
+      RowVec sums[kSums];
+      PATREC_UNROLL
+      for (RowVec& sum : sums) sum = splat<RowVec>(0.0);
+      for (Index j = 0; j < cols; ++j, line += kLine) {
+        const RowVec value = splat<RowVec>(row[j]);
+        PATREC_UNROLL
+        for (int v = 0; v < kSums; ++v)
+          sums[v] = fma(value, load_wide(line + v / kInPanel * kLine * cols + v % kInPanel * kStep), sums[v]);
+      }
+      PATREC_UNROLL
+      for (int v = 0; v < kSums; ++v) store(out + first * kLine + v * kStep, sums[v]);
+    });
+  }
 }
 
 /// Folds the row, padded with zeros, into one vector.
@@ -57,6 +81,6 @@ double largest_size(const double* row, Index cols) {
 
 }  // namespace
 
-const RowKernels along_rows_table = {standardise, divide, sum_of_squares, sum_of_sizes, largest_size};
+const RowKernels along_rows_table = {standardise, divide, dot, sum_of_squares, sum_of_sizes, largest_size};
 
 }  // namespace patrec::kernels::PATREC_ISA

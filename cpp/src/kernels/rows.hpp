@@ -9,6 +9,8 @@ struct RowKernels {
   /// (row - centre) / scale, where either may be null. `out` may be the row.
   void (*standardise)(const double* row, Index cols, const double* centre, const double* scale, double* out);
   void (*divide)(const double* row, Index cols, double divisor, double* out);
+  /// The `dot` of kernels/products.hpp for one row, with the same bits.
+  void (*dot)(const double* row, Index cols, const double* panels, Index n_panels, double* out);
   double (*sum_of_squares)(const double* row, Index cols);
   double (*sum_of_sizes)(const double* row, Index cols);
   double (*largest_size)(const double* row, Index cols);

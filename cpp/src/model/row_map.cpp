@@ -43,9 +43,12 @@ void AffineRows::apply(const RowChunk& rows, double* out) const {
   double* const scaled = has_matrix ? out + end : out;
   for (Index at = 0; at < end; at += rows.stride)
     standardise(rows.cells + at, inputs(), data_or_null(centre_), data_or_null(scale_), scaled + at);
-  if (has_matrix) {
-    kernels::products().dot({scaled, rows.count, rows.stride, panels_.data(),
-                             ceil_div(outputs(), kLineOfDoubles), inputs(), out, rows.stride});
+  const Index n_panels = ceil_div(outputs(), kLineOfDoubles);
+  if (has_matrix && rows.count == 1) {
+    kernels::along_rows().dot(scaled, inputs(), panels_.data(), n_panels, out);
+  } else if (has_matrix) {
+    kernels::products().dot(
+        {scaled, rows.count, rows.stride, panels_.data(), n_panels, inputs(), out, rows.stride});
   }
   for (Index at = 0; !negated_offset_.empty() && at < end; at += rows.stride)
     standardise(out + at, outputs(), negated_offset_.data(), nullptr, out + at);

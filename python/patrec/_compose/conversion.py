@@ -77,8 +77,8 @@ def _converted(label: str, step: Any) -> UnlabelledTransformer[Any]:
     is_own = isinstance(step, UnlabelledTransformer) and type(step).__module__ == "patrec"
     convert = next((one for key, one in _CONVERTERS.items() if _is_sklearn(step, *key)), None)
     if not is_own and convert is None:
-        names = ", ".join(name for _, name in _CONVERTERS)
-        raise ValueError(f"patrec cannot reproduce {label}; it converts {names} and its own steps")
+        known = ", ".join(name for _, name in _CONVERTERS)
+        raise ValueError(f"patrec cannot reproduce {label}; it converts {known} and its own steps")
     if getattr(step, "clip", False):
         raise ValueError(f"patrec cannot reproduce {label} with clip=True")
     if not hasattr(step, "n_features_in_"):

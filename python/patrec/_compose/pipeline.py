@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -85,11 +85,11 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
         """
         steps, last = parts_of_sklearn(fitted)
         pipeline = cls([*map(unfitted, steps), unfitted(last)], **rule)
-        first, classes = (steps or [last])[0], last.classes_
+        first = steps[0] if steps else last
         parts = {"steps": [step._model for step in steps], "classifier": last._model}
         with pipeline._running():
             model = _core.Pipeline.from_fitted(parts)
-        pipeline._adopt(model, classes, first._fitted.reader.has_text_names)._mark_as_set(*cls._live)
+        pipeline._adopt(model, last.classes_, first._fitted.reader.has_text_names)._mark_as_set(*cls._live)
         pipeline._check_rule()
         return pipeline
 
@@ -202,12 +202,14 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
         reader: RowReader = wrap(last)._reader_of(last, has_text_names)
         return reader
 
+    def _options(self) -> dict[str, Any]:
+        steps, last = self._parts()
+        return {"steps": [step._build() for step in steps], "classifier": last._build()}
+
     def _prepare(self, features: Features, classes: NDArray[Any]) -> _core.Pipeline:
         steps, last = self._parts()
-        if all(step._works_by_column() for step in steps):
-            classifier = last._prepare(features, classes)
-        else:
-            classifier = last._for_classes(classes)._build()
+        # Only then can the classifier's options name the columns of X.
+        keeps_columns = all(step._works_by_column() for step in steps)
         options = {
             "steps": [
                 step._prepare(Features(None, 0, 0), classes)
@@ -215,11 +217,12 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
                 else step._build()
                 for step in steps
             ],
-            "classifier": classifier,
+            "classifier": last._prepare(features, classes)
+            if keeps_columns
+            else last._for_classes(classes)._build(),
             "rule": self._rule(classes),
         }
-        model = _core.restore({"kind": self._kind, "options": options})
-        assert isinstance(model, _core.Pipeline)
+        model = cast(_core.Pipeline, _core.restore({"kind": self._kind, "options": options}))
         model.set_columns(features.names, features.categories)
         model.set_decision_options(self._decision_options(classes))
         return model

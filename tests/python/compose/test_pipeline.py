@@ -72,6 +72,14 @@ def test_it_predicts_as_its_steps_do_one_after_another(steps):
     assert list(map(type, model.steps_)) == list(map(type, steps))
 
 
+@pytest.mark.parametrize("outputs", [1, 9, 40, 64])
+def test_one_row_has_the_bits_that_it_has_among_many(outputs):
+    digits, labels = load_digits(return_X_y=True)
+    model = Pipeline([Normalizer(), Whitener(outputs), LDA()]).fit(digits[:300], labels[:300])
+    alone = [model.decide(row[None]).posterior[0] for row in digits[-20:]]
+    assert_array_equal(alone, model.decide(digits[-20:]).posterior)
+
+
 def test_a_step_that_reads_the_labels_does_not_leak_them():
     rng = np.random.default_rng(0)
     noise, labels = rng.normal(size=(1150, 100)), np.arange(1150) % 2

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <new>
 
+#include "density/gaussian/scoring_tile.hpp"
 #include "kernels/gaussian.hpp"
 #include "kernels/mixture.hpp"
 #include "model/pack.hpp"
@@ -227,7 +228,7 @@ const double* GappedTile::expect(Index k, const double* weights, const kernels::
 
 std::optional<GappedTile> score_rows(const GaussianBank& bank, const double* offsets, const DataView& rows,
                                      double* tile, double* out, Index stride, double* scratch) {
-  if (!pack_tile(rows, nullptr, tile, Missing::allow)) {
+  if (!pack_tile_to_score(rows, nullptr, tile, Missing::allow)) {
     bank.log_densities(tile, rows.rows(), offsets, out, stride, scratch);
     return std::nullopt;
   }

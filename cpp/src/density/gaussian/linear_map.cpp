@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "density/gaussian/scoring_tile.hpp"
 #include "kernels/gaussian.hpp"
 #include "linalg/large.hpp"
 #include "model/pack.hpp"
@@ -90,7 +91,7 @@ Matrix LinearMap::matrix() const {
 
 LinearMap::Outcome LinearMap::apply_block(const DataView& rows, double* out, Index stride, double* tile,
                                           Missing missing) const {
-  const bool has_gaps = pack_tile(rows, centre_.data(), tile, missing);
+  const bool has_gaps = pack_tile_to_score(rows, centre_.data(), tile, missing);
   if (has_gaps) {
     std::replace_if(
         tile, tile + rows.cols() * kTileRows, [](double value) { return std::isnan(value); }, 0.0);
