@@ -14,7 +14,6 @@ namespace patrec::kernels::PATREC_ISA {
 namespace {
 
 constexpr Index kDoubles = kWideLanes<double>;
-constexpr Index kCodedAtOnce = 16;
 constexpr Index kTileWidth = kByteVectors * kSumLanes;
 constexpr auto kKeptNorm = static_cast<float>(1 - kFilterMargin);
 
@@ -35,7 +34,7 @@ PATREC_INLINE double place_in_frame(const double* point, const CodeFrame frame, 
     out[j] = (point[j] - (frame.centre ? frame.centre[j] : 0)) * frame.scale;
     if (std::fabs(out[j]) > largest) largest = std::fabs(out[j]);
   }
-  for (; j % kCodedAtOnce != 0; ++j) out[j] = 0;
+  for (; j % kDoubles != 0; ++j) out[j] = 0;
   return largest;
 }
 
@@ -55,25 +54,16 @@ PATREC_INLINE CodeTerms code(const double* point, const CodeFrame& frame, double
   Wide<double> sum = broadcast_wide(0.0);
   Wide<double> squares = sum;
   Wide<double> errors = sum;
-  for (Index first = 0; first < frame.cols; first += kCodedAtOnce) {
-    double codes[kCodedAtOnce];
-    PATREC_UNROLL
-    for (Index j = 0; j < kCodedAtOnce; j += kDoubles) {
-      const Wide<double> exact = load_wide(values + first + j) * inverse;
-      const Wide<double> rounded = (exact + rounder) - rounder;
-      sum += rounded;
-      squares = fma(rounded, rounded, squares);
-      errors = fma(exact - rounded, exact - rounded, errors);
-      store(codes + j, rounded);
-    }
-    std::uint8_t bytes[kCodedAtOnce];
-    for (Index j = 0; j < kCodedAtOnce; ++j)
-      bytes[j] = static_cast<std::uint8_t>(static_cast<std::int32_t>(codes[j]) + kBias);
-    PATREC_UNROLL
-    for (Index group = 0; group < kCodedAtOnce / 4; ++group) {
-      if (first / 4 + group < groups)
-        std::memcpy(out + (first / 4 + group) * group_stride, bytes + 4 * group, 4);
-    }
+  for (Index group = 0; group < groups; group += kDoubles / 4) {
+    const Wide<double> exact = load_wide(values + 4 * group) * inverse;
+    const Wide<double> rounded = (exact + rounder) - rounder;
+    sum += rounded;
+    squares = fma(rounded, rounded, squares);
+    errors = fma(exact - rounded, exact - rounded, errors);
+    const std::uint64_t bytes = low_bytes(rounded + splat<Wide<double>>(kBias));
+    const auto write = [&](Index at, std::uint32_t four) { std::memcpy(out + at * group_stride, &four, 4); };
+    write(group, static_cast<std::uint32_t>(bytes));
+    if (kDoubles > 4 && group + 1 < groups) write(group + 1, static_cast<std::uint32_t>(bytes >> 32U));
   }
   const double error = std::sqrt(sum_of(errors));
   const double radius = step * (error + kPointError * (std::sqrt(sum_of(squares)) + error)) + kLeastRadius;

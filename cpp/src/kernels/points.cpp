@@ -54,6 +54,24 @@ PATREC_INLINE void apply(double* values, Index count, double operand, const Oper
   for (; j < count; ++j) values[j] = operation(values[j], operand);
 }
 
+/// Takes the greatest size among the values.
+PATREC_INLINE void divide(double* values, Index count, double divisor) {
+#if defined(PATREC_ISA_AVX2)
+  // One correction gives the rounded quotient (Brisebarre, Muller and Raina, 2004), unless it underflows.
+  if (divisor > 0x1p-200 && divisor < 0x1p200) {
+    const Wide<double> inverse = broadcast_wide(1 / divisor);
+    Index j = 0;
+    for (; j + kWide <= count; j += kWide) {
+      const Wide<double> guess = load_wide(values + j) * inverse;
+      store(values + j, fma(fnma(guess, broadcast_wide(divisor), load_wide(values + j)), inverse, guess));
+    }
+    for (; j < count; ++j) values[j] /= divisor;
+    return;
+  }
+#endif
+  apply(values, count, divisor, [](auto a, auto b) { return a / b; });
+}
+
 /// Side by side, the sums of this many rows hide each other's latency.
 constexpr Index kChains = 2 * kLanes;
 
@@ -85,7 +103,7 @@ void make_unit(double* rows, Index count, Index cols, Index stride, double* is_z
     for (Index r = 0; r < kChains; ++r) own[r] = rows + (first + lesser(r, size - 1)) * stride;
     for (Index r = 0; r < size; ++r) {
       const double largest = largest_size(own[r], cols);
-      if (largest > 0) apply(own[r], cols, largest, [](auto a, auto b) { return a / b; });
+      if (largest > 0) divide(own[r], cols, largest);
     }
     double squares[kChains];
     sum_squares_in_order(own, cols, squares);

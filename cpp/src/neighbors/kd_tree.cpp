@@ -46,7 +46,7 @@ kernels::TreeView KdTree::view() const {
 }
 
 void KdTree::lay_out_nodes(Index first_row) {
-  const Index nodes = round_up(2 * first_leaf_, 4);
+  const Index nodes = round_up(2 * first_leaf_, kernels::kBoxUpper);  // boxes lie in fours
   begin_.resize(nodes);
   end_.resize(nodes);
   lowest_row_.resize(nodes);

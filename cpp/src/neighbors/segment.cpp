@@ -13,14 +13,15 @@ constexpr Index kTrialQueries = 24;
 /// A scan takes the points in blocks of this many values, which stay in the second-level cache.
 constexpr Index kScanValues = 1U << 16U;
 
-/// The mean work of a search for some of the tree's own points.
-double tree_steps(const MetricSpace& space, const KdTree& tree, Index k) {
+/// The mean work of a search for some of the tree's own points, or at least `enough`.
+double tree_steps(const MetricSpace& space, const KdTree& tree, Index k, double enough = kInfinity) {
   const kernels::TreeView view = tree.view();
   const Goal goal{Goal::Kind::nearest, std::min({k, view.size - 1, Index{256}}) + 1, nullptr, {}};
   Vector point(view.cols);
   Gatherer gatherer;
   Index steps = 0;
-  for (Index trial = 0; trial < kTrialQueries; ++trial) {
+  for (Index trial = 0; trial < kTrialQueries && static_cast<double>(steps) < enough * kTrialQueries;
+       ++trial) {
     tree.points().copy_row((2 * trial + 1) * view.size / (2 * kTrialQueries), point.data());
     gatherer.start(goal, space, nullptr, 0, point.data());
     kernels::neighbors().search_tree(view, space.norm(), gatherer);
@@ -29,14 +30,22 @@ double tree_steps(const MetricSpace& space, const KdTree& tree, Index k) {
   return static_cast<double>(steps) / kTrialQueries;
 }
 
-/// A search that reads more than a quarter of a sample will not beat brute force on all the rows.
+/// Whether a search of a tree on a sample reads less than this share of it.
+bool tree_reads_under(double share, Index sample_rows, const MetricSpace& space, Index size,
+                      RowSource points) {
+  const auto sample = [&](Index begin, Index count, double* out) {
+    for (Index r = 0; r < count; ++r) points((begin + r) * size / sample_rows, 1, out + r * space.cols());
+  };
+  const double too_many = share * static_cast<double>(sample_rows) / kernels::kTreePanel;
+  return tree_steps(space, {{sample_rows, space.cols(), sample}, kLeafRows}, 1, too_many) < too_many;
+}
+
+/// A search that reads more than a quarter of a sample will not beat brute force on all the rows. A smaller
+/// sample shows the hopeless cases sooner.
 bool tree_has_a_chance(const MetricSpace& space, Index size, RowSource points) {
   if (space.cols() <= kFewColumns || size <= kSampleRows) return true;
-  const auto sample = [&](Index begin, Index count, double* out) {
-    for (Index r = 0; r < count; ++r) points((begin + r) * size / kSampleRows, 1, out + r * space.cols());
-  };
-  return tree_steps(space, {{kSampleRows, space.cols(), sample}, kLeafRows}, 1) <
-         0.25 * kSampleRows / kernels::kTreePanel;
+  return tree_reads_under(0.9, kSampleRows / 8, space, size, points) &&
+         tree_reads_under(0.25, kSampleRows, space, size, points);
 }
 
 // The two costs are rough processor cycles for one query. They count steps and never read a clock,

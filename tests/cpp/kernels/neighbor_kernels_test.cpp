@@ -41,10 +41,19 @@ patrec::KdTree tree_of(const std::vector<double>& points, Index cols) {
   return {patrec::Panels<double>(patrec::DataView(points.data(), patrec::length(points) / cols, cols)), 16};
 }
 
-bool comes_before(const Neighbor& a, const Neighbor& b) { return a.key < b.key || (a.key == b.key && a.row < b.row); }
+bool comes_before(const Neighbor& a, const Neighbor& b) {
+  return a.key < b.key || (a.key == b.key && a.row < b.row);
+}
 
 Collector empty_collector(const double* query, std::vector<Neighbor>& found) {
-  return {query, {std::numeric_limits<double>::infinity(), 1 << 30}, found.data(), 0, patrec::length(found), nullptr, nullptr, 0};
+  return {query,
+          {std::numeric_limits<double>::infinity(), 1 << 30},
+          found.data(),
+          0,
+          patrec::length(found),
+          nullptr,
+          nullptr,
+          0};
 }
 
 void check_searches(Norm norm, Index rows, Index cols, patrec::Random& random) {
@@ -54,7 +63,8 @@ void check_searches(Norm norm, Index rows, Index cols, patrec::Random& random) {
   const patrec::KdTree tree = tree_of(points, cols);
   const bool skips_odd = cols % 2 == 0;
   std::vector<Neighbor> expected;
-  for (std::int32_t r = 0; r < rows; r += skips_odd ? 2 : 1) expected.push_back({scalar_key(norm, query.data(), &points[r * cols], cols), r});
+  for (std::int32_t r = 0; r < rows; r += skips_odd ? 2 : 1)
+    expected.push_back({scalar_key(norm, query.data(), &points[r * cols], cols), r});
   std::sort(expected.begin(), expected.end(), comes_before);
   for (const bool walks : {false, true}) {
     std::vector<Neighbor> found(std::min<Index>(patrec::length(expected), rows % 3 == 0 ? 20 : 3));
@@ -75,9 +85,17 @@ void check_searches(Norm norm, Index rows, Index cols, patrec::Random& random) {
 
 TEST(scans_and_walks_find_the_nearest_under_every_norm) {
   using Kind = Norm::Kind;
-  for (const Norm norm : {Norm{Kind::euclidean, 2}, {Kind::manhattan, 1}, {Kind::chebyshev, 1}, {Kind::whole_power, 3}, {Kind::any_power, 1.5},
-                          {Kind::hamming, 1}, {Kind::canberra, 1}, {Kind::bray_curtis, 1}, {Kind::jaccard, 1}}) {
-    for_each_shape([&](Index rows, Index cols, patrec::Random& random) { check_searches(norm, rows, cols, random); });
+  for (const Norm norm : {Norm{Kind::euclidean, 2},
+                          {Kind::manhattan, 1},
+                          {Kind::chebyshev, 1},
+                          {Kind::whole_power, 3},
+                          {Kind::any_power, 1.5},
+                          {Kind::hamming, 1},
+                          {Kind::canberra, 1},
+                          {Kind::bray_curtis, 1},
+                          {Kind::jaccard, 1}}) {
+    for_each_shape(
+        [&](Index rows, Index cols, patrec::Random& random) { check_searches(norm, rows, cols, random); });
   }
 }
 
@@ -109,16 +127,19 @@ TEST(splits_keep_every_point_and_boxes_are_tight_and_apart) {
     std::vector<int> seen(rows);
     for (Index position = 0; position < rows; ++position) {
       tree.points().copy_row(position, point.data());
-      CHECK(std::equal(point.begin(), point.end(), &points[view.rows[position] * cols]) && ++seen[view.rows[position]] == 1);
+      CHECK(std::equal(point.begin(), point.end(), &points[view.rows[position] * cols]) &&
+            ++seen[view.rows[position]] == 1);
     }
     const auto edge = [&](Index node, Index j, Index side) {
-      return view.boxes[patrec::kernels::box_offset(node, cols) + j * patrec::kernels::kBoxStride + side * patrec::kernels::kBoxUpper];
+      return view.boxes[patrec::kernels::box_offset(node, cols) + j * patrec::kernels::kBoxStride +
+                        side * patrec::kernels::kBoxUpper];
     };
     for (Index node = 1; node < 2 * view.first_leaf; ++node) {
       bool is_split = node >= view.first_leaf;
       for (Index j = 0; j < cols; ++j) {
         const auto lower = [&](Index a, Index b) { return points[a * cols + j] < points[b * cols + j]; };
-        const auto [least, most] = std::minmax_element(view.rows + view.begin[node], view.rows + view.end[node], lower);
+        const auto [least, most] =
+            std::minmax_element(view.rows + view.begin[node], view.rows + view.end[node], lower);
         CHECK(edge(node, j, 0) == points[*least * cols + j] && edge(node, j, 1) == points[*most * cols + j]);
         is_split = is_split || edge(2 * node, j, 1) <= edge(2 * node + 1, j, 0);
       }

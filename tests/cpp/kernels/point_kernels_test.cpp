@@ -13,7 +13,8 @@ TEST(narrowing_notices_any_value_that_floats_cannot_hold) {
     std::vector<double> doubles(count);
     std::vector<float> back(count);
     patrec::kernels::points().widen(floats.data(), count, doubles.data());
-    const patrec::kernels::Narrowing found = patrec::kernels::points().narrow(doubles.data(), count, back.data());
+    const patrec::kernels::Narrowing found =
+        patrec::kernels::points().narrow(doubles.data(), count, back.data());
     double largest = 0;
     for (const double value : floats) largest = std::max(largest, std::abs(value));
     CHECK(found.is_exact && found.largest == largest && back == floats);
@@ -30,7 +31,8 @@ TEST(narrowing_notices_any_value_that_floats_cannot_hold) {
 TEST(unit_rows_have_the_bits_of_a_scalar_loop) {
   for_each_shape([](Index rows, Index cols, patrec::Random& random) {
     const Index stride = cols + 1;
-    std::vector<double> values = uniform_values(random, rows * stride, -1e200, 1e200);
+    const double size = rows % 3 == 0 ? 1e200 : 3;
+    std::vector<double> values = uniform_values(random, rows * stride, -size, size);
     std::fill_n(&values[rows / 2 * stride], stride, 0.0);
     std::vector<double> expected = values;
     expected[rows / 2 * stride + cols] = 1;

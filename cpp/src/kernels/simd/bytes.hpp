@@ -14,6 +14,7 @@
 // Exact products of bytes. `Bytes` holds four for each 32-bit lane of `Sums`, and `add_products` adds the
 // four products of a lane to it. A row's byte is its code, from -127 to 127, plus kRowBias. A query's is its
 // code, of at most kQueryRange in size. A tile of kByteQueries by kByteVectors sums fills the registers.
+// `low_bytes` gives the lowest byte of each of some whole numbers, in the order of memory.
 namespace patrec::kernels::PATREC_ISA {
 
 // GCC copies and spills a sum at every step unless its type has the lanes that the instruction works on.
@@ -38,6 +39,9 @@ PATREC_INLINE Sums add_products(Sums sums, Bytes row, Bytes query) {
 PATREC_INLINE Wide<float> load_as_floats(const std::int32_t* from) {
   return {_mm512_cvtepi32_ps(_mm512_loadu_si512(from))};
 }
+PATREC_INLINE std::uint64_t low_bytes(Wide<double> wholes) {
+  return _mm_cvtsi128_si64(_mm256_cvtepi32_epi8(_mm512_cvttpd_epi32(wholes.raw)));
+}
 
 #elif defined(PATREC_ISA_AVX2)
 
@@ -57,6 +61,9 @@ PATREC_INLINE Sums add_products(Sums sums, Bytes row, Bytes query) {
 }
 PATREC_INLINE Wide<float> load_as_floats(const std::int32_t* from) {
   return {_mm256_cvtepi32_ps(load_bytes(from))};
+}
+PATREC_INLINE std::uint32_t low_bytes(Wide<double> wholes) {
+  return _mm_cvtsi128_si32(_mm_shuffle_epi8(_mm256_cvttpd_epi32(wholes.raw), _mm_set1_epi32(0x0c080400)));
 }
 
 #else
@@ -134,6 +141,16 @@ PATREC_INLINE Wide<float> load_as_floats(const std::int32_t* from) {
   float floats[kFloatLanes];
   for (Index i = 0; i < kFloatLanes; ++i) floats[i] = static_cast<float>(from[i]);
   return load(floats);
+}
+PATREC_INLINE std::uint32_t low_bytes(Wide<double> wholes) {
+  double lanes[kLanes];
+  store(lanes, wholes);
+  std::uint8_t bytes[kLanes];
+  for (Index i = 0; i < kLanes; ++i)
+    bytes[i] = static_cast<std::uint8_t>(static_cast<std::int32_t>(lanes[i]));
+  std::uint32_t four = 0;
+  std::memcpy(&four, bytes, sizeof four);
+  return four;
 }
 
 #endif
