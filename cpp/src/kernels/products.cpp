@@ -26,7 +26,8 @@ PATREC_INLINE void store_as(Out* out, Wide<T> values) {
 
 /// Stores `finish(products, row, first panel row)` for kRows rows and kPanels panels.
 template <int kRows, int kPanels, class T, class Out, class Finish>
-PATREC_INLINE void write_tile(const ProductBlock<T, Out>& block, Index row, Index first, const Finish& finish) {
+PATREC_INLINE void write_tile(const ProductBlock<T, Out>& block, Index row, Index first,
+                              const Finish& finish) {
   constexpr int kInPanel = kPanelRows<T> / kWideLanes<T>;
   constexpr int kVectors = kPanels * kInPanel;
   const T* const rows = block.rows + row * block.row_stride;
@@ -45,7 +46,8 @@ PATREC_INLINE void write_tile(const ProductBlock<T, Out>& block, Index row, Inde
     for (int r = 0; r < kRows; ++r) {
       const Wide<T> value = broadcast_wide(rows[r * block.row_stride + j]);
       PATREC_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[r * kVectors + v] = fma(value, others[v], sums[r * kVectors + v]);
+      for (int v = 0; v < kVectors; ++v)
+        sums[r * kVectors + v] = fma(value, others[v], sums[r * kVectors + v]);
     }
   }
   PATREC_UNROLL
@@ -59,7 +61,8 @@ PATREC_INLINE void write_tile(const ProductBlock<T, Out>& block, Index row, Inde
 template <int kPanels, class T, class Out, class Finish>
 PATREC_INLINE void write_panels(const ProductBlock<T, Out>& block, Index first, const Finish& finish) {
   Index row = 0;
-  for (; row + kProductRows <= block.n_rows; row += kProductRows) write_tile<kProductRows, kPanels>(block, row, first, finish);
+  for (; row + kProductRows <= block.n_rows; row += kProductRows)
+    write_tile<kProductRows, kPanels>(block, row, first, finish);
   for (; row + 2 <= block.n_rows; row += 2) write_tile<2, kPanels>(block, row, first, finish);
   if (row < block.n_rows) write_tile<1, kPanels>(block, row, first, finish);
 }
@@ -67,7 +70,8 @@ PATREC_INLINE void write_panels(const ProductBlock<T, Out>& block, Index first, 
 template <class T, class Out, class Finish>
 PATREC_INLINE void write_block(const ProductBlock<T, Out> block, const Finish& finish) {
   Index p = 0;
-  for (; p + kProductPanels <= block.n_panels; p += kProductPanels) write_panels<kProductPanels>(block, p * kPanelRows<T>, finish);
+  for (; p + kProductPanels <= block.n_panels; p += kProductPanels)
+    write_panels<kProductPanels>(block, p * kPanelRows<T>, finish);
   if constexpr (kProductPanels > 1) {
     for (; p < block.n_panels; ++p) write_panels<1>(block, p * kPanelRows<T>, finish);
   }
@@ -103,8 +107,9 @@ void squared_norms(const T* panels, Index n_panels, Index cols, T* out) {
 
 }  // namespace
 
-const ProductKernels<double> products_table = {dot<double, double>, dot<double, double>, squared_distance<double>, squared_norms<double>};
-const ProductKernels<float> float_products_table = {dot<float, float>, dot<float, double>, squared_distance<float>,
-                                                    squared_norms<float>};
+const ProductKernels<double> products_table = {dot<double, double>, dot<double, double>,
+                                               squared_distance<double>, squared_norms<double>};
+const ProductKernels<float> float_products_table = {dot<float, float>, dot<float, double>,
+                                                    squared_distance<float>, squared_norms<float>};
 
 }  // namespace patrec::kernels::PATREC_ISA

@@ -84,7 +84,8 @@ class PairOptimiser {
       PATREC_UNROLL
       for (int v = 0; v < kInGroup; ++v) {
         const Index k = group + v * kWide;
-        const Doubles residual = fnma(broadcast_wide(step), load_wide(risen + k) - load_wide(fallen + k), load_wide(residuals + k));
+        const Doubles residual = fnma(broadcast_wide(step), load_wide(risen + k) - load_wide(fallen + k),
+                                      load_wide(residuals + k));
         store(residuals + k, residual);
         best[v].offer(residual - load_wide(bars + k), start);
       }
@@ -104,7 +105,8 @@ class PairOptimiser {
       for (int v = 0; v < kInGroup; ++v) {
         const Index k = group + v * kWide;
         const Doubles gap =
-            max(broadcast_wide(rising.value) - load_wide(block_.residuals + k) - load_wide(fall_bar_ + k), broadcast_wide(0.0));
+            max(broadcast_wide(rising.value) - load_wide(block_.residuals + k) - load_wide(fall_bar_ + k),
+                broadcast_wide(0.0));
         const Doubles curvature =
             fnma(broadcast_wide(2.0), load_wide(kernel + k), own_diagonal + load_wide(block_.diagonal + k));
         widest = max(gap, widest);
@@ -184,7 +186,7 @@ PATREC_INLINE void add_strip(const RowAt& row_at, const double* weights, Index c
   for (int v = 0; v < kVectors; ++v) totals[v] = load_as<V>(sums + first + v * kLanesOf<V>);
   for (Index i = 0; i < count; ++i) {
     const V weight = splat<V>(weights[i]);
-    const double* const row = row_at(i) + first;
+    const auto* const row = row_at(i) + first;
     PATREC_UNROLL
     for (int v = 0; v < kVectors; ++v) totals[v] = fma(weight, load_as<V>(row + v * kLanesOf<V>), totals[v]);
   }
@@ -198,12 +200,20 @@ PATREC_INLINE void add_strips(const RowAt& row_at, const double* weights, Index 
   Index first = 0;
   for (; first + 12 * kWide <= width; first += 12 * kWide)
     add_strip<Doubles, 12>(row_at, weights, count, first, sums);
-  for (; first + 4 * kLanes <= width; first += 4 * kLanes) add_strip<Vec, 4>(row_at, weights, count, first, sums);
+  for (; first + 4 * kLanes <= width; first += 4 * kLanes)
+    add_strip<Vec, 4>(row_at, weights, count, first, sums);
   for (; first < width; first += kLanes) add_strip<Vec, 1>(row_at, weights, count, first, sums);
 }
 
-void add_rows(const double* const* rows, const double* weights, Index count, Index width, double* sums) {
+template <class T>
+void add_rows(const T* const* rows, const double* weights, Index count, Index width, double* sums) {
   add_strips([rows](Index i) { return rows[i]; }, weights, count, width, sums);
+}
+
+void round_row(const double* values, Index width, float* out) {
+  Index r = 0;
+  for (; r + kWide <= width; r += kWide) store_narrowed(out + r, load_wide(values + r));
+  for (; r < width; r += kLanes) store_narrowed(out + r, load(values + r));
 }
 
 /// Calls `add(row_at, weights, count, sums)` for each run.
@@ -244,8 +254,8 @@ PATREC_INLINE void gaussian_strip(double* values, double row_norm, const double*
   V exponents[kVectors];
   PATREC_UNROLL
   for (int v = 0; v < kVectors; ++v) {
-    const V squared =
-        fnma(splat<V>(2.0), load_as<V>(values + v * kLanesOf<V>), splat<V>(row_norm) + load_as<V>(column_norms + v * kLanesOf<V>));
+    const V squared = fnma(splat<V>(2.0), load_as<V>(values + v * kLanesOf<V>),
+                           splat<V>(row_norm) + load_as<V>(column_norms + v * kLanesOf<V>));
     // Rounding may go below zero, and a row so far away that it overflows gives NaN.
     exponents[v] = max(min(squared, splat<V>(1e308)), splat<V>(0.0)) * splat<V>(-gamma);
   }
@@ -295,7 +305,7 @@ void sigmoid(double* values, Index rows, Index width, double gamma, double coef0
 
 }  // namespace
 
-const SvmKernels svm_table = {optimise_pairs, survey,   list_unsettled, add_rows,
-                              add_terms,      gaussian, polynomial,     sigmoid};
+const SvmKernels svm_table = {optimise_pairs, survey,    list_unsettled, add_rows<double>, add_rows<float>,
+                              round_row,      add_terms, gaussian,       polynomial,       sigmoid};
 
 }  // namespace patrec::kernels::PATREC_ISA

@@ -54,6 +54,10 @@ struct SvmKernels {
   Index (*list_unsettled)(const DualVariables& dual, const DualSurvey& survey, Index* rows);
   /// sums += the sum of weights[i] * rows[i], added in order.
   void (*add_rows)(const double* const* rows, const double* weights, Index count, Index width, double* sums);
+  void (*add_float_rows)(const float* const* rows, const double* weights, Index count, Index width,
+                         double* sums);
+  /// Rounds a row of values to floats, which may take their place.
+  void (*round_row)(const double* values, Index width, float* out);
   /// Adds each term, in order, to its machine's outputs. With a width of 1 no other output is touched.
   void (*add_terms)(const Terms& terms, const double* values, Index width, double* outputs, Index stride);
 

@@ -1,6 +1,7 @@
 // The basis is a set of free rows whose residuals are equal, and whose kernel is positive definite where the
 // coefficients keep their sum. A step moves the worst other row, and the basis so that its residuals stay
-// equal. It ends at the optimum of that line, where the row joins the basis, or where a coefficient meets a bound.
+// equal. It ends at the optimum of that line, where the row joins the basis, or where a coefficient meets a
+// bound.
 #include "svm/active_set.hpp"
 
 #include <numeric>
@@ -17,7 +18,8 @@ class FreeSet {
   explicit FreeSet(const kernels::DualBlock& block)
       : block_(block), factor_(block.size), is_basic_(block.size), change_(block.size) {
     // A constant added to the kernel changes no step, and makes the basis's own matrix positive definite.
-    for (Index i = 0; i < block.size; ++i) shift_ += std::abs(block.diagonal[i]) / static_cast<double>(block.size);
+    for (Index i = 0; i < block.size; ++i)
+      shift_ += std::abs(block.diagonal[i]) / static_cast<double>(block.size);
     if (shift_ == 0) shift_ = 1;
   }
 
@@ -86,7 +88,9 @@ class FreeSet {
   Vector direction(const Vector& solved, double sign) const {
     Vector moves(basis_.size(), 1.0);
     factor_.solve(moves.data());
-    const auto dot = [&](const Vector& other) { return kernels::linear_svm().dot(moves.data(), other.data(), length(moves)); };
+    const auto dot = [&](const Vector& other) {
+      return kernels::linear_svm().dot(moves.data(), other.data(), length(moves));
+    };
     const double level = (dot(solved) - 1) / dot(moves);
     for (Index k = 0; k < length(moves); ++k) moves[k] = sign * (level * moves[k] - solved[k]);
     factor_.solve_transposed(moves.data());
@@ -125,7 +129,9 @@ class FreeSet {
 
     for (Index k = 0; k < length(moved); ++k) {
       double& coefficient = block_.coefficients[moved[k]];
-      coefficient = k == blocked ? bound(k) : std::clamp(coefficient + stride * moves[k], block_.lower[moved[k]], block_.upper[moved[k]]);
+      coefficient = k == blocked ? bound(k)
+                                 : std::clamp(coefficient + stride * moves[k], block_.lower[moved[k]],
+                                              block_.upper[moved[k]]);
     }
     kernels::linear_svm().add_scaled(change_.data(), -stride, block_.size, block_.residuals);
     if (blocked < 0) return join(entering, solved);

@@ -5,13 +5,14 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "kernels/svm.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
-#include "svm/kernel_matrix.hpp"
-#include "svm/float_products.hpp"
 #include "svm/active_set.hpp"
+#include "svm/float_products.hpp"
+#include "svm/kernel_matrix.hpp"
 
 namespace patrec::svm {
 namespace {
@@ -35,6 +36,7 @@ struct Problem {
   Vector residuals;  ///< the gradient, side - Kc
 
   Index size() const { return rows.rows(); }
+  bool is_one_block() const { return size() <= kMostWorkingRows; }
   bool can_rise(Index i) const { return coefficients[i] < upper[i]; }
   bool can_fall(Index i) const { return coefficients[i] > lower[i]; }
   bool is_free(Index i) const { return can_rise(i) && can_fall(i); }
@@ -120,7 +122,7 @@ std::vector<Index> next_working_set(const Problem& problem, const kernels::DualS
                                     const std::vector<Index>& candidates, const std::vector<Index>& last) {
   const Index size = std::clamp(round_up(survey.free, kTileRows), kLeastWorkingRows, kMostWorkingRows);
   std::vector<Index> members;
-  if (problem.size() <= size) {
+  if (problem.is_one_block()) {
     members.resize(problem.size());
     std::iota(members.begin(), members.end(), 0);
     return members;
@@ -147,7 +149,11 @@ std::vector<Index> next_working_set(const Problem& problem, const kernels::DualS
 class Solver {
  public:
   Solver(const KernelSpace& space, Index rows, const DualSettings& settings, KernelMatrix::Memory& memory)
-      : space_(space), settings_(settings), matrix_(space, memory), block_(memory.block), pair_steps_(kInnerSteps + kPairStepsPerRow * rows) {}
+      : space_(space),
+        settings_(settings),
+        matrix_(space, memory),
+        block_(memory.block),
+        pair_steps_(kInnerSteps + kPairStepsPerRow * rows) {}
 
   Index steps() const { return steps_; }
 
@@ -176,7 +182,14 @@ class Solver {
       members = next_working_set(problem, survey, unsettled, members);
       const Changes changes = solve_working_set(problem, members, violation_of(survey));
       if (changes.rows.empty()) return false;
-      matrix_.subtract(changes, problem.residuals.data());
+      if (problem.is_one_block()) {
+        subtract_block_rows(changes, problem);
+      } else {
+        // The first set is a sample. If nearly all of it supports the machine, so will most other rows.
+        if (std::exchange(is_first_set_, false) && 10 * changes.rows.size() >= 9 * members.size())
+          matrix_.expect_all_rows();
+        matrix_.subtract(changes, problem.residuals.data());
+      }
       rows_applied += length(changes.rows);
       check_interrupt();
     }
@@ -186,10 +199,21 @@ class Solver {
   /// Shrinking gives up the cached rows and must bring the rows it left out up to date afterwards,
   /// so it waits until the work on all rows has cost as much as that will.
   bool should_shrink(Index size, Index unsettled, Index free, Index rows_applied) const {
-    if (!settings_.shrinking || size <= kLeastWorkingRows || 2 * unsettled > size) return false;
+    if (!settings_.shrinking || size <= kMostWorkingRows || 2 * unsettled > size) return false;
     const bool is_recomputing = !matrix_.is_worth_caching() || free * size > kTypicalCache;
     const double row_cost = is_recomputing ? space_.value_cost : KernelMatrix::kFetchCost;
     return static_cast<double>(rows_applied) * row_cost > static_cast<double>(free) * space_.value_cost;
+  }
+
+  void subtract_block_rows(const Changes& changes, Problem& problem) const {
+    std::vector<const double*> rows(changes.rows.size());
+    Vector weights(rows.size());
+    for (Index k = 0; k < length(rows); ++k) {
+      rows[k] = &block_[changes.rows[k] * round_up(problem.size(), 8)];
+      weights[k] = -changes.amounts[k];
+    }
+    kernels::svm().add_rows(rows.data(), weights.data(), length(rows), problem.size(),
+                            problem.residuals.data());
   }
 
   bool solve_shrunk(Problem& problem, const std::vector<Index>& active) {
@@ -258,6 +282,7 @@ class Solver {
   DualSettings settings_;
   KernelMatrix matrix_;
   const Buffer<>& block_;
+  bool is_first_set_ = true;
   Index steps_ = 0;
   Index pair_steps_;
   double squares_ = 0;  ///< of all the coefficients
@@ -273,8 +298,9 @@ double intercept_of(Problem& problem) {
 }
 
 /// Empty if the space uses floats, and they turned out not to serve.
-std::optional<DualSolution> solve_in(const KernelSpace& space, const DataView& rows, const Vector& signed_costs,
-                        const DualSettings& settings, KernelMatrix::Memory& memory) {
+std::optional<DualSolution> solve_in(const KernelSpace& space, const DataView& rows,
+                                     const Vector& signed_costs, const DualSettings& settings,
+                                     KernelMatrix::Memory& memory) {
   const Index size = rows.rows();
   const Vector zeros(round_up(size, kTileRows));
   Problem problem{rows, zeros, zeros, zeros, zeros};
@@ -302,7 +328,8 @@ std::optional<DualSolution> solve_in(const KernelSpace& space, const DataView& r
 DualSolution solve_dual(const KernelSpace& space, const DataView& rows, const Vector& signed_costs,
                         const DualSettings& settings, KernelMatrix::Memory& memory) {
   std::optional<DualSolution> solution;
-  if (settings.float_error < kOutputError) solution = solve_in(with_floats(space), rows, signed_costs, settings, memory);
+  if (settings.float_error < kOutputError)
+    solution = solve_in(with_floats(space), rows, signed_costs, settings, memory);
   if (!solution) solution = solve_in(space, rows, signed_costs, settings, memory);
   return std::move(solution).value_or(DualSolution());
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "svm/kernel_matrix.hpp"
 #include "runtime/constants.hpp"
+#include "svm/kernel_matrix.hpp"
 
 namespace patrec::svm {
 

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "runtime/parallel.hpp"
-#include "svm/machines.hpp"
 #include "model/pack.hpp"
+#include "runtime/parallel.hpp"
 #include "svm/float_products.hpp"
+#include "svm/machines.hpp"
 
 namespace patrec::svm {
 namespace {
@@ -75,13 +75,16 @@ void Expansion::ChunkTerms::add_run(Index machine, const double* coefficients, I
 }
 
 ScoringPlan Expansion::plan() const {
-  return {kTileRows, kChunkRows * kTileRows + space_.tile_size() + std::max(space_.scratch_size(), float_space_.scratch_size()),
+  return {kTileRows,
+          kChunkRows * kTileRows + space_.tile_size() +
+              std::max(space_.scratch_size(), float_space_.scratch_size()),
           static_cast<double>(vectors_.chunks() * kChunkRows) * space_.value_cost};
 }
 
 const KernelRows* Expansion::float_vectors() const {
   const std::optional<KernelRows>& vectors = float_vectors_.get([&]() -> std::optional<KernelRows> {
-    if (source_->dense.empty() || !(weight_norm_ * float_error(space_, source_->dense) <= kOutputError)) return {};
+    if (source_->dense.empty() || !(weight_norm_ * float_error(space_, source_->dense) <= kOutputError))
+      return {};
     return KernelRows(float_space_, source_->dense);
   });
   return vectors ? &*vectors : nullptr;
@@ -91,7 +94,8 @@ void Expansion::add_outputs(const DataView& rows, double* out, double* scratch) 
   const KernelRows* const floats = holds_floats(rows) ? float_vectors() : nullptr;
   const KernelRows& vectors = floats != nullptr ? *floats : vectors_;
   double* const memory = scratch + kChunkRows * kTileRows;
-  const KernelTile tile = load_tile(floats != nullptr ? float_space_ : space_, rows, memory, memory + space_.tile_size());
+  const KernelTile tile =
+      load_tile(floats != nullptr ? float_space_ : space_, rows, memory, memory + space_.tile_size());
   for (Index chunk = 0; chunk < vectors_.chunks(); ++chunk) {
     const ChunkTerms& terms = terms_[chunk];
     if (chunk % 16 == 15 || length(terms.runs) > 1000) check_interrupt();

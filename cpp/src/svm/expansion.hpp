@@ -2,8 +2,8 @@
 
 #include "kernels/svm.hpp"
 #include "runtime/function_ref.hpp"
-#include "svm/kernel_rows.hpp"
 #include "runtime/lazy.hpp"
+#include "svm/kernel_rows.hpp"
 
 namespace patrec::svm {
 

@@ -34,8 +34,10 @@ double largest_squared_norm(const KernelSpace& space, const DataView& rows) {
 // a kernel value errs by about u sqrt(d) (gamma R^2 + 1) / 2 at most.
 double float_error(const KernelSpace& space, const DataView& rows) {
   const bool squares_fit = space.gamma > 1e-20 && space.gamma < 1e20;
-  if (space.kernel != SvmKernel::rbf || space.is_sparse || space.cols < kFewestFloatColumns || !squares_fit) return kInfinity;
-  return 0x1p-25 * std::sqrt(static_cast<double>(space.cols)) * (space.gamma * largest_squared_norm(space, rows) + 1);
+  if (space.kernel != SvmKernel::rbf || space.is_sparse || space.cols < kFewestFloatColumns || !squares_fit)
+    return kInfinity;
+  return 0x1p-25 * std::sqrt(static_cast<double>(space.cols)) *
+         (space.gamma * largest_squared_norm(space, rows) + 1);
 }
 
 }  // namespace patrec::svm

@@ -19,7 +19,9 @@ Index dense_rows_at_once(Index cols) { return std::clamp<Index>(2048 / cols, 1, 
 }  // namespace
 
 Hyperplanes::Hyperplanes(Matrix weights, Vector centre)
-    : weights_(std::move(weights)), centre_(std::move(centre)), at_origin_(round_up(weights_.rows(), 4)) {
+    : weights_(std::move(weights)),
+      centre_(std::move(centre)),
+      at_origin_(round_up(weights_.rows(), kernels::kPadding)) {
   for (Index m = 0; m < weights_.rows(); ++m) {
     at_origin_[m] = -kernels::linear_svm().dot(centre_.data(), weights_.row(m), length(centre_));
   }

@@ -14,12 +14,12 @@ class KernelCache {
  public:
   explicit KernelCache(Index capacity) : capacity_(capacity) {}
 
-  /// Forgets everything, and prepares for a matrix of `size` rows; with `is_useful` false it will keep
-  /// none of them. Sets `extra` numbers aside for the caller, unless they would take over half the
-  /// room, in which case it returns null.
-  double* reset(Index size, bool is_useful, Index extra) {
+  /// Forgets everything, and prepares for a matrix of `size` rows, of floats or of doubles; with `is_useful`
+  /// false it will keep none of them. Sets `extra` doubles aside for the caller, unless they would take over
+  /// half the room, in which case it returns null.
+  double* reset(Index size, bool of_floats, bool is_useful, Index extra) {
     if (extra > capacity_ / 2) extra = 0;
-    stride_ = round_up(size, kTileRows);
+    stride_ = round_up(size, kTileRows) / (of_floats ? 2 : 1);
     const Index slots = is_useful ? std::min(size, (capacity_ - extra) / stride_) : 0;
     if (extra + slots * stride_ > allocated_) {
       memory_ = {};
@@ -35,19 +35,21 @@ class KernelCache {
     return extra > 0 ? memory_.data() : nullptr;
   }
 
+  bool has_room_for_all() const { return slots_.size() == slot_of_.size(); }
+
   void start_round() {
     ++round_;
     in_use_ = 0;
   }
 
   /// The stored row, or null.
-  const double* find(Index row) {
+  const void* find(Index row) {
     const Index slot = slot_of_[row];
     return slot == kNone ? nullptr : use(slot);
   }
 
   /// Memory for a row that is not stored, which the caller fills; null if there is no room.
-  double* admit(Index row) {
+  void* admit(Index row) {
     if (in_use_ == length(slots_)) return nullptr;
     // The clock approximation of least recently used: the hand spares a marked slot once.
     for (; slots_[hand_].is_marked || slots_[hand_].round == round_; hand_ = (hand_ + 1) % length(slots_)) {
@@ -76,7 +78,7 @@ class KernelCache {
     return values_ + slot * stride_;
   }
 
-  Index capacity_;  ///< in numbers
+  Index capacity_;  ///< in doubles
   Index allocated_ = 0;
   Index stride_ = 0;
   Index round_ = 0;

@@ -13,7 +13,7 @@ struct Changes {
 };
 
 /// The kernel matrix of some training rows, computed in blocks as it is needed. What is cached
-/// changes no bit of a result.
+/// changes no bit of a result. In a space that uses floats, its values are rounded to them.
 class KernelMatrix {
  public:
   /// In one block, and in one change.
@@ -32,9 +32,12 @@ class KernelMatrix {
 
   KernelMatrix(const KernelSpace& space, Memory& memory);
 
-  /// Turns to these rows, and forgets the earlier ones.
+  /// Turns to these rows, and forgets the earlier ones. If one block holds them all, nothing is cached.
   void start(const DataView& rows);
   bool is_worth_caching() const;
+  /// For when most rows will be wanted, and none is cached yet. If the cache has room, and values are dear,
+  /// it takes the whole matrix from one triangle.
+  void expect_all_rows();
   /// Writes the kernel among the members, row by row.
   void fill_block(const std::vector<Index>& members, double* block, Index stride);
   /// Subtracts each changed row of the matrix, times its amount, from the residuals.
@@ -44,7 +47,18 @@ class KernelMatrix {
                         double* residuals);
 
  private:
-  using TileUser = FunctionRef<void(Index begin, Index width, const double* values)>;
+  using TileUser = FunctionRef<void(Index begin, Index width, double* values)>;
+
+  // T is the type of the values.
+  template <class T>
+  void fill_block_of(const std::vector<Index>& members, double* block, Index stride);
+  template <class T>
+  void cache_all_rows_of();
+  template <class T>
+  void subtract_rows_of(const Changes& changes, double* residuals);
+  /// Writes the kernel among some rows, whose places in the block are given, from one triangle.
+  template <class T>
+  void fill_among(const DataView& rows, const std::vector<Index>& places, double* block, Index stride);
 
   /// Hands `use` the kernel of all `rows` against each tile of `columns`, in parallel. The tiles are
   /// taken from `loaded` unless that is empty. `use` will also read `fetched` other rows.

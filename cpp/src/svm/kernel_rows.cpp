@@ -53,7 +53,8 @@ void pack_dense(const KernelSpace& space, const DataView& rows, double* row_majo
 }
 
 /// The same for one panel of floats. The row-major doubles are left at the start of `scratch`.
-void pack_floats(const KernelSpace& space, const DataView& rows, double* scratch, float* panel, double* norms) {
+void pack_floats(const KernelSpace& space, const DataView& rows, double* scratch, float* panel,
+                 double* norms) {
   const Index cols = space.cols;
   double* const doubles = scratch + kFloatPanel * cols;
   std::fill(scratch + rows.rows() * cols, doubles, 0.0);
@@ -115,9 +116,11 @@ KernelTile load_tile(const KernelSpace& space, const DataView& rows, double* mem
   for (Index first = 0; first < rows.rows(); first += step) {
     const DataView some = rows.slice(first, std::min(step, rows.rows() - first));
     if (space.uses_floats) {
-      pack_floats(space, some, scratch, static_cast<float*>(tile.panels) + first * space.cols, tile.norms + first);
+      pack_floats(space, some, scratch, static_cast<float*>(tile.panels) + first * space.cols,
+                  tile.norms + first);
     } else {
-      pack_dense(space, some, scratch, static_cast<double*>(tile.panels) + first * space.cols, tile.norms + first);
+      pack_dense(space, some, scratch, static_cast<double*>(tile.panels) + first * space.cols,
+                 tile.norms + first);
     }
   }
   return tile;
@@ -135,34 +138,47 @@ Vector central_point(const DataView& rows) {
   return medians;
 }
 
-KernelRows::KernelRows(const KernelSpace& space, const DataView& rows)
+KernelRows::KernelRows(const KernelSpace& space, const DataView& rows, bool keeps_panels)
     : space_(space), count_(rows.rows()), norms_(round_up(count_, kPanel)) {
   if (space.kernel == SvmKernel::precomputed) {
     precomputed_ = rows;
   } else if (space.is_sparse) {
     prepare_sparse(rows);
   } else {
-    prepare_dense(rows);
+    prepare_dense(rows, keeps_panels);
   }
 }
 
 KernelRows::KernelRows(const KernelSpace& space, std::vector<Index> row_numbers)
     : space_(space), count_(length(row_numbers)), row_numbers_(std::move(row_numbers)) {}
 
-void KernelRows::prepare_dense(const DataView& rows) {
+void KernelRows::prepare_dense(const DataView& rows, bool keeps_panels) {
   const Index cols = space_.cols;
+  const Index step = panel_rows_at_once(space_);
+  const Index in_a_double = space_.uses_floats ? 2 : 1;
   if (space_.uses_floats) {
-    floats_ = Buffer<float>(count_ * cols);
+    floats_ = Buffer<float>(round_up(count_ * cols, kernels::kPadding));
   } else {
     dense_ = Buffer<>(round_up(count_, kPanel) * cols);
   }
+  if (keeps_panels) panels_ = Buffer<>(round_up(count_, kFloatPanel) / in_a_double * cols);
   WorkerScratch<> scratch(space_.scratch_size());
-  WorkerScratch<float> panels(kFloatPanel * cols);
-  parallel_blocks(count_, panel_rows_at_once(space_), 4 * space_.value_cost, [&](Index begin, Index count, int worker) {
-    if (!space_.uses_floats) return pack_dense(space_, rows.slice(begin, count), &dense_[begin * cols], scratch[worker], &norms_[begin]);
-    pack_floats(space_, rows.slice(begin, count), scratch[worker], panels[worker], &norms_[begin]);
-    kernels::points().narrow(scratch[worker], count * cols, &floats_[begin * cols]);
+  WorkerScratch<> unwanted(step * cols);
+  parallel_blocks(count_, step, 4 * space_.value_cost, [&](Index begin, Index count, int worker) {
+    const DataView some = rows.slice(begin, count);
+    void* const panels = keeps_panels ? &panels_[begin / in_a_double * cols] : unwanted[worker];
+    if (space_.uses_floats) {
+      pack_floats(space_, some, scratch[worker], static_cast<float*>(panels), &norms_[begin]);
+      kernels::svm().round_row(scratch[worker], count * cols, &floats_[begin * cols]);
+    } else {
+      pack_dense(space_, some, &dense_[begin * cols], static_cast<double*>(panels), &norms_[begin]);
+    }
   });
+}
+
+KernelTile KernelRows::tile_of(Index chunk, const DataView& rows) {
+  const Index first = chunk * kChunkRows;
+  return {rows, &norms_[first], &panels_[first / (space_.uses_floats ? 2 : 1) * space_.cols], {}};
 }
 
 void KernelRows::prepare_sparse(const DataView& rows) {
@@ -227,8 +243,9 @@ void KernelRows::dense_products(Index first, Index count, const KernelTile& tile
     // Whole register blocks of rows that fit the second-level cache.
     const Index step = 24 * std::max<Index>(1, 12800 / cols / Index{sizeof(T)});
     for (Index row = 0; row < count; row += step) {
-      kernel.dot_to_doubles({rows + (first + row) * cols, std::min(step, count - row), cols, static_cast<const T*>(tile.panels),
-                             ceil_div(tile.rows.rows(), kernels::kPanelRows<T>), cols, out + row * kTileRows, kTileRows});
+      kernel.dot_to_doubles(
+          {rows + (first + row) * cols, std::min(step, count - row), cols, static_cast<const T*>(tile.panels),
+           ceil_div(tile.rows.rows(), kernels::kPanelRows<T>), cols, out + row * kTileRows, kTileRows});
     }
   };
   if (space_.uses_floats) return multiply(kernels::float_products(), floats_.data());

@@ -22,7 +22,9 @@ struct KernelSpace {
 
   bool has_panels() const { return !is_sparse && kernel != SvmKernel::precomputed; }
   /// The doubles that a loaded tile occupies.
-  Index tile_size() const { return kTileRows * (1 + (has_panels() ? ceil_div(cols, uses_floats ? 2 : 1) : 0)); }
+  Index tile_size() const {
+    return kTileRows * (1 + (has_panels() ? ceil_div(cols, uses_floats ? 2 : 1) : 0));
+  }
   /// The further doubles that loading it takes.
   Index scratch_size() const;
 };
@@ -48,11 +50,13 @@ class KernelRows {
   static constexpr Index kChunkRows = 96;
 
   /// `space` must outlive this, and so must the data of a precomputed kernel.
-  KernelRows(const KernelSpace& space, const DataView& rows);
+  KernelRows(const KernelSpace& space, const DataView& rows, bool keeps_panels = false);
   /// The training rows with these numbers, whose precomputed kernel each tile brings with it.
   KernelRows(const KernelSpace& space, std::vector<Index> row_numbers);
 
   Index chunks() const { return ceil_div(count_, kChunkRows); }
+  /// The rows of a chunk as a tile, if their panels were kept.
+  KernelTile tile_of(Index chunk, const DataView& rows);
   /// The kernel of the chunk's row i and the tile's row r goes to `out[i * kTileRows + r]`.
   void evaluate(Index chunk, const KernelTile& tile, double* out) const;
 
@@ -65,7 +69,7 @@ class KernelRows {
     Vector values;
   };
 
-  void prepare_dense(const DataView& rows);
+  void prepare_dense(const DataView& rows, bool keeps_panels);
   void prepare_sparse(const DataView& rows);
   void look_up(Index first, Index count, const KernelTile& tile, double* out) const;
   void dense_products(Index first, Index count, const KernelTile& tile, double* out) const;
@@ -76,6 +80,7 @@ class KernelRows {
   Vector norms_;
   Buffer<> dense_;
   Buffer<float> floats_;  ///< in its place
+  Buffer<> panels_;
   std::vector<Postings> postings_;
   DataView precomputed_;
   std::vector<Index> row_numbers_;

@@ -187,7 +187,8 @@ LinearColumns::LinearColumns(const LinearRows& rows) : offsets_(rows.size() + 1)
     }
   };
   for_each_entry([&](std::int32_t, Index j, double) { ++offsets_[j + 1]; });
-  for (Index j = 0; j < size(); ++j) offsets_[j + 1] = offsets_[j] + round_up(offsets_[j + 1], 4);
+  for (Index j = 0; j < size(); ++j)
+    offsets_[j + 1] = offsets_[j] + round_up(offsets_[j + 1], kernels::kPadding);
   rows_ = Buffer<std::int32_t>(offsets_.back());
   values_ = Buffer<>(offsets_.back());
   prefer_huge_pages(rows_.data(), offsets_.back() * Index{sizeof(std::int32_t)});

@@ -1,6 +1,6 @@
 #include <cmath>
-#include <numeric>
 #include <functional>
+#include <numeric>
 
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -105,7 +105,8 @@ class NewtonSolver {
     double last_energy = kInfinity;
     double total_gain = 0;
     for (Index step = 1; step <= kMostConjugateSteps; ++step) {
-      std::transform(remainder.begin(), remainder.end(), preconditioner_.begin(), scaled.begin(), std::multiplies<>());
+      std::transform(remainder.begin(), remainder.end(), preconditioner_.begin(), scaled.begin(),
+                     std::multiplies<>());
       const double energy = dot(scaled, remainder);
       if (!(energy > 0)) break;
       const double carried = energy / last_energy;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "kernels/dispatch.hpp"
 #include "patrec/svm.hpp"
 #include "runtime/parallel.hpp"
 
@@ -14,7 +15,7 @@ inline Index count_machines(Index n_classes, bool by_pairs) {
 
 /// The distance between two machines' outputs for a block of rows: short for few rows, since there may
 /// be very many machines.
-inline Index output_stride(Index rows) { return rows == 1 ? 1 : round_up(rows, 4); }
+inline Index output_stride(Index rows) { return rows == 1 ? 1 : round_up(rows, kernels::kPadding); }
 
 inline Index pair_number(Index one, Index other, Index n_classes) {
   const Index first = std::min(one, other);

@@ -8,10 +8,10 @@
 #include "runtime/fail.hpp"
 #include "svm/dual_solver.hpp"
 #include "svm/expansion.hpp"
+#include "svm/float_products.hpp"
 #include "svm/hyperplanes.hpp"
 #include "svm/landmarks.hpp"
 #include "svm/machines.hpp"
-#include "svm/float_products.hpp"
 
 namespace patrec {
 namespace {

@@ -68,10 +68,11 @@ def ctrl_c_enabled():
 def test_ctrl_c_stops_an_endless_fit_and_keeps_the_earlier_model(model):
     X, y = blobs()
     expected = model.set_params(C=0.01).fit(X, y).decision_function(X)
+    noise = np.random.default_rng(0).normal(size=(40_000, X.shape[1]))
     timer = threading.Timer(0.1, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        model.set_params(C=1e100, max_iter=10**15).fit(X, np.arange(400) % 5)
+        model.set_params(C=1e100, max_iter=10**15).fit(noise, np.arange(len(noise)) % 5)
     timer.join()
     np.testing.assert_array_equal(model.decision_function(X), expected)
 

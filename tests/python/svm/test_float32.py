@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from patrec import SVC
@@ -52,6 +53,15 @@ def test_a_row_has_one_output_in_any_batch(standardize):
     assert_allclose(outputs, model.decision_function(X.astype(float)), atol=1e-5, rtol=0)
     for rows in slice(0, 1), slice(6, 23), slice(300, 349):
         assert_array_equal(model.decision_function(np.asfortranarray(X[rows])), outputs[rows])
+
+
+@pytest.mark.parametrize("form", [np.float32, np.float64, sparse.csr_matrix])
+def test_a_matrix_from_one_triangle_has_the_bits_of_rows_that_are_not_cached(form):
+    X, y = embeddings(401, 100)
+    fits = [SVC(cache_size=size).fit(form(X), y) for size in (200, 0.5, 0.01)]
+    assert len(fits[0].support_) > 300
+    for fit in fits[1:]:
+        assert_array_equal(fit.kernel_weights_, fits[0].kernel_weights_)
 
 
 def test_a_tight_tolerance_is_met_in_double_precision():

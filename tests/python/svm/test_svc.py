@@ -207,12 +207,15 @@ def test_a_class_of_zero_weight_keeps_its_label_and_is_never_predicted(arguments
         np.testing.assert_array_equal(model.support_vectors_, X[model.support_])
 
 
-def test_unscaled_overlapping_data_ends_with_advice_to_scale():
+def test_unscaled_overlapping_data_converges_or_ends_with_advice_to_scale():
     X, y = overlapping(100, cols=2, seed=3)
     with pytest.warns(UserWarning, match="did not converge.*scale the columns"):
-        model = SVC(kernel="linear").fit(X * 1e4, y)
-    assert model.fit_status_ == 1
-    assert model.n_iter_[0] == 10**7
+        assert SVC(kernel="linear", max_iter=1000).fit(X * 1e4, y).fit_status_ == 1
+    model = SVC(kernel="linear").fit(X * 1e4, y)
+    assert model.fit_status_ == 0
+    # Beyond some C the optimum stays where it is.
+    theirs = svm.SVC(kernel="linear", C=1e3, tol=1e-6).fit(X, y)
+    np.testing.assert_allclose(model.decision_function(X * 1e4), theirs.decision_function(X), atol=0.01)
 
 
 @pytest.mark.parametrize("rows", [100, 1500])
