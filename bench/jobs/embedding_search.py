@@ -1,8 +1,10 @@
 """Exact cosine search and the RBF machine on float32 embeddings."""
 
+import os
 import pickle
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,6 +64,13 @@ def same_similarities(ours: Any, theirs: Any) -> None:
     np.testing.assert_allclose(1 - ours[0], theirs[0], atol=1e-5)
 
 
+def search_target() -> float:
+    if patrec.build_info()["instruction_set"] != "avx512":
+        return 1.3
+    flags = Path("/proc/cpuinfo")
+    return 3 if flags.exists() and "amx_int8" in flags.read_text() and not os.getenv("PATREC_ISA") else 2
+
+
 def search_rows(title: str, X: np.ndarray, queries: np.ndarray) -> Iterator[Row]:
     def as_direct_sums(ours: Any, _: Any) -> None:
         same_similarities([ours[0][:20]], [-np.sort(-queries[:20] @ X.T)[:, :K]])
@@ -76,7 +85,6 @@ def search_rows(title: str, X: np.ndarray, queries: np.ndarray) -> Iterator[Row]
         ),
         remark=lambda fitted: f"stored in {len(pickle.dumps(fitted)) / X.nbytes:.2f} times the input",
     )
-    target = 2 if patrec.build_info()["instruction_set"] == "avx512" else 1.3
     yield Row(
         f"{title}: {len(queries) // 1000}k queries, k = {K}",
         partial(model.kneighbors, queries),
@@ -84,7 +92,7 @@ def search_rows(title: str, X: np.ndarray, queries: np.ndarray) -> Iterator[Row]
             Peer(
                 "numpy's bare float32 product",
                 partial(bare_product, X, queries),
-                target,
+                search_target(),
                 agree=as_direct_sums,
             ),
             Peer("faiss", partial(faiss_search, X, queries)),

@@ -85,6 +85,19 @@ def neighbors(n_rows, n_columns, n_queries, algorithm):
     return job(n_rows, keeping, search, "kneighbors", n_columns, n_queries, row_bytes=16 * n_columns + 32)
 
 
+def enrolling(n_rows):
+    """The same changes, whatever the size of the index."""
+    X, y = clusters(n_rows + 400, 64, 10)
+    X = X.astype(np.float32)
+    model = patrec.KNeighborsClassifier(metric="cosine").fit(X[400:], y[400:])
+
+    def come_and_go():
+        for first in range(0, 400, 4):
+            model.partial_fit(X[first : first + 4], [10] * 4).remove_class(10)
+
+    return come_and_go
+
+
 def parzen(n_columns, **options):
     density = patrec.KernelDensity(0.3, **options)
     return job(100_000, keeping, density, "score_samples", n_columns, 200, row_bytes=16 * n_columns + 64)
@@ -106,6 +119,7 @@ JOBS = {
     "kd-tree-8": neighbors(200_000, 8, 2000, "kd_tree"),
     "brute-16": neighbors(100_000, 16, 500, "brute"),
     "brute-784": neighbors(5000, 784, 200, "brute"),
+    "knn-changes": job(20_000, enrolling, work=1),
     "parzen-2": parzen(2),
     "parzen-8": parzen(8),
     "parzen-rtol": parzen(2, rtol=1e-4),

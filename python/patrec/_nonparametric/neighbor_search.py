@@ -208,6 +208,37 @@ class NearestNeighbors(WithLeafSize, NeighborEstimator[_native.NearestNeighbors]
         matched by name to the frame that `fit` is given.
     n_jobs : int, optional
 
+    Notes
+    -----
+    | metric | distance |
+    |---|---|
+    | "minkowski" | the p-th root of the sum of w abs(x - y)^p |
+    | "manhattan" ("l1", "cityblock"), "euclidean" ("l2"), "chebyshev" ("infinity") | p = 1, 2, infinity |
+    | "sqeuclidean" | the square of the Euclidean distance |
+    | "seuclidean" | Euclidean, with each column over its deviation |
+    | "mahalanobis" | "VI" may be singular |
+    | "cosine" | 1 - cos(angle); a row of zeros is at distance 1 from every row |
+    | "correlation" | the same for rows less their own means |
+    | "haversine" | the angle between places, given as (latitude, longitude) in radians |
+    | "hamming" | the share of the columns that differ |
+    | "jaccard", "dice" | between the sets of non-zero columns |
+    | "canberra" | the sum of abs(x - y) / (abs(x) + abs(y)), where 0 / 0 is 0 |
+    | "braycurtis" | the sum of abs(x - y) over the sum of abs(x) + abs(y) |
+    | "precomputed" | X is dense, and square in `fit`. Rows can be removed, but not added |
+
+    - A radius includes its rim. Under metrics that transform the rows or divide, and for a `p` other than
+      1, 2, 3, 4 and infinity, distances that are equal on paper can differ in their last bits, which then
+      decide the order.
+    - Sparse rows stay sparse under the Euclidean, Manhattan and cosine metrics. They are scanned, whatever
+      `algorithm` says, and give the bits that they give when dense. Queries may be of either kind.
+    - A row of weight zero, or one that was removed, has no line in an answer without X.
+    - Rows are finite, and fewer than 2^31. A value so large that the distances between other rows would
+      underflow beside it (about 1e175 times them) is refused. A query whose squared distances overflow is
+      at distance infinity from every row.
+    - The model keeps one copy of the rows, or two if they are sparse. Behind the 8-bit filter the copy is in
+      float32 if that loses nothing, and the codes add a byte for each value. A search takes about 16 MB
+      beyond its answer, and a few MB for each thread.
+
     Examples
     --------
     >>> from patrec import NearestNeighbors

@@ -44,6 +44,22 @@ class KNeighborsClassifier(
     n_jobs : int, optional
     verbose : bool
 
+    Notes
+    -----
+    - Rows that are tied with the last neighbour share its vote, and a tied vote goes to the first class.
+      Under "distance", neighbours that coincide with the query vote alone.
+    - `priors` reweight each class's votes by its prior over its training frequency, and
+      ``decide(groups=...)`` pools the votes of a group's rows.
+    - A function for `weights` is called on batches, needs a given k, and returns finite votes that are not
+      negative. Where all are 0, the posteriors are the priors. Such a model pickles if the function does,
+      but cannot go in a model file.
+    - "auto" takes the smallest k of least error in the plain vote, without `priors` or `loss`. A row is left
+      out with every row identical to it, or with its group. After `partial_fit` or `remove_class`, k is
+      chosen anew when it is next wanted, unless groups chose it.
+    - Sample weights that sum to less than their effective size, sum(w)^2 / sum(w^2), are scaled up to it.
+    - `partial_fit` and `remove_class` give the votes of a fresh fit, and rows keep their numbers.
+      Precomputed distances allow neither.
+
     Examples
     --------
     >>> from patrec import KNeighborsClassifier
@@ -114,7 +130,8 @@ class KNeighborsDensity(
 ):
     """k / (N V), where V is the volume of the smallest ball around a point that holds k of the N rows.
 
-    It does not integrate to 1, and cannot be sampled.
+    It needs dense rows, does not integrate to 1, and cannot be sampled. Where k rows coincide with the point,
+    the radius is raised to 2^-52 times the widest range of a column, so that the density stays finite.
 
     Parameters
     ----------

@@ -47,11 +47,27 @@ class LinearSVC(MarginClassifier[_core.svm.LinearSVC], _Leading):
     max_iter : int
         The limit on Newton steps, or on passes over the data.
     probability : bool
-        Fit posteriors by cross-validation. `predict` then follows them.
+        As for `SVC`.
     priors, loss_matrix, calibration
         What other classifiers call `priors`, `loss` and `calibration`.
     n_jobs : int, optional
         The most threads to use.
+
+    Notes
+    -----
+    | problem | solver | one iteration | `tol` bounds |
+    |---|---|---|---|
+    | "squared_hinge", ``dual=False`` | Newton | a step | the gradient, relative to the first |
+    | "hinge", or ``dual=True`` | dual descent | as many visits as rows | the spread of the gradients |
+    | "l1" | descent on w | a pass over the columns in use | the subgradients' sum, relative to the first |
+    | "crammer_singer" | descent by rows | as many visits as rows | the spread of a row's gradients |
+
+    - ``dual="auto"`` takes the dual when there are fewer rows than columns. The exception is two classes of
+      sparse rows with at least 10 entries a column and a mean C norm(x)^2 of at most 10, such as tf-idf.
+      Those go to Newton's method, the one solver that shares a machine among threads.
+    - C-ordered float64 and float32 rows, and float64 CSR with 32-bit indices, are read in place. Other
+      layouts are copied, and "l1" makes a transposed copy. Several hyperplanes with up to 8 million weights
+      in all keep a transposed copy once they have scored a sparse row. NaN is an error.
 
     Examples
     --------

@@ -57,17 +57,21 @@ class SVC(MarginClassifier[_core.svm.SVC]):
     C : float
         What a unit of a row's shortfall from the margin costs.
     kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable
-        A callable takes two sets of rows and returns their kernel matrix.
+        "poly" is (gamma x.z + coef0)^degree. "sigmoid" is tanh(gamma x.z + coef0), whose optimum may be a
+        local one. With "precomputed", X holds each row's kernel against every training row. A callable takes
+        two sets of rows and returns their kernel matrix; that model pickles, but cannot go in a model file.
     degree : int
         Of the polynomial kernel.
     gamma : {"scale", "auto"} or float
-        "scale" is 1 / (n_features * the weighted variance of X), and "auto" 1 / n_features.
+        "scale" is 1 / (n_features * the weighted variance of all the cells of X), which a shift of one column
+        changes. "auto" is 1 / n_features.
     coef0 : float
         The constant in the polynomial and sigmoid kernels.
     shrinking : bool
         Leave settled rows out until the end. It changes the time, not the optimum.
     probability : bool
-        Fit posteriors by cross-validation. `predict` then follows them.
+        Fit a sigmoid to each machine's outputs on five folds, or fewer for a smaller class (Platt's method).
+        `predict` then follows the posteriors.
     tol : float
         The largest violation of the optimality conditions that may remain.
     cache_size : float
@@ -83,15 +87,32 @@ class SVC(MarginClassifier[_core.svm.SVC]):
     break_ties : bool
         Give equal votes to the class with the larger outputs, not to the first. It needs no refit.
     random_state : int or generator, optional
-        Draws the folds of `probability`.
+        Accepted, and has no effect.
     multi_class : {"ovo", "ovr"}
         A machine for each pair of classes, or for each class against the rest.
     standardize : bool
-        Store each column's mean and deviation, and standardise every row that the kernel sees.
+        Store each column's mean and deviation, and standardise every row that the kernel sees. Sparse
+        rows are scaled, but not centred.
     priors, loss, calibration
-        As for every classifier with posteriors; they need ``probability=True``.
+        As for `BayesClassifier`. The default priors are the class frequencies times `class_weight`.
     n_jobs : int, optional
         The most threads to use.
+
+    Notes
+    -----
+    - A machine maximises sum(a) - sum(a a' y y' K) / 2 over multipliers with sum(a y) = 0, each between 0 and
+      C times its class weight and sample weight.
+    - The worst few hundred rows are solved by sequential minimal optimisation or, where the kernel is badly
+      conditioned, by an active set; one product then updates the others. `tol` has libsvm's meaning. Neither
+      `cache_size` nor the number of threads changes a bit of the result.
+    - The RBF kernel of dense float32 rows in 48 or more columns comes from float32 products, unless an
+      estimate of their error passes 1e-4 in an output or, in the fit, an eighth of `tol`.
+    - Beyond the model and the cache, a fit takes about 200 bytes a row, and for each thread 2 MB and about
+      500 rows of float64. Sparse rows are copied. NaN is an error.
+    - With `probability`, a class's posterior is proportional to 1 / (1 + the sum of the odds against it). A
+      machine that does no better than chance gives the priors, and `notes_` says so. One with fewer than 20
+      rows gives a side of n rows the probability (n + 1) / (n + 2) at its margin. Folds keep a weighted row
+      whole, where they would split its repeats.
 
     Examples
     --------
