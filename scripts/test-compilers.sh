@@ -40,15 +40,19 @@ configure() {
     -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY -DCMAKE_LINK_DEPENDS_USE_LINKER=OFF "-DCMAKE_PREFIX_PATH=$packages" "$@" >/dev/null
 }
 
-configure_zig() {
-  local zig="$packages/ziglang/zig c++ -g0 -fno-sanitize=undefined -target"
+zig="$packages/ziglang/zig c++ -g0 -fno-sanitize=undefined -target"
+
+# -c keeps CMake's trial programs from being linked, for which zig would first build libc++.
+configure_objects() {
+  local system
   case $1 in
-    macos-arm64) configure "$1" "$zig aarch64-macos.11.0" -O0 -DCMAKE_SYSTEM_NAME=Darwin -DBUILD_SHARED_LIBS=ON ;;
-    macos-x86_64) configure "$1" "$zig x86_64-macos.11.0" -O0 -DCMAKE_SYSTEM_NAME=Darwin -DBUILD_SHARED_LIBS=ON ;;
-    windows-x86_64) configure "$1" "$zig x86_64-windows-gnu" -O0 -DCMAKE_SYSTEM_NAME=Windows -DBUILD_SHARED_LIBS=ON ;;
-    windows-arm64) configure "$1" "$zig aarch64-windows-gnu" -O0 -DCMAKE_SYSTEM_NAME=Windows -DBUILD_SHARED_LIBS=ON ;;
-    musl) configure "$1" "$zig x86_64-linux-musl" "" ;;
+    macos-arm64) system=(aarch64-macos.11.0 Darwin) ;;
+    macos-x86_64) system=(x86_64-macos.11.0 Darwin) ;;
+    windows-x86_64) system=(x86_64-windows-gnu Windows) ;;
+    windows-arm64) system=(aarch64-windows-gnu Windows) ;;
+    musl-objects) system=(x86_64-linux-musl Linux) ;;
   esac
+  configure "$1" "$zig ${system[0]} -c" -O0 "-DCMAKE_SYSTEM_NAME=${system[1]}" -DBUILD_SHARED_LIBS=ON
 }
 
 compile_objects() {
@@ -78,19 +82,19 @@ check_with() {
 for target in ${*:-macos-arm64 macos-x86_64 windows-x86_64 windows-arm64 musl gcc gcc13 clang}; do
   case $target in
     quick)
-      for platform in macos-arm64 windows-x86_64 musl; do
-        configure_zig $platform
+      for platform in macos-arm64 windows-x86_64 musl-objects; do
+        configure_objects $platform
         compile_objects 'unity_(runtime|storage)_'
       done
       ;;
     macos-* | windows-*)
-      configure_zig "$target"
+      configure_objects "$target"
       compile_objects .
       # Python's headers differ only between systems.
       compile_bindings "$(python_headers "$([[ $target == macos-* ]] && echo osx-arm64 || echo win-64)")"
       ;;
     musl)
-      configure_zig musl
+      configure musl "$zig x86_64-linux-musl" ""
       cmake --build "$build" --target patrec_tests -- --quiet
       ctest --test-dir "$build" --output-on-failure | tail -n 40
       ;;
