@@ -34,7 +34,7 @@ nav:
   - Start:
       - Which model: index.md
       - installation.md
-      - tutorial.md
+      - Tutorial: tutorial.md
       - scikit-learn.md
       - gallery.md
   - Decisions:
@@ -60,10 +60,12 @@ nav:
       - missing-values.md
       - large-data.md
       - analysis.md
+  - Shipping:
       - shipping.md
       - model-file.md
-  - Python reference: reference.md
-  - cpp.md
-  - platforms.md
-  - performance.md
-  - architecture.md
+      - cpp.md
+      - platforms.md
+  - Look-up:
+      - reference.md
+      - performance.md
+      - architecture.md

@@ -21,11 +21,9 @@ classifiers = {
     "Gaussian naive Bayes": patrec.GaussianNB(),
     "linear discriminant": patrec.LinearDiscriminantAnalysis(),
     "Gaussian, structure by data": patrec.GaussianClassifier("auto"),
-    "mixture of 3 a class": patrec.GaussianMixtureClassifier(
-        3, reg_covar=X_train.var().median() / 6, random_state=0
-    ),
     "Parzen windows": patrec.ParzenClassifier(),
     "5 nearest neighbours": patrec.KNeighborsClassifier(5),
+    "support vector machine": patrec.SVC(),
     "automatic": patrec.AutoClassifier(),
 }
 

@@ -29,6 +29,7 @@ STYLE = {
 
 
 def run_tutorial() -> None:
+    runpy.run_path(str(ROOT / "examples" / "make_pumps.py"))
     page = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
     exec("".join(re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)), {})
 

@@ -46,7 +46,7 @@ def save_wine(labels=("first", "second", "third")):
 
 def test_rejection_lowers_the_error_on_digits(run):
     lines = run("digits")
-    assert lines["mixture of 3 a class"][1] < 3
+    assert lines["automatic"][1] < 2
     for claimed, error, *_ in filter(None, lines.values()):
         # Three standard errors of the difference of two shares, each from about 900 rows.
         assert abs(claimed - error) < 3 * np.sqrt(2 * claimed * (100 - claimed) / 900)

@@ -17,7 +17,7 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if BLOCK.search(page.read_text("utf-8"))
+    if BLOCK.search(page.read_text("utf-8")) and page.name != "tutorial.md"  # which has a test of its own
 ]
 MODULES = [
     found.name for found in pkgutil.walk_packages(patrec.__path__, "patrec.") if "._core" not in found.name
