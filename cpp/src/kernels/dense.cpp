@@ -6,6 +6,8 @@
 #define PATREC_JOINED(a, b) a##b
 #define PATREC_EIGEN_FOR(set) PATREC_JOINED(patrec_eigen_, set)
 #define Eigen PATREC_EIGEN_FOR(PATREC_ISA)  // NOLINT(readability-identifier-naming)
+// Eigen's path for small products rounds differently according to where the result lies in memory.
+#define EIGEN_GEMM_TO_COEFFBASED_THRESHOLD 0
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 
