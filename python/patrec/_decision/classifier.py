@@ -306,10 +306,10 @@ class IncrementalClassifier(Classifier[C]):
             else:
                 warn_of_lookalikes(labels.classes, type(self).__name__)
                 # Terms that were set for the new classes cannot apply to the old ones.
-                twin = copy.copy(self)
+                twin = copy.copy(self._without_class_options())
                 twin._state = replace(self._state, unapplied=self._state.unapplied - {"priors", "loss"})
                 model, features = twin._continue(X, sample_weight)
-                model.set_classes(schema_values(labels.classes), self._decision_options(labels.classes))
+                model = self._for_other_classes(model, labels.classes)
             with self._fitting():
                 model.partial_fit(features.weighted(sample_weight), labels.native())
             return self._finish(model, features, labels.classes)
@@ -328,11 +328,22 @@ class IncrementalClassifier(Classifier[C]):
                 raise ValueError(f"{label!r} is not among the classes, {fitted.classes.tolist()}")
             classes = np.delete(fitted.classes, numbers[0])
             options = self._options_without(numbers[0], fitted.classes)
-            model = fitted.model.clone()
+            bare = self._without_class_options()
+            model = fitted.model.clone() if bare is self else bare._resumed(fitted)
             with self._running():
-                model.set_classes(schema_values(classes), self._with(**options)._decision_options(classes))
+                model = self._with(**options)._for_other_classes(model, classes)
             vars(self).update(options, _state=replace(fitted, model=model, classes=classes))
         return self
+
+    def _without_class_options(self) -> Self:
+        """Without what the native model holds for each class, which could not outlast a change of them."""
+        return self._with(**{name: None for name in self._by_class if name in self._adjustable})
+
+    def _for_other_classes(self, model: C, classes: NDArray[Any]) -> C:
+        model.set_classes(schema_values(classes), self._decision_options(classes))
+        if self._without_class_options() is self:
+            return model
+        return self._resumed(replace(self._state, model=model, classes=classes))
 
     def _options_without(self, number: int, classes: NDArray[Any]) -> dict[str, Any]:
         """The options that name classes, without this one."""

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "inputs.hpp"
+#include "kernels/contenders.hpp"
 #include "kernels/decision.hpp"
 #include "kernels/mixture.hpp"
 
@@ -63,6 +64,28 @@ TEST(the_best_classes_are_those_of_a_sort) {
     }
     s.check([&](Index r, Index c) { return s.at(r, c) + s.offsets[c]; });
   });
+}
+
+TEST(contenders_are_the_classes_near_the_best) {
+  patrec::Random random(1);
+  for (const Index count : {64, 128, 320}) {
+    const auto products = uniform_values<std::int32_t>(random, count, -99, 99);
+    const std::vector<float> steps(count, 0.5F);
+    std::vector<float> bases(count);
+    std::vector<float> scores(count);
+    for (Index k = 0; k < count; ++k) {
+      bases[k] = static_cast<float>(k % 7);
+      scores[k] = static_cast<float>(2 * products[k]) + bases[k];
+    }
+    std::vector<std::int32_t> expected;
+    for (std::int32_t k = 0; k < count; ++k) {
+      if (scores[k] >= *std::max_element(scores.begin(), scores.end()) - 40) expected.push_back(k);
+    }
+    std::vector<std::int32_t> listed(count);
+    listed.resize(patrec::kernels::contenders().list({products.data(), steps.data(), bases.data(), count, 4},
+                                                     40, scores.data(), listed.data()));
+    CHECK(listed == expected);
+  }
 }
 
 TEST(posteriors_equal_direct_sums) {

@@ -95,6 +95,8 @@ def test_priors_and_losses_lose_their_entries():
     assert_array_equal(model.loss, loss[np.ix_([0, 2, 3], [0, 2, 3])])
     counts = patrec.MultinomialNB(class_prior=[0.1, 0.5, 0.1, 0.3]).fit(X, y).remove_class("bee")
     assert_allclose(np.exp(counts.class_log_prior_), [0.2, 0.2, 0.6])
+    counts.set_params(class_prior=[0.4, 0.3, 0.2, 0.1]).partial_fit(X[y == "bee"], y[y == "bee"])
+    assert_same(counts, patrec.MultinomialNB(class_prior=[0.4, 0.3, 0.2, 0.1]).fit(X, y), X)
 
 
 def test_a_refused_change_leaves_the_model():

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/contenders.hpp"
 #include "linalg/views.hpp"
 #include "model/pack.hpp"
 #include "runtime/buffer.hpp"
@@ -15,6 +16,8 @@ namespace {
 constexpr Index kFewestFilteredClasses = 128;
 // A class that is scored alone costs as much as this many in a product of matrices.
 constexpr Index kCostOfSurvivor = 16;
+// Up to here no rough score overflows float32.
+constexpr double kLargestError = 1e20;
 
 using Floats = Eigen::Array<float, 1, Eigen::Dynamic>;
 
@@ -61,7 +64,8 @@ bool ClassFilter::score(const DataView& rows, const ScoreBlock& out) const {
   const Index line = round_up(dims, kernels::kCodeLine);
   const linalg::RowArray exact_bases =
       linalg::as_array(offsets_) + Eigen::Map<const linalg::RowArray>(out.rounds_under, classes);
-  const Floats bases = exact_bases.cast<float>();
+  Floats bases = Floats::Constant(room, -std::numeric_limits<float>::infinity());
+  bases.head(classes) = exact_bases.cast<float>();
   const double rounding =
       kernels::kFilterMargin * exact_bases.isFinite().select(exact_bases.abs(), 0).maxCoeff();
   const Buffer<> points(kBatch * dims + line);
@@ -71,7 +75,8 @@ bool ClassFilter::score(const DataView& rows, const ScoreBlock& out) const {
   std::fill_n(bytes.data(), kBatch * line, 0);
   for (Index k = 0; k < classes; ++k) std::fill_n(out.values + k * out.stride, kTileRows, -kInfinity);
 
-  Floats estimates(classes);
+  Floats estimates(room);
+  std::vector<std::int32_t> listed(room);
   Index allowed = rows.rows() * classes / kCostOfSurvivor;
   for (Index first = 0; first < rows.rows(); first += kBatch) {
     const Index count = std::min(kBatch, rows.rows() - first);
@@ -89,16 +94,18 @@ bool ClassFilter::score(const DataView& rows, const ScoreBlock& out) const {
                 count, {0, room, products.data(), marks.data()});
     for (Index q = 0; q < count; ++q) {
       const kernels::CodeTerms& terms = queries[q].terms;
-      const Eigen::Map<const Eigen::Array<std::int32_t, 1, Eigen::Dynamic>> own(&products[q * room], classes);
-      estimates = own.cast<float>() * Eigen::Map<const Floats>(steps_.data(), classes) * terms.step + bases;
       const double error =
           longest_slope_ * terms.radius + widest_radius_ * (std::sqrt(terms.norm) + terms.radius) + rounding;
-      const auto bar = static_cast<float>(estimates.maxCoeff() - 2 * error);
-      for (Index k = 0; k < classes; ++k) {
-        if (estimates[k] < bar) continue;
-        const double score = offsets_[k] + (linalg::as_array(slopes_).row(k) * z.row(q)).sum();
-        if (--allowed < 0 || !std::isfinite(score)) return false;
-        out.values[k * out.stride + first + q] = score;
+      if (!(error < kLargestError)) return false;
+      const Index left =
+          kernels::contenders().list({&products[q * room], steps_.data(), bases.data(), room, terms.step},
+                                     static_cast<float>(2 * error), estimates.data(), listed.data());
+      allowed -= left;
+      if (allowed < 0) return false;
+      for (Index i = 0; i < left; ++i) {
+        const Index k = listed[i];
+        out.values[k * out.stride + first + q] =
+            left == 1 ? 0 : offsets_[k] + (linalg::as_array(slopes_).row(k) * z.row(q)).sum();
       }
     }
   }
