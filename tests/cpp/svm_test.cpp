@@ -51,17 +51,19 @@ TEST(the_squared_hinge_has_its_closed_form_on_two_points) {
   }
 }
 
-TEST(a_monitor_stops_a_solver_that_cannot_converge) {
+TEST(a_monitor_stops_a_long_fit) {
   struct Impatient : Monitor {
     bool should_stop() override { return true; }
   } monitor;
-  SVCOptions options;
-  options.kernel = SvmKernel::linear;
-  options.C = 1e300;
-  options.max_iter = 1'000'000'000'000;
-  SVC model(options);
+  Matrix rows(100'000, 1);
+  std::vector<int> sides(rows.rows());
+  for (Index r = 0; r < rows.rows(); ++r) {
+    rows[r] = std::sin(static_cast<double>(r));
+    sides[r] = static_cast<int>(r % 2);
+  }
+  SVC model;
   const ScopedMonitor watching(monitor);
-  CHECK_THROWS(Interrupted, "interrupted", model.fit(kCorners, kParity));
+  CHECK_THROWS(Interrupted, "interrupted", model.fit(rows, sides));
   CHECK(!model.is_fitted());
 }
 

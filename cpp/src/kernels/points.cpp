@@ -28,10 +28,10 @@ Narrowing narrow(const double* values, Index count, float* out) {
   if (largest > 0x1.fffffep127) return {largest, false};
   Wide<double> errors = broadcast_wide(0.0);
   Index j = 0;
-  for (; j + kWide <= count; j += kWide) {
-    store_narrowed(out + j, load_wide(values + j));
+  for (; j + kWide <= count; j += kWide) store_narrowed(out + j, load_wide(values + j));
+  // In a loop of its own: where GCC 12 sees a vector narrowed and widened again, it drops both steps.
+  for (j = 0; j + kWide <= count; j += kWide)
     errors = bit_or(errors, abs(load_as<Wide<double>>(out + j) - load_wide(values + j)));
-  }
   bool is_exact = sum_of(errors) == 0;
   for (; j < count; ++j) {
     out[j] = static_cast<float>(values[j]);
