@@ -166,6 +166,9 @@ class Solver {
   /// False if it stopped for that, at the limit on steps, or where rounding allows no more progress.
   bool solve(Problem& problem) {
     matrix_.start(problem.rows);
+    if (problem.is_one_block() && std::exchange(is_first_set_, false) && space_.uses_floats &&
+        settings_.classes.first != nullptr)
+      matrix_.expect_all_rows(settings_.classes);
     std::vector<Index> members;
     Index rows_applied = 0;
     for (;;) {
@@ -187,7 +190,7 @@ class Solver {
       } else {
         // The first set is a sample. If nearly all of it supports the machine, so will most other rows.
         if (std::exchange(is_first_set_, false) && 10 * changes.rows.size() >= 9 * members.size())
-          matrix_.expect_all_rows();
+          matrix_.expect_all_rows(settings_.classes);
         matrix_.subtract(changes, problem.residuals.data());
       }
       rows_applied += length(changes.rows);

@@ -10,6 +10,7 @@ struct DualSettings {
   Index max_steps = 0;
   bool shrinking = true;
   double float_error = kInfinity;  ///< see float_products.hpp
+  ClassPair classes;
 };
 
 struct DualSolution {

@@ -45,8 +45,7 @@ void KernelMatrix::start(const DataView& rows) {
   const Index count = ceil_div(rows.rows(), kTileRows);
   const bool is_one_block = rows.rows() <= kMostRows;
   const Index wanted = space_.has_panels() && !is_one_block ? count * space_.tile_size() : 0;
-  double* const memory =
-      cache_.reset(rows.rows(), space_.uses_floats, is_worth_caching() && !is_one_block, wanted);
+  double* const memory = cache_.reset(rows.rows(), space_.uses_floats, is_worth_caching(), wanted);
   tiles_.assign(memory == nullptr ? 0 : count, {});
   if (memory == nullptr) return;
   parallel_blocks(rows.rows(), kTileRows, 4 * space_.value_cost, [&](Index begin, Index width, int worker) {
@@ -56,33 +55,56 @@ void KernelMatrix::start(const DataView& rows) {
   });
 }
 
-void KernelMatrix::expect_all_rows() {
+void KernelMatrix::expect_all_rows(ClassPair classes) {
   constexpr double kDearKernel = 200;
   if (space_.value_cost < kDearKernel || !cache_.has_room_for_all()) return;
-  if (space_.uses_floats) return cache_all_rows_of<float>();
-  cache_all_rows_of<double>();
+  if (!space_.uses_floats) return write_mirrored(rows_, 0, tiles_, admit_all_rows<double>().data());
+  const std::vector<float*> homes = admit_all_rows<float>();
+  if (classes.first == nullptr) return write_mirrored(rows_, 0, tiles_, homes.data());
+  write_mirrored(rows_, classes.first->size, tiles_, homes.data());
+  copy_class_kernel(*classes.first, 0, homes.data());
+  copy_class_kernel(*classes.second, classes.first->size, homes.data());
 }
 
 template <class T>
-void KernelMatrix::cache_all_rows_of() {
+std::vector<T*> KernelMatrix::admit_all_rows() {
   const Index size = rows_.rows();
   std::vector<T*> homes(size);
   for (Index i = 0; i < size; ++i) {
     homes[i] = static_cast<T*>(cache_.admit(i));
     std::fill(homes[i] + size, homes[i] + round_up(size, kernels::kPadding), T{});
   }
-  for (Index first = 0; first < size; first += 2 * kTileRows) {
-    const Index count = std::min(2 * kTileRows, size - first);
-    for_each_tile(rows_.slice(first, count), rows_.slice(0, first + count), tiles_, 0,
-                  [&](Index begin, Index width, const double* values) {
-                    for (Index i = 0; i < count; ++i)
-                      copy_values(values + i * kTileRows, width, homes[first + i] + begin);
-                    for (Index r = 0; r < width && begin < first; ++r) {
-                      T* const out = homes[begin + r] + first;
-                      for (Index i = 0; i < count; ++i) out[i] = static_cast<T>(values[i * kTileRows + r]);
-                    }
-                  });
+  return homes;
+}
+
+template <class T>
+void KernelMatrix::write_mirrored(const DataView& rows, Index first, const std::vector<KernelTile>& loaded,
+                                  T* const* homes) {
+  const Index step = first > 0 ? kMostRows : 2 * kTileRows;
+  for (Index top = first; top < rows.rows(); top += step) {
+    const Index count = std::min(step, rows.rows() - top);
+    const auto write = [&](Index begin, Index width, const double* values) {
+      for (Index i = 0; i < count; ++i) copy_values(values + i * kTileRows, width, homes[top + i] + begin);
+      for (Index r = 0; r < width && begin < top; ++r) {
+        T* const out = homes[begin + r] + top;
+        for (Index i = 0; i < count; ++i) out[i] = static_cast<T>(values[i * kTileRows + r]);
+      }
+    };
+    for_each_tile(rows.slice(top, count), rows.slice(0, first > 0 ? first : top + count), loaded, 0, write);
   }
+}
+
+void KernelMatrix::copy_class_kernel(const ClassKernel& kernel, Index first, float* const* homes) {
+  const Buffer<float>& values = kernel.values.get([&] {
+    Buffer<float> made(kernel.size * kernel.stride());
+    prefer_huge_pages(made.data(), kernel.size * kernel.stride() * Index{sizeof(float)});
+    std::vector<float*> lines(kernel.size);
+    for (Index i = 0; i < kernel.size; ++i) lines[i] = &made[i * kernel.stride()];
+    write_mirrored(rows_.slice(first, kernel.size), 0, {}, lines.data());
+    return made;
+  });
+  for (Index i = 0; i < kernel.size; ++i)
+    std::copy_n(&values[i * kernel.stride()], kernel.size, homes[first + i] + first);
 }
 
 void KernelMatrix::fill_block(const std::vector<Index>& members, double* block, Index stride) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "kernels/dispatch.hpp"
+#include "runtime/lazy.hpp"
 #include "runtime/parallel.hpp"
 #include "svm/kernel_cache.hpp"
 #include "svm/kernel_rows.hpp"
@@ -10,6 +12,20 @@ namespace patrec::svm {
 struct Changes {
   std::vector<Index> rows;
   Vector amounts;
+};
+
+/// The rows of one class, and the kernel among them in floats, which all of its machines share.
+struct ClassKernel {
+  Index size = 0;
+  Lazy<Buffer<float>> values;
+
+  Index stride() const { return round_up(size, kernels::kPadding); }
+};
+
+/// The classes of a machine whose rows are all those of one and then all those of the other; or nulls.
+struct ClassPair {
+  const ClassKernel* first = nullptr;
+  const ClassKernel* second = nullptr;
 };
 
 /// The kernel matrix of some training rows, computed in blocks as it is needed. What is cached
@@ -32,12 +48,12 @@ class KernelMatrix {
 
   KernelMatrix(const KernelSpace& space, Memory& memory);
 
-  /// Turns to these rows, and forgets the earlier ones. If one block holds them all, nothing is cached.
+  /// Turns to these rows, and forgets the earlier ones.
   void start(const DataView& rows);
   bool is_worth_caching() const;
   /// For when most rows will be wanted, and none is cached yet. If the cache has room, and values are dear,
   /// it takes the whole matrix from one triangle.
-  void expect_all_rows();
+  void expect_all_rows(ClassPair classes);
   /// Writes the kernel among the members, row by row.
   void fill_block(const std::vector<Index>& members, double* block, Index stride);
   /// Subtracts each changed row of the matrix, times its amount, from the residuals.
@@ -53,7 +69,13 @@ class KernelMatrix {
   template <class T>
   void fill_block_of(const std::vector<Index>& members, double* block, Index stride);
   template <class T>
-  void cache_all_rows_of();
+  std::vector<T*> admit_all_rows();
+  /// Writes the kernel of the rows from `first` on against all those before `first`, or if that is 0 against
+  /// each other, on both sides of the diagonal.
+  template <class T>
+  void write_mirrored(const DataView& rows, Index first, const std::vector<KernelTile>& loaded,
+                      T* const* homes);
+  void copy_class_kernel(const ClassKernel& kernel, Index first, float* const* homes);
   template <class T>
   void subtract_rows_of(const Changes& changes, double* residuals);
   /// Writes the kernel among some rows, whose places in the block are given, from one triangle.

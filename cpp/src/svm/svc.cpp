@@ -33,6 +33,10 @@ struct TrainingSet {
   Vector costs;
   double float_error = kInfinity;
 
+  /// Whether the machines of a class could share the kernel among its rows.
+  bool shares_classes(Machine machine) const {
+    return float_error < svm::kOutputError && by_class.size() > 2 && machine.negative != Machine::kRest;
+  }
   Index size_of(Machine machine) const {
     if (machine.negative == Machine::kRest) return rows.rows();
     return length(by_class[machine.positive]) + length(by_class[machine.negative]);
@@ -40,7 +44,8 @@ struct TrainingSet {
 };
 
 FittedMachine fit_machine(const TrainingSet& set, Machine machine, const svm::KernelSpace& space,
-                          const SVCOptions& options, svm::KernelMatrix::Memory& memory) {
+                          const SVCOptions& options, svm::ClassPair classes,
+                          svm::KernelMatrix::Memory& memory) {
   std::vector<Index> rows = set.by_class[machine.positive];
   const Index positives = length(rows);
   for (Index k = 0; k < length(set.by_class); ++k) {
@@ -53,15 +58,16 @@ FittedMachine fit_machine(const TrainingSet& set, Machine machine, const svm::Ke
     fitted.solution.intercept = positives > 0 ? 1 : -1;
     return fitted;
   }
-  std::sort(rows.begin(), rows.end());
+  if (!set.shares_classes(machine)) std::sort(rows.begin(), rows.end());
   Vector signed_costs;
   for (const Index row : rows) {
     signed_costs.push_back(set.labels.codes[row] == machine.positive ? set.costs[row] : -set.costs[row]);
   }
   const Index limit =
       options.max_iter >= 0 ? options.max_iter : std::max<Index>(10'000'000, 100 * length(rows));
-  fitted.solution = svm::solve_dual(space, set.rows.select_rows(rows), signed_costs,
-                                    {options.tol, limit, options.shrinking, set.float_error}, memory);
+  fitted.solution =
+      svm::solve_dual(space, set.rows.select_rows(rows), signed_costs,
+                      {options.tol, limit, options.shrinking, set.float_error, classes}, memory);
   Vector supporting;
   for (Index i = 0; i < length(rows); ++i) {
     if (fitted.solution.coefficients[i] == 0) continue;
@@ -78,7 +84,19 @@ std::vector<FittedMachine> fit_all(const TrainingSet& set, const std::vector<Mac
   for (const Machine& machine : machines) largest = std::max(largest, set.size_of(machine));
   const bool side_by_side = largest <= kLargeMachine && length(machines) >= loop_threads();
   const Index workers = side_by_side ? max_workers() : 1;
-  const auto capacity = static_cast<Index>(std::min(options.cache_size, 1e9) * (1U << 20U) / sizeof(double));
+  auto capacity = static_cast<Index>(std::min(options.cache_size, 1e9) * (1U << 20U) / sizeof(double));
+  std::vector<svm::ClassKernel> within(set.by_class.size());
+  Index shared = 0;
+  for (Index c = 0; c < length(within); ++c) {
+    within[c].size = length(set.by_class[c]);
+    shared += ceil_div(within[c].size * within[c].stride(), 2);
+  }
+  // They may take the room that is left when each worker's whole matrix, of floats, and its tiles have
+  // theirs.
+  const bool shares =
+      set.shares_classes(machines[0]) &&
+      shared + workers * round_up(largest, kTileRows) * (largest / 2 + space.cols + 2) <= capacity;
+  if (shares) capacity -= shared;
   std::vector<svm::KernelMatrix::Memory> memories;
   memories.reserve(workers);
   for (Index worker = 0; worker < workers; ++worker) memories.emplace_back(space, capacity / workers);
@@ -86,7 +104,10 @@ std::vector<FittedMachine> fit_all(const TrainingSet& set, const std::vector<Mac
   const double cost =
       static_cast<double>(length(machines) * largest) * static_cast<double>(largest) * space.value_cost;
   svm::fit_each_machine(length(machines), side_by_side, cost, [&](Index m, int worker) {
-    fitted[m] = fit_machine(set, machines[m], space, options, memories[worker]);
+    const svm::ClassPair classes =
+        shares ? svm::ClassPair{&within[machines[m].positive], &within[machines[m].negative]}
+               : svm::ClassPair{};
+    fitted[m] = fit_machine(set, machines[m], space, options, classes, memories[worker]);
   });
   return fitted;
 }

@@ -64,6 +64,20 @@ def test_a_matrix_from_one_triangle_has_the_bits_of_rows_that_are_not_cached(for
         assert_array_equal(fit.kernel_weights_, fits[0].kernel_weights_)
 
 
+@pytest.mark.parametrize("multi_class", ["ovo", "ovr"])
+def test_machines_that_share_the_kernels_of_their_classes_have_the_same_bits(multi_class):
+    rng = np.random.default_rng(1)
+    y = rng.permutation(np.repeat(np.arange(5), [1, 290, 7, 203, 97]))
+    X = (rng.normal(size=(len(y), 90)) + 0.1 * rng.normal(size=(5, 90))[y]).astype(np.float32)
+    weights = rng.integers(12, size=len(y)).clip(0, 1) + (y == 0)
+    fits = [SVC(multi_class=multi_class, cache_size=size).fit(X, y, weights) for size in (200, 0.01)]
+    assert_array_equal(fits[0].kernel_weights_, fits[1].kernel_weights_)
+    exact = SVC(multi_class=multi_class, tol=1e-6).fit(X.astype(float), y, weights)
+    assert_allclose(
+        fits[0].kernel_weights_ @ X[fits[0].support_], exact.kernel_weights_ @ X[exact.support_], atol=0.1
+    )
+
+
 def test_a_tight_tolerance_is_met_in_double_precision():
     X, y = embeddings()
     fits = [SVC(tol=1e-9).fit(rows, y) for rows in (X, X.astype(float))]
