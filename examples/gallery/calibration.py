@@ -11,13 +11,15 @@ import patrec
 from patrec import plot
 
 rng = np.random.default_rng(0)
-y = np.arange(10_000) % 2
-X = rng.normal(1.5 * y)[:, None] + rng.normal(0, 0.7, (10_000, 10))  # ten readings of one quantity
+y = np.tile(["well", "ill"], 5000)
+X = rng.normal(1.5 * (y == "ill"))[:, None] + rng.normal(0, 0.7, (10_000, 10))  # ten readings of one quantity
 models = {"by default": patrec.GaussianNB(), "calibration=None": patrec.GaussianNB(calibration=None)}
 for model in models.values():
     model.fit(X[:2000], y[:2000])
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
-plot.reliability(models, X[2000:], y[2000:], of_class=1, ax=left)
-plot.error_reject_curve(models["by default"], X[2000:], y[2000:], ax=right)
+plot.reliability(models, X[2000:], y[2000:], of_class="ill", ax=left).set_title("Is the claim true?")
+plot.error_reject_curve(models["by default"], X[2000:], y[2000:], ax=right).set_title(
+    "What does rejecting buy?"
+)
 figure.savefig("calibration.png")

@@ -16,7 +16,7 @@ model = patrec.QuadraticDiscriminantAnalysis().fit(X, y)
 rules = {
     "The most probable class": {},
     "Missing a B costs 20": {"loss": {("B", "A"): 20, ("B", "C"): 20}},
-    "Or neither": {"reject_cost": 0.2, "reject_novelty": 0.02},
+    "Unsure (hatched), novel (dotted)": {"reject_cost": 0.2, "reject_novelty": 0.02},
 }
 
 figure, axes = plt.subplots(1, 3, figsize=(10, 3.4), sharey=True, layout="constrained")

@@ -104,8 +104,8 @@ class Column:
                 row = int(np.argmax(column.values == code))
                 raise ValueError(
                     f"{self.label} must hold numbers, but row {row} is {number!r}; write numbers "
-                    "with a decimal point and nothing else, and gaps as NaN. For categories, give the "
-                    "column the density Categorical()"
+                    "with a decimal point and nothing else, and gaps as NaN. For categories, use "
+                    "AutoClassifier, or NaiveBayes with the density Categorical() for the column"
                 ) from None
         return np.array([*numbers, np.nan], dtype=np.float64).take(column.values)
 

@@ -83,7 +83,8 @@ def read_loss(loss: Any, classes: NDArray[Any], actions: NDArray[Any] | None = N
         if truth not in row_of:
             raise ValueError(f"loss names {truth!r}, but the classes are {classes.tolist()}")
         if decision not in column_of:
-            raise ValueError(f"loss names {decision!r}, but the {noun} are {decisions.tolist()}")
+            remedy = "; give other decisions as actions, to decide or a Pipeline" if actions is None else ""
+            raise ValueError(f"loss names {decision!r}, but the {noun} are {decisions.tolist()}{remedy}")
         matrix[row_of[truth]][column_of[decision]] = cost
     for truth, costs in zip(classes.tolist(), matrix, strict=True):
         if absent := [one for one, cost in zip(decisions.tolist(), costs, strict=True) if cost is None]:

@@ -48,6 +48,7 @@ def test_the_table_and_the_figures_are_as_shown(followed):
     assert (folder / "pumps.csv").read_text("utf-8").startswith(blocks("text")[0])
     shown = [float(cost) for cost in re.search(r"# about (\d+), (\d+) and (\d+)", PAGE).groups()]
     assert [names[cost] for cost in ("claimed", "paid", "by_accuracy")] == pytest.approx(shown, rel=0.05)
+    assert names["claimed"] == pytest.approx(names["paid"], rel=0.1)
 
 
 @pytest.mark.skipif(
