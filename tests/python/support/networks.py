@@ -68,3 +68,31 @@ def sample_codes(net, n_rows, seed, observed=1.0):
 
 def evidence_of(net, row):
     return {name: net.states(name)[code] for name, code in zip(net.variables, row, strict=True) if code >= 0}
+
+
+def noisy_or_network(rng, n_causes, n_findings):
+    """Each finding has five causes, any of which may bring it about."""
+    net = BayesianNetwork()
+    for i in range(n_causes):
+        net.add(f"cause{i}", BINARY, table=[0.9, 0.1])
+    for i in range(n_findings):
+        absent = 0.99 * (rng.uniform(0.1, 0.7, (5, 1, 1, 1, 1, 1)) ** np.indices((2,) * 5)).prod(axis=0)
+        parents = [f"cause{j}" for j in rng.permutation(n_causes)[:5]]
+        net.add(f"finding{i}", BINARY, parents, np.stack([absent, 1 - absent], axis=-1))
+    return net
+
+
+def leaf_evidence(net, seed):
+    """The variables without children, in one case drawn from the network."""
+    parents = {parent for parent, _ in net.arcs}
+    return {name: column[0] for name, column in net.sample(1, random_state=seed).items() if name not in parents}
+
+
+def coverage(estimate, exact, evidence):
+    """The share of the exact answers that are neither 0 nor 1 which their 95% intervals hold."""
+    names = [name for name in exact if name not in evidence]
+    truth, found, errors = (
+        np.concatenate([values[name] for name in names])
+        for values in (exact, estimate.marginals, estimate.standard_errors)
+    )
+    return np.mean((abs(found - truth) <= 1.96 * errors + 1e-12)[(truth != 0) & (truth != 1)])

@@ -1,0 +1,94 @@
+"""`likelihood_weighting`. A `memory_limit` of 1 leaves it nothing exact to draw from."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import patrec
+from patrec import BayesianNetwork
+from support.mixed_networks import random_mixed_network, some_evidence
+from support.networks import coverage, leaf_evidence, noisy_or_network, random_network
+
+
+@pytest.mark.parametrize("memory_limit", [1, 2e9])
+def test_a_rare_cause_is_found(memory_limit):
+    net = BayesianNetwork(memory_limit=memory_limit)
+    net.add("fraud", ["no", "yes"], table=[1 - 1e-6, 1e-6])
+    for i in range(8):
+        net.add(f"flag{i}", ["off", "on"], ["fraud"], [[0.95, 0.05], [0.1, 0.9]])
+    estimate = net.likelihood_weighting({f"flag{i}": "on" for i in range(8)}, random_state=0)
+    assert estimate.marginals["fraud"][1] == pytest.approx(0.99991, abs=2e-4)
+    assert estimate.log_evidence == pytest.approx(np.log(1e-6 * 0.9**8 + 0.05**8), abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["discrete", "mixed", "noisy-or"])
+def test_intervals_hold_the_exact_answer(kind):
+    shares = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        if kind == "mixed":
+            net = random_mixed_network(rng, 10, 12, 2)
+        else:
+            net = random_network(rng, 30) if kind == "discrete" else noisy_or_network(rng, 14, 30)
+        evidence = some_evidence(net, rng) if kind == "mixed" else leaf_evidence(net, seed)
+        exact, log_evidence = net.marginals(evidence), net.log_evidence(evidence)
+        net.set_params(memory_limit=1)
+        estimate = net.likelihood_weighting(evidence, n_samples=5000, random_state=seed)
+        assert estimate.log_evidence == pytest.approx(log_evidence, abs=0.15)
+        assert all(estimate.standard_errors[name].max() < 0.05 for name in exact if net.states(name))
+        shares.append(coverage(estimate, exact, evidence))
+    assert np.mean(shares) > 0.9
+
+
+def gibbs_marginals(net, evidence, causes, rng, n_chains=200, n_sweeps=120):
+    """Each cause's chance of being on, averaged over the later sweeps of many chains."""
+    children = {name: [] for name in causes}
+    for name, state in evidence.items():
+        logs = np.log(net.table(name)[..., net.states(name).index(state)])
+        for parent in net.parents(name):
+            children[parent].append((logs, [causes.index(other) for other in net.parents(name)]))
+    states, sums = np.zeros((len(causes), n_chains), dtype=int), np.zeros(len(causes))
+    for sweep in range(n_sweeps):
+        for j, name in enumerate(causes):
+            odds = np.log(0.1 / 0.9)
+            for state in (0, 1):
+                states[j] = state
+                odds += (2 * state - 1) * sum(logs[tuple(states[axes])] for logs, axes in children[name])
+            chance = 1 / (1 + np.exp(-odds))
+            states[j] = rng.random(n_chains) < chance
+            sums[j] += chance.mean() * (sweep >= n_sweeps // 2)
+    return sums / (n_sweeps // 2)
+
+
+def test_many_findings_of_many_causes_agree_with_gibbs_sampling():
+    rng = np.random.default_rng(0)
+    net = noisy_or_network(rng, 60, 180)
+    evidence = leaf_evidence(net, 0)
+    causes = [name for name in net.variables if name not in evidence]
+    with pytest.raises(patrec.MemoryLimitError):
+        net.marginals(evidence)
+    estimate = net.likelihood_weighting(evidence, causes, n_samples=20_000, random_state=0)
+    expected = gibbs_marginals(net, evidence, causes, rng, n_sweeps=30)
+    assert_allclose([estimate.marginals[name][1] for name in causes], expected, atol=0.05)
+
+
+def test_weights_too_uneven_to_tell_their_error_are_refused():
+    """Parity checks tell loopy propagation nothing."""
+    rng, net = np.random.default_rng(0), BayesianNetwork(memory_limit=1)
+    parity = np.indices((2,) * 5).sum(axis=0) % 2
+    for i in range(40):
+        net.add(f"bit{i}", ["0", "1"], table=[0.5, 0.5])
+    for i in range(60):
+        parents = [f"bit{j}" for j in rng.permutation(40)[:5]]
+        net.add(f"check{i}", ["0", "1"], parents, np.abs(np.stack([1 - parity, parity], axis=-1) - 0.001))
+    with pytest.raises(ValueError, match="too few to tell their own error"):
+        net.likelihood_weighting(leaf_evidence(net, 0), n_samples=5000, random_state=0)
+
+
+def test_threads_do_not_change_the_bits():
+    net = noisy_or_network(np.random.default_rng(0), 20, 40).set_params(memory_limit=1)
+    one, two = (
+        net.set_params(n_jobs=n_jobs).likelihood_weighting(leaf_evidence(net, 0), n_samples=8000, random_state=0)
+        for n_jobs in (1, 2)
+    )
+    np.testing.assert_equal(vars(one), vars(two))
