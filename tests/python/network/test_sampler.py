@@ -40,36 +40,50 @@ def test_intervals_hold_the_exact_answer(kind):
     assert np.mean(shares) > 0.9
 
 
-def gibbs_marginals(net, evidence, causes, rng, n_chains=200, n_sweeps=120):
-    """Each cause's chance of being on, averaged over the later sweeps of many chains."""
-    children = {name: [] for name in causes}
-    for name, state in evidence.items():
-        logs = np.log(net.table(name)[..., net.states(name).index(state)])
-        for parent in net.parents(name):
-            children[parent].append((logs, [causes.index(other) for other in net.parents(name)]))
-    states, sums = np.zeros((len(causes), n_chains), dtype=int), np.zeros(len(causes))
-    for sweep in range(n_sweeps):
-        for j, name in enumerate(causes):
-            odds = np.log(0.1 / 0.9)
-            for state in (0, 1):
-                states[j] = state
-                odds += (2 * state - 1) * sum(logs[tuple(states[axes])] for logs, axes in children[name])
-            chance = 1 / (1 + np.exp(-odds))
-            states[j] = rng.random(n_chains) < chance
-            sums[j] += chance.mean() * (sweep >= n_sweeps // 2)
-    return sums / (n_sweeps // 2)
-
-
-def test_many_findings_of_many_causes_agree_with_gibbs_sampling():
+def test_findings_of_too_many_causes_for_exact_inference_agree_with_gibbs_sampling():
     rng = np.random.default_rng(0)
     net = noisy_or_network(rng, 60, 180)
     evidence = leaf_evidence(net, 0)
-    causes = [name for name in net.variables if name not in evidence]
     with pytest.raises(patrec.MemoryLimitError):
         net.marginals(evidence)
-    estimate = net.likelihood_weighting(evidence, causes, n_samples=20_000, random_state=0)
-    expected = gibbs_marginals(net, evidence, causes, rng, n_sweeps=30)
-    assert_allclose([estimate.marginals[name][1] for name in causes], expected, atol=0.05)
+    causes = net.variables[:60]
+    logs = np.log([net.table(name)[..., int(state)].ravel() for name, state in evidence.items()])
+    # For each finding, what each cause adds to the number of its cell.
+    strides = np.zeros((180, 60), dtype=int)
+    for row, name in enumerate(evidence):
+        strides[row, list(map(causes.index, net.parents(name)))] = [16, 8, 4, 2, 1]
+    states, cells, chances = np.zeros((60, 300), dtype=int), np.zeros((180, 300), dtype=int), np.zeros(60)
+    for sweep, power in enumerate(np.minimum(np.linspace(0.3, 2, 100), 1)):
+        for j in range(60):
+            rows = np.flatnonzero(strides[:, j])
+            step = strides[rows, j, None]
+            off = cells[rows] - step * states[j]
+            gain = (logs[rows[:, None], off + step] - logs[rows[:, None], off]).sum(axis=0)
+            chance = 1 / (1 + 9 * np.exp(-power * gain))
+            states[j] = rng.random(300) < chance
+            cells[rows] = off + step * states[j]
+            chances[j] += chance.mean() * (sweep >= 60) / 40
+    estimate = net.likelihood_weighting(evidence, causes, n_samples=30_000, random_state=0)
+    assert_allclose([estimate.marginals[name][1] for name in causes], chances, atol=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_explanation_that_loopy_propagation_overlooks_is_found(seed):
+    """All ten are alike, with odds of 1.1 each for the first state. Propagation is sure of that state."""
+    net = BayesianNetwork(memory_limit=1)
+    for i in range(10):
+        net.add(f"x{i}", ["0", "1"], table=[1.1 / 2.1, 1 / 2.1])
+        for j in range(i):
+            net.add(
+                f"alike{i}{j}",
+                ["0", "1"],
+                [f"x{i}", f"x{j}"],
+                [[0.1, 0.9], [0.8, 0.2], [0.8, 0.2], [0.1, 0.9]],
+            )
+    evidence = {name: "1" for name in net.variables if name.startswith("alike")}
+    estimate = net.likelihood_weighting(evidence, "x0", n_samples=20_000, random_state=seed)
+    error = estimate.standard_errors["x0"][1]
+    assert estimate.marginals["x0"][1] == pytest.approx(1 / (1 + 1.1**10), abs=min(3 * error, 0.03))
 
 
 def test_weights_too_uneven_to_tell_their_error_are_refused():
@@ -81,14 +95,16 @@ def test_weights_too_uneven_to_tell_their_error_are_refused():
     for i in range(60):
         parents = [f"bit{j}" for j in rng.permutation(40)[:5]]
         net.add(f"check{i}", ["0", "1"], parents, np.abs(np.stack([1 - parity, parity], axis=-1) - 0.001))
-    with pytest.raises(ValueError, match="too few to tell their own error"):
+    with pytest.raises(ValueError, match="too uneven to tell their own error"):
         net.likelihood_weighting(leaf_evidence(net, 0), n_samples=5000, random_state=0)
 
 
 def test_threads_do_not_change_the_bits():
     net = noisy_or_network(np.random.default_rng(0), 20, 40).set_params(memory_limit=1)
     one, two = (
-        net.set_params(n_jobs=n_jobs).likelihood_weighting(leaf_evidence(net, 0), n_samples=8000, random_state=0)
+        net.set_params(n_jobs=n_jobs).likelihood_weighting(
+            leaf_evidence(net, 0), n_samples=8000, random_state=0
+        )
         for n_jobs in (1, 2)
     )
     np.testing.assert_equal(vars(one), vars(two))

@@ -14,15 +14,8 @@ namespace {
 Code draw_state(const Graph& graph, Index variable, const Code* states, Random& random) {
   const double* row =
       graph[variable].table.data() + graph.cell(graph[variable].parents, states) * graph.n_states(variable);
-  double rest = random.uniform();
-  Code state = 0;
-  for (Index s = 0; s + 1 < graph.n_states(variable); ++s) {
-    rest -= row[s];
-    state += rest >= 0 ? 1 : 0;
-  }
-  // Rounding can carry a draw past the last possible state.
-  while (row[state] == 0) --state;
-  return state;
+  return static_cast<Code>(
+      pick_by_share(random, graph.n_states(variable), 1, [&](Index s) { return row[s]; }));
 }
 
 /// Each density draws all its rows at once.

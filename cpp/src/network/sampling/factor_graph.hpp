@@ -37,4 +37,10 @@ struct FactorGraph {
 using Messages = std::vector<std::vector<Vector>>;
 Messages propagate_in_loops(const FactorGraph& posterior);
 
+/// Cases that a Markov chain found in the posterior, and that show what a proposal would miss.
+using Scouts = std::vector<std::vector<Code>>;
+/// `start` is a possible case. The chain ignores islands that are not tabulated.
+Scouts send_scouts(const FactorGraph& posterior, const std::vector<Code>& start, Index n_sweeps,
+                   Random& random);
+
 }  // namespace patrec::network

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "network/sampling/draws.hpp"
-#include "network/sampling/proposal.hpp"
+#include "network/sampling/strata.hpp"
 #include "network/sampling/weight_sums.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -14,9 +14,10 @@ namespace patrec {
 namespace network {
 namespace {
 
-// What the weights must be worth, in samples, for the estimates and for their errors to be believed.
+/// What the weights must be worth, in samples, for the estimates and their errors to be believed.
 constexpr double kLeastEffectiveSize = 200;
-constexpr double kLeastEffectiveSizeOfErrors = 8;
+/// The share of the posterior that the draws may be known to miss.
+constexpr double kMostMissed = 0.05;
 
 /// Takes a case with its log weight.
 using TakeSample = FunctionRef<void(double log_weight, const Observations& sample)>;
@@ -42,7 +43,7 @@ class Estimator {
     exact_ = &exact;
     return estimate(0);
   }
-  MarginalEstimates from(const Proposal& proposal) {
+  MarginalEstimates from(const Strata& proposal) {
     proposal_ = &proposal;
     return estimate(proposal.cost());
   }
@@ -51,7 +52,7 @@ class Estimator {
   void draw_block(Index block, Index count, TakeSample take) const {
     Random random(seed_, block);
     std::optional<Proposal::Scratch> scratch;
-    if (proposal_ != nullptr) scratch.emplace(*proposal_);
+    if (proposal_ != nullptr) scratch = proposal_->scratch();
     Observations sample;
     for (Index i = 0; i < count; ++i) {
       sample.states = known_.states;
@@ -90,12 +91,21 @@ class Estimator {
           });
         },
         [](WeightSums& into, const WeightSums& from) { into.merge(from); });
-    require_trust(sums);
+    require_any(sums);
     MarginalEstimates result{{}, {}, sums.effective_size(), sums.log_total() - std::log(n_samples_)};
+    const double missed = proposal_ == nullptr ? 0 : proposal_->missed_share(n_samples_, result.log_evidence);
+    const auto count = static_cast<double>(n_samples_);
+    require(sums.effective_size() >= std::min(kLeastEffectiveSize, count / 2) &&
+                missed <= kMostMissed + 2 * kMissableDraws / count,
+            "the weights of these ", n_samples_,
+            " samples are too uneven to tell their own error; raise n_samples, ",
+            "or memory_limit until exact draws fit");
+    // What no sample showed may still have this share, which two errors must cover.
+    const double unseen = std::max(kMissableDraws / sums.effective_size(), missed);
     // Errors that rest on few samples are widened, as Student's t widens the normal.
     const double widening = 1 + 4 / sums.effective_size_of_errors();
     for (Index t = 0; t < length(targets_); ++t) {
-      auto [marginal, errors] = sums.estimate(t, known_.states[targets_[t]] != kUnobserved);
+      auto [marginal, errors] = sums.estimate(t, known_.states[targets_[t]] == kUnobserved ? unseen / 2 : 0);
       for (double& error : errors) error *= widening;
       result.marginals.push_back(std::move(marginal));
       result.standard_errors.push_back(std::move(errors));
@@ -103,17 +113,11 @@ class Estimator {
     return result;
   }
 
-  void require_trust(const WeightSums& sums) const {
+  void require_any(const WeightSums& sums) const {
     if (sums.log_total() == -kInfinity) {
       throw ImpossibleEvidence(concat("none of ", n_samples_, " samples agrees with the evidence, which is ",
                                       "impossible or very rare; draw more, or raise memory_limit"));
     }
-    const double half = 0.5 * static_cast<double>(n_samples_);
-    require(sums.effective_size() >= std::min(kLeastEffectiveSize, half) &&
-                sums.effective_size_of_errors() >= std::min(kLeastEffectiveSizeOfErrors, half),
-            "the weights of these ", n_samples_, " samples are so uneven that they are worth ",
-            std::round(sums.effective_size()),
-            ", too few to tell their own error; raise n_samples, or memory_limit until exact draws fit");
   }
 
   const Graph& graph_;
@@ -124,7 +128,7 @@ class Estimator {
   std::vector<Index> needed_;  ///< the targets and their ancestors that are unobserved, parents first
   bool draws_values_ = false;
   const Answers* exact_ = nullptr;
-  const Proposal* proposal_ = nullptr;
+  const Strata* proposal_ = nullptr;
 };
 
 }  // namespace
@@ -149,9 +153,7 @@ MarginalEstimates BayesianNetwork::likelihood_weighting(const Evidence& evidence
         });
     return result;
   } catch (const MemoryLimitExceeded&) {
-    network::Proposal proposal(graph, known);
-    proposal.adapt(random_state);
-    return estimator.from(proposal);
+    return estimator.from(network::Strata(graph, known, n_samples, random_state));
   }
 }
 

@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "network/continuous/island_pass.hpp"
-#include "runtime/constants.hpp"
+#include "network/sampling/draws.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec::network {
 namespace {
@@ -35,33 +36,21 @@ void rescale_shares(Span<ByPart> shares) {
   }
 }
 
-/// `share_of(i)` is not negative, and `total` is their positive sum.
-template <class ShareOf>
-Index pick_by_share(Random& random, Index count, double total, const ShareOf& share_of) {
-  double rest = random.uniform() * total;
-  Index chosen = 0;
-  for (Index i = 0; i + 1 < count; ++i) {
-    rest -= share_of(i);
-    chosen += rest >= 0 ? 1 : 0;
-  }
-  while (share_of(chosen) == 0) --chosen;
-  return chosen;
-}
-
 }  // namespace
 
-Proposal::Scratch::Scratch(const Proposal& proposal)
-    : cells(proposal.posterior_.factors.size()), equations(proposal.posterior_.islands.scratch_size()) {
+void Proposal::Scratch::make_room_for(const Proposal& proposal) {
   const FactorGraph& posterior = proposal.posterior_;
+  cells.resize(std::max(cells.size(), posterior.factors.size()));
+  equations.resize(std::max(length(equations), posterior.islands.scratch_size()));
   for (const Index n_states : posterior.n_states) shares.resize(std::max(length(shares), n_states));
   for (Index i = 0; i < posterior.islands.size(); ++i)
     memory.resize(std::max(length(memory), posterior.islands.size_of(i)));
 }
 
-Proposal::Proposal(const Graph& graph, const Observations& known)
+Proposal::Proposal(const Graph& graph, Observations known)
     : graph_(graph),
-      known_(known),
-      posterior_(graph, known),
+      known_(std::move(known)),
+      posterior_(graph, known_),
       outlooks_(posterior_.factors.size()),
       starts_{0},
       usual_point_masses_(posterior_.islands.size()) {
@@ -69,10 +58,16 @@ Proposal::Proposal(const Graph& graph, const Observations& known)
   for (Index f = 0; f < length(messages); ++f) look_ahead(f, messages[f]);
   for (const Index n_states : posterior_.n_states) starts_.push_back(starts_.back() + n_states);
   set_leanings(Vector(starts_.back()));
-  Scratch scratch(*this);
+  for (Index v = 0; v < length(posterior_.variables); ++v) {
+    edge_outlooks_.open();
+    for (const auto& [factor, axis] : posterior_.edges[v])
+      edge_outlooks_.push(outlooks_[factor][axis].data());
+  }
+  Scratch scratch;
+  scratch.make_room_for(*this);
   for (Index island = 0; island < posterior_.islands.size(); ++island) {
     if (posterior_.is_tabulated[island]) continue;
-    const IslandCase in{graph, known.states.data(), known.values.data(), scratch.memory.data(),
+    const IslandCase in{graph, known_.states.data(), known_.values.data(), scratch.memory.data(),
                         scratch.equations.data()};
     usual_point_masses_[island] = posterior_.islands.collect(island, in).n_point_masses();
   }
@@ -116,29 +111,56 @@ double Proposal::cost() const {
   return cost;
 }
 
+Index Proposal::bytes() const {
+  Index cells = 0;
+  for (const FactorGraph::Factor& factor : posterior_.factors) cells += length(factor.logs);
+  return cells * (2 * kParts + 1) * Index{sizeof(double)} + 64 * graph_.size();
+}
+
 double Proposal::draw(Random& random, Scratch& scratch, Code* states, double* values,
                       bool draws_values) const {
-  const double log_weight = posterior_.log_constant + draw_states(random, scratch, states);
+  const double log_weight = posterior_.log_constant + draw_states(&random, scratch, states);
   return log_weight == -kInfinity ? log_weight
                                   : log_weight + draw_islands(random, scratch, states, values, draws_values);
+}
+
+Vector Proposal::log_weights_of(const Scouts& scouts) const {
+  Vector log_weights(scouts.size(), -kInfinity);
+  parallel_blocks(length(scouts), kBlockSamples, cost(), [&](Index begin, Index count, int /*worker*/) {
+    Scratch scratch;
+    scratch.make_room_for(*this);
+    for (Index i = begin; i < begin + count; ++i) {
+      std::vector<Code> states = scouts[i];
+      if (std::equal(states.begin(), states.end(), known_.states.begin(),
+                     [](Code own, Code known) { return known == kUnobserved || own == known; }))
+        log_weights[i] = posterior_.log_constant + draw_states(nullptr, scratch, states.data());
+    }
+  });
+  return log_weights;
 }
 
 void Proposal::weigh_states(Index variable, Scratch& scratch) const {
   const Span<ByPart> shares(scratch.shares.data(), posterior_.n_states[variable]);
   std::copy_n(&leanings_[starts_[variable]], shares.size(), shares.begin());
-  Index n_factors = 0;
-  for (const auto& [factor, axis] : posterior_.edges[variable]) {
-    if (++n_factors % kFactorsBetweenRescaling == 0) rescale_shares(shares);
-    const ByPart* outlook = &outlooks_[factor][axis][scratch.cells[factor] * shares.size()];
+  const Span<const FactorGraph::Edge> edges = posterior_.edges[variable];
+  const ByPart* const* outlooks = edge_outlooks_[variable].data();
+  for (Index first = 0; first < edges.size(); first += kFactorsBetweenRescaling) {
+    if (first > 0) rescale_shares(shares);
+    const Index end = std::min(first + kFactorsBetweenRescaling, edges.size());
     for (Index s = 0; s < shares.size(); ++s) {
-      const ByPart other = outlook[s];
-      for (Index part = 0; part < kParts; ++part) shares[s][part] *= other[part];
+      ByPart product = shares[s];
+      for (Index e = first; e < end; ++e) {
+        const ByPart& other = outlooks[e][scratch.cells[edges[e].factor] * shares.size() + s];
+        for (Index part = 0; part < kParts; ++part) product[part] *= other[part];
+      }
+      shares[s] = product;
     }
   }
 }
 
-double Proposal::draw_states(Random& random, Scratch& scratch, Code* states) const {
-  const Index own_part = pick_by_share(random, kParts, 1, [](Index part) { return kPartShares[part]; });
+double Proposal::draw_states(Random* random, Scratch& scratch, Code* states) const {
+  const Index own_part =
+      random == nullptr ? 0 : pick_by_share(*random, kParts, 1, [](Index part) { return kPartShares[part]; });
   std::fill(scratch.cells.begin(), scratch.cells.end(), 0);
   std::array<LogProduct, kParts> chances;
   for (Index v = 0; v < length(posterior_.variables); ++v) {
@@ -149,8 +171,10 @@ double Proposal::draw_states(Random& random, Scratch& scratch, Code* states) con
       for (Index part = 0; part < kParts; ++part) totals[part] += scratch.shares[s][part];
     }
     if (totals[own_part] == 0) return -kInfinity;
-    const Index state = pick_by_share(random, n_states, totals[own_part],
-                                      [&](Index s) { return scratch.shares[s][own_part]; });
+    const Index state = random == nullptr ? states[posterior_.variables[v]]
+                                          : pick_by_share(*random, n_states, totals[own_part], [&](Index s) {
+                                              return scratch.shares[s][own_part];
+                                            });
     for (Index part = 0; part < kParts; ++part)
       chances[part].multiply(scratch.shares[state][part] / totals[part]);
     for (const FactorGraph::Edge& edge : posterior_.edges[v]) {
@@ -159,7 +183,7 @@ double Proposal::draw_states(Random& random, Scratch& scratch, Code* states) con
     states[posterior_.variables[v]] = static_cast<Code>(state);
   }
   double log_posterior = 0;
-  for (Index f = 0; f < length(scratch.cells); ++f)
+  for (Index f = 0; f < length(posterior_.factors); ++f)
     log_posterior += posterior_.factors[f].logs[scratch.cells[f]];
   ByPart logs{};
   for (Index part = 0; part < kParts; ++part) logs[part] = chances[part].log();

@@ -9,8 +9,6 @@ namespace patrec::network {
 namespace {
 
 constexpr Index kOffsetPowers = 4;
-/// A state that no sample showed may still have about three samples' worth, which 1.96 errors must cover.
-constexpr double kUnseenSamples = 1.5;
 
 }  // namespace
 
@@ -73,9 +71,9 @@ void WeightSums::raise_unit(double log_unit) {
 double WeightSums::log_total() const { return log_unit_ + std::log(total_); }
 
 // Errors are those of a ratio of weighted sums, by the delta method.
-std::pair<Vector, Vector> WeightSums::estimate(Index position, bool is_observed) const {
-  if ((*graph_)[(*targets_)[position]].kind == VariableKind::gaussian) return estimate_moments(position);
-  const double unseen = is_observed ? 0 : kUnseenSamples / effective_size();
+std::pair<Vector, Vector> WeightSums::estimate(Index position, double least_error) const {
+  if ((*graph_)[(*targets_)[position]].kind == VariableKind::gaussian)
+    return estimate_moments(position, least_error);
   Vector shares;
   Vector errors;
   for (Index cell = starts_[position]; cell < starts_[position + 1]; ++cell) {
@@ -83,12 +81,12 @@ std::pair<Vector, Vector> WeightSums::estimate(Index position, bool is_observed)
     const double elsewhere = std::max(squares_total_ - squares_[cell], 0.0);
     shares.push_back(p);
     errors.push_back(
-        std::hypot(std::sqrt(squares_[cell] * (1 - p) * (1 - p) + elsewhere * p * p) / total_, unseen));
+        std::hypot(std::sqrt(squares_[cell] * (1 - p) * (1 - p) + elsewhere * p * p) / total_, least_error));
   }
   return {shares, errors};
 }
 
-std::pair<Vector, Vector> WeightSums::estimate_moments(Index position) const {
+std::pair<Vector, Vector> WeightSums::estimate_moments(Index position, double least_error) const {
   const double* sums = &sums_[starts_[position]];
   const double* squares = &squares_[starts_[position]];
   const double m = sums[0] / total_;
@@ -97,9 +95,13 @@ std::pair<Vector, Vector> WeightSums::estimate_moments(Index position) const {
   const double second = squares[1] - m * (2 * squares[0] - m * squares_total_);
   const double fourth =
       squares[3] - m * (4 * squares[2] - m * (6 * squares[1] - m * (4 * squares[0] - m * squares_total_)));
-  const auto error = [&](double spread) { return std::sqrt(std::max(spread, 0.0)) / total_; };
+  // Weight that was missed is taken to lie two deviations out.
+  const auto error = [&](double spread, double effect) {
+    return std::hypot(std::sqrt(std::max(spread, 0.0)) / total_, least_error * effect);
+  };
   return {{(*centres_)[(*targets_)[position]] + m, variance},
-          {error(second), error(fourth - variance * (2 * second - variance * squares_total_))}};
+          {error(second, 2 * std::sqrt(variance)),
+           error(fourth - variance * (2 * second - variance * squares_total_), 3 * variance)}};
 }
 
 }  // namespace patrec::network

@@ -22,12 +22,13 @@ class WeightSums {
   double effective_size() const { return total_ * total_ / squares_total_; }
   /// The same for the estimates of their variances.
   double effective_size_of_errors() const { return squares_total_ * squares_total_ / fourth_powers_; }
-  /// The marginal of the target at this position, and its standard errors.
-  std::pair<Vector, Vector> estimate(Index position, bool is_observed) const;
+  /// The marginal of the target at this position, and its standard errors. Each also holds the effect of
+  /// misplacing `least_error` of the weight.
+  std::pair<Vector, Vector> estimate(Index position, double least_error) const;
 
  private:
   void raise_unit(double log_unit);
-  std::pair<Vector, Vector> estimate_moments(Index position) const;
+  std::pair<Vector, Vector> estimate_moments(Index position, double least_error) const;
 
   const Graph* graph_;
   const std::vector<Index>* targets_;
