@@ -35,6 +35,9 @@ struct PATREC_API StructureSearchOptions {
   /// The most rounds in which each variable is moved in the order of the graph, and cut loose and joined
   /// again.
   PATREC_OPTION(Index, max_restarts, 10, at_least(0));
+  /// What a Gaussian's parent must add to the score. By default the log of the number of variables, since
+  /// each of them has a chance to pass for one.
+  PATREC_OPTION(std::optional<double>, gaussian_arc_cost, {}, at_least(0));
 };
 
 enum class StructureMethod : std::uint8_t {

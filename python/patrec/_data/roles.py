@@ -28,7 +28,7 @@ _GAP_MARKS = frozenset(
 )
 _SAMPLED_ROWS = 1000
 #: More different numbers than this are measurements, and not grades.
-_MOST_GRADES = 20
+MOST_GRADES = 20
 
 
 def read_values(
@@ -75,11 +75,11 @@ def _in_role(column: Column, role: Role, is_typed: bool) -> Column:
     if role == "any" and column.kind == "text":
         if not is_typed and {int, float}.issuperset(map(type, _core.meanings(list(column.categories)))):
             return Column(column.label, "number", column.numbers())
-        _check_for_numbers(column, may_refuse=True)
+        check_for_numbers(column, may_refuse=True)
         warn_if_respelled(column)
     # Where categories were asked for, text that spells only numbers is taken to be meant so.
     if role == "codes" and column.kind == "text" and _stray_text(column) is not None:
-        _check_for_numbers(column, may_refuse=False)
+        check_for_numbers(column, may_refuse=False)
     return column
 
 
@@ -89,7 +89,7 @@ def _holds_identifiers(column: Column) -> bool:
     if not is_whole or not (np.abs(column.values.astype(np.float64)) >= 2**53).any():
         return False
     distinct = column.coded().categories
-    return len(set(map(float, distinct))) < len(distinct) <= _MOST_GRADES
+    return len(set(map(float, distinct))) < len(distinct) <= MOST_GRADES
 
 
 def _holds_codes(column: Column) -> bool:
@@ -103,7 +103,7 @@ def _stray_text(column: Column) -> Category | None:
     return next(marks, strays[0] if strays else None)
 
 
-def _check_for_numbers(column: Column, may_refuse: bool) -> None:
+def check_for_numbers(column: Column, may_refuse: bool, other_way: str = "the density Categorical()") -> None:
     observed = column.values[column.values >= 0]
     sampled = observed[np.linspace(0, len(observed) - 1, min(len(observed), _SAMPLED_ROWS)).astype(np.intp)]
     texts = [str(column.categories[code]) for code in sampled.tolist()]
@@ -114,9 +114,9 @@ def _check_for_numbers(column: Column, may_refuse: bool) -> None:
     culprit = _stray_text(column)
     remedy = (
         "Convert it to numbers (see decimal, thousands and na_values in read_csv), or give it a categorical "
-        "type or the density Categorical()"
+        f"type or {other_way}"
     )
-    if may_refuse and culprit is not None and len(set(numbers)) > _MOST_GRADES:
+    if may_refuse and culprit is not None and len(set(numbers)) > MOST_GRADES:
         row = int(np.argmax(column.values == list(column.categories).index(culprit)))
         raise ValueError(f"{column.label} seems to hold measurements, but row {row} is {culprit!r}. {remedy}")
     cause = "they are stored as text" if culprit is None else f"it also holds values such as {culprit!r}"

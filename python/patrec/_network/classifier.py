@@ -52,7 +52,8 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
     """A classifier for categories and measurements that depend on one another. Gaps are summed out exactly.
 
     Each distinct value of a discrete column is a state, and a value that the fit never saw counts as a gap.
-    An integer array holds state numbers from 0. An array's columns are named ``x0``, ``x1``, ...
+    An integer array holds state numbers from 0. An array's columns are named ``x0``, ``x1``, ... A query
+    needs every column of the fit, if only as gaps.
 
     Parameters
     ----------
@@ -70,10 +71,13 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
         What hill climbing maximises.
     max_parents : int, optional
         The class counts as one.
-    required_arcs, forbidden_arcs, equivalent_sample_size, tabu_length, patience, max_restarts
+    required_arcs, forbidden_arcs, equivalent_sample_size, gaussian_arc_cost
+        As for `learn_network`.
+    tabu_length, patience, max_restarts
         As for `learn_network`.
     memory_limit : number
         The bytes that the tables of exact inference may take, which gaps need in a fit and in a prediction.
+        It takes effect at the next fit.
     priors : sequence or mapping, optional
         By default the class frequencies.
     loss : matrix or mapping, optional
@@ -111,6 +115,7 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
     tabu_length: int = 30
     patience: int = 100
     max_restarts: int = 10
+    gaussian_arc_cost: float | None = None
     memory_limit: float = 2_000_000_000
 
     @property
@@ -183,6 +188,7 @@ class NetworkClassifier(Tabular[Native], GenerativeClassifier[Native]):
                 "tabu_length": self.tabu_length,
                 "patience": self.patience,
                 "max_restarts": self.max_restarts,
+                "gaussian_arc_cost": self.gaussian_arc_cost,
             },
         }
 

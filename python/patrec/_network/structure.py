@@ -45,6 +45,7 @@ def learn_network(
     tabu_length: int = 30,
     patience: int = 100,
     max_restarts: int = 10,
+    gaussian_arc_cost: float | None = None,
     root: str | None = None,
     alpha: float | None = None,
     n_jobs: int | None = None,
@@ -58,7 +59,10 @@ def learn_network(
 
     With gaps, a tree weighs each pair on the rows that observe both. Hill climbing starts from that tree and,
     ten times, draws every gap from the present network, with a fixed seed, and searches the completed rows.
-    That needs networks small enough for exact inference.
+    That needs networks small enough for exact inference. The final parameters are learned by EM.
+
+    The text "?" is a state, and draws a warning; a column of measurements with such a mark is refused. Spaces
+    around names and states are dropped. Time grows with the rows and the square of the columns.
 
     Parameters
     ----------
@@ -87,6 +91,9 @@ def learn_network(
     max_restarts : int
         The most rounds in which each variable is moved to its best place in the order of the graph, and
         cut loose and joined again. With 0 for both this and `patience` the search is plainly greedy.
+    gaussian_arc_cost : float, optional
+        What a Gaussian's parent must add to the score. By default the log of the number of columns, since
+        each has a chance to pass for one. With 0 the search maximises the score alone.
     root : str, optional
         The root of a Chow-Liu tree; by default the first discrete column, if there is one.
     alpha : float, optional
@@ -113,6 +120,7 @@ def learn_network(
         "tabu_length": tabu_length,
         "patience": patience,
         "max_restarts": max_restarts,
+        "gaussian_arc_cost": gaussian_arc_cost,
     }
     features = _read_table(data, continuous, sample_weight)
     warn_of_odd_states(features)

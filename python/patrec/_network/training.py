@@ -13,14 +13,13 @@ from .. import _core
 from .._base.errors import warn
 from .._data.columns import Column
 from .._data.inputs import Features
+from .._data.roles import MOST_GRADES, check_for_numbers
 from .._data.table import Table
 from .data import GAP_TEXTS, QUESTION_MARK_REMEDY
 
 #: Names or positions of columns; None leaves the choice to the data.
 Continuous: TypeAlias = str | Iterable[str | int] | None
 
-#: A column of more different numbers than this holds measurements.
-_MOST_GRADES = 20
 _FEW_STATES = 50
 #: These settle most questions about a column.
 FIRST_ROWS = 256
@@ -58,7 +57,7 @@ def named_positions(continuous: Continuous, names: Sequence[str]) -> list[int]:
 
 
 def has_many_values(numbers: NDArray[Any]) -> bool:
-    return any(len(np.unique(part[part == part])) > _MOST_GRADES for part in (numbers[:FIRST_ROWS], numbers))
+    return any(len(np.unique(part[part == part])) > MOST_GRADES for part in (numbers[:FIRST_ROWS], numbers))
 
 
 def read_columns(table: Table, continuous: Continuous, counted: NDArray[np.bool_] | None) -> list[Column]:
@@ -67,6 +66,8 @@ def read_columns(table: Table, continuous: Continuous, counted: NDArray[np.bool_
     columns = []
     for j in range(table.n_columns):
         column = table.column(j)
+        if continuous is None and column.kind == "text" and len(column.categories) > MOST_GRADES:
+            check_for_numbers(column, True, "leave it out of a list in continuous")
         may_be_measured = continuous is None and column.kind == "number"
         if j in named or (
             may_be_measured and has_many_values(column.values if counted is None else column.values[counted])

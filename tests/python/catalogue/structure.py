@@ -10,4 +10,12 @@ ENTRIES = [
         data="counts",
         sklearn_checks=False,
     ),
+    Entry(
+        "NetworkClassifier-continuous",
+        lambda: patrec.NetworkClassifier(continuous=["x0", "x1", "x2", "x3"]),
+        shift=True,
+        units=True,
+        degenerate=False,
+        sklearn_checks=False,
+    ),
 ]

@@ -57,7 +57,7 @@ NetworkClassifier::Scorer::Scorer(BayesianNetwork network)
     : network_(std::move(network)),
       n_features_(network_.n_variables() - 1),
       n_classes_(length(network_.states(n_features_))),
-      width_(round_up(n_classes_, 4)),
+      width_(round_up(n_classes_, kernels::kPadding)),
       minus_log_marginal_(network_.marginals({}, {n_features_})[0]),
       network_plan_(network_.scoring_plan()) {
   for (double& value : minus_log_marginal_) value = value > 0 ? -std::log(value) : -kInfinity;

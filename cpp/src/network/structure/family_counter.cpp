@@ -1,6 +1,8 @@
 #include "network/structure/family_counter.hpp"
 
+#include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "runtime/parallel.hpp"
 
@@ -10,20 +12,13 @@ namespace {
 constexpr std::uint32_t kBlockRows = 512;
 static_assert((kMaxLearnedVariables + 2) * (kMaxLearnedStates + 1) * kBlockRows < Index{UINT32_MAX});
 constexpr Index kMaxSlotCells = 1U << 19U;
-/// The one pass costs about as much as counting one in this many of the variables by itself.
-constexpr Index kPassShare = 16;
-
-/// The commonest code, which may be -1 for a gap.
-Index commonest_code(Span<const std::int16_t> codes, Index n_states) {
-  std::vector<Index> counts(n_states + 1);
-  for (const std::int16_t code : codes) ++counts[code + 1];
-  return std::max_element(counts.begin(), counts.end()) - counts.begin() - 1;
-}
+/// Counting one table by itself costs this many additions a row.
+constexpr double kTableCost = 2;
 
 }  // namespace
 
 FamilyCounter::FamilyCounter(const TrainingTable& table)
-    : table_(table), commonest_(table.n_variables()), entries_(ceil_div(table.rows(), kBlockRows)) {
+    : table_(table), sets_(table), commonest_(table.n_variables()) {
   const Index n = table.n_variables();
   for (Index j = 0; j < n; ++j) {
     first_state_slot_.push_back(n_slots_ + 1);
@@ -31,11 +26,16 @@ FamilyCounter::FamilyCounter(const TrainingTable& table)
     n_slots_ += table.n_states(j) + 1;
     discrete_.push_back(j);
   }
+  std::vector<Index> others(n);
   parallel_for(n, 4.0 * n * table.rows(), [&](Index j, int /*worker*/) {
-    if (table.is_discrete(j)) commonest_[j] = commonest_code(table.codes(j), table.n_states(j));
+    if (!table.is_discrete(j)) return;
+    std::vector<Index> counts(table.n_states(j) + 1);
+    for (const std::int16_t code : table.codes(j)) ++counts[code + 1];
+    const auto most = std::max_element(counts.begin(), counts.end());
+    commonest_[j] = most - counts.begin() - 1;
+    others[j] = table.rows() - *most;
   });
-  parallel_blocks(table.rows(), kBlockRows, 4.0 * n,
-                  [&](Index begin, Index count, int /*worker*/) { list_entries(begin, count); });
+  pass_cost_ = std::accumulate(others.begin(), others.end(), kTableCost * static_cast<double>(table.rows()));
 }
 
 // Row by row, so that neighbouring entries never add to the same count and wait for each other.
@@ -110,17 +110,29 @@ Array<double> FamilyCounter::counts_with(const Vector& slots, Shape shape, Index
 }
 
 void FamilyCounter::count_with_each(const std::vector<Index>& parents, Index child,
-                                    const std::vector<Index>& candidates, Visit visit) const {
+                                    const std::vector<Index>& candidates, VisitCounts visit) {
   if (candidates.empty()) return;
   const std::vector<Index> family = followed_by(parents, child);
   const Shape shape = table_.shape_of(family);
   const Index n_cells = element_count(shape);
   const Index n = length(candidates);
-  if (n * kPassShare < length(discrete_) || n_cells > kMaxSlotCells / n_slots_) {
+  const double singly = kTableCost * static_cast<double>(n * table_.rows());
+  const bool has_room = n_cells <= kMaxSlotCells / n_slots_;
+  const double in_one_pass = has_room ? pass_cost_ + static_cast<double>(n_cells * n_slots_) : singly;
+  if (sets_.cost(family, candidates) < std::min(singly, in_one_pass)) {
+    sets_.count_with_each(family, candidates, visit);
+    return;
+  }
+  if (singly <= in_one_pass) {
     parallel_for(n, 10.0 * table_.rows() * n, [&](Index i, int /*worker*/) {
       visit(i, table_.counts(followed_by(followed_by(parents, candidates[i]), child)));
     });
     return;
+  }
+  if (entries_.empty()) {
+    entries_.resize(ceil_div(table_.rows(), kBlockRows));
+    parallel_blocks(table_.rows(), kBlockRows, 4.0 * length(discrete_),
+                    [&](Index begin, Index count, int /*worker*/) { list_entries(begin, count); });
   }
   const Vector slots = count_slots(family, n_cells);
   parallel_for(n, 40.0 * length(slots),

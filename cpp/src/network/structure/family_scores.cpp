@@ -1,6 +1,7 @@
 #include "network/structure/family_scores.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "network/structure/family_counter.hpp"
@@ -10,7 +11,23 @@
 namespace patrec::structure {
 namespace {
 
-double x_log_x(double x) { return x > 0 ? x * std::log(x) : 0; }
+/// Nearly all counts are small whole numbers, and their logarithms would cost more than counting them.
+class XLogX {
+ public:
+  XLogX() {
+    for (Index i = 1; i < kTabulated; ++i)
+      table_[i] = static_cast<double>(i) * std::log(static_cast<double>(i));
+  }
+  double operator()(double x) const {
+    if (x < kTabulated && x == static_cast<double>(static_cast<Index>(x)))
+      return table_[static_cast<Index>(x)];
+    return x * std::log(x);
+  }
+
+ private:
+  static constexpr Index kTabulated = 4096;
+  std::array<double, kTabulated> table_{};
+};
 
 double log_marginal_likelihood(Span<const double> counts, Index n_states, double equivalent_sample_size) {
   const double cell_prior = equivalent_sample_size / static_cast<double>(counts.size());
@@ -43,6 +60,7 @@ Vector without_last_parent(const Array<double>& counts) {
 
 /// For counts whose last axis, of `n_states`, is the child's.
 double log_likelihood(Span<const double> counts, Index n_states) {
+  static const XLogX x_log_x;
   double sum = 0;
   for (Index first = 0; first < counts.size(); first += n_states) {
     double total = 0;
@@ -74,21 +92,30 @@ double FamilyScores::operator()(Index child, const std::vector<Index>& parents) 
   return gaussian_terms_.log_likelihood(child, parents) - price_ * gaussian_terms_.n_parameters(parents);
 }
 
-Vector FamilyScores::with_each(const FamilyCounter& counter, Index child, const std::vector<Index>& parents,
+Vector FamilyScores::with_each(FamilyCounter& counter, Index child, const std::vector<Index>& parents,
                                const std::vector<Index>& candidates) {
+  if (!table_.is_discrete(child)) return gaussian_with_each(child, parents, candidates);
   Vector terms(candidates.size());
-  if (!table_.is_discrete(child)) {
-    constexpr double kRegressionCost = 1000;
-    gaussian_terms_.prepare(parents);
-    const auto passes =
-        std::count_if(candidates.begin(), candidates.end(), [&](Index j) { return table_.is_discrete(j); });
-    parallel_for(
-        length(terms), kRegressionCost * length(terms) + 30.0 * passes * table_.rows(),
-        [&](Index i, int /*worker*/) { terms[i] = (*this)(child, followed_by(parents, candidates[i])); });
-    return terms;
-  }
   counter.count_with_each(parents, child, candidates,
                           [&](Index i, const Array<double>& counts) { terms[i] = score_of(counts); });
+  return terms;
+}
+
+Vector FamilyScores::gaussian_with_each(Index child, const std::vector<Index>& parents,
+                                        const std::vector<Index>& candidates) {
+  constexpr double kRegressionCost = 1000;
+  gaussian_terms_.prepare(parents);
+  Vector terms = gaussian_terms_.quick_log_likelihoods(child, parents, candidates);
+  const double price = price_ * (gaussian_terms_.n_parameters(parents) + 1);
+  double cost = 0;
+  for (Index i = 0; i < length(terms); ++i) {
+    terms[i] -= price;
+    if (std::isnan(terms[i]))
+      cost += kRegressionCost + (table_.is_discrete(candidates[i]) ? 30.0 * table_.rows() : 0);
+  }
+  parallel_for(cost > 0 ? length(terms) : 0, cost, [&](Index i, int /*worker*/) {
+    if (std::isnan(terms[i])) terms[i] = (*this)(child, followed_by(parents, candidates[i]));
+  });
   return terms;
 }
 

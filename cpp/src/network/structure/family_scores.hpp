@@ -19,10 +19,12 @@ class FamilyScores {
 
   double operator()(Index child, const std::vector<Index>& parents) const;
   /// The term of the variable with each of the candidates as one more parent, counted all at once.
-  Vector with_each(const FamilyCounter& counter, Index child, const std::vector<Index>& parents,
+  Vector with_each(FamilyCounter& counter, Index child, const std::vector<Index>& parents,
                    const std::vector<Index>& candidates);
 
  private:
+  Vector gaussian_with_each(Index child, const std::vector<Index>& parents,
+                            const std::vector<Index>& candidates);
   double score_of(const Array<double>& counts) const;
 
   const TrainingTable& table_;

@@ -1,15 +1,19 @@
 #include "network/structure/gaussian_terms.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "network/learning/regression.hpp"
 #include "network/learning/statistics.hpp"
+#include "runtime/constants.hpp"
 
 namespace patrec::structure {
 namespace {
 
 /// The doubles of prepared moments, apart from those without a discrete parent.
 constexpr Index kMostPrepared = 1U << 22U;
+constexpr double kSafeShare = 1e-4;
 
 }  // namespace
 
@@ -76,6 +80,43 @@ double GaussianTerms::log_likelihood(const DataView& rows, Index child,
 
 double GaussianTerms::log_likelihood(Index child, const std::vector<Index>& parents) const {
   return log_likelihood(table_.view(), child, parents);
+}
+
+// Cholesky's rows of the parents, to which the child and then each candidate is the next.
+Vector GaussianTerms::quick_log_likelihoods(Index child, const std::vector<Index>& parents,
+                                            const std::vector<Index>& candidates) const {
+  Vector terms(candidates.size(), kNaN);
+  const auto found = prepared_.find({});
+  const auto is_discrete = [&](Index v) { return table_.is_discrete(v); };
+  if (found == prepared_.end() || std::any_of(parents.begin(), parents.end(), is_discrete)) return terms;
+  const Index dims = length(continuous_);
+  const Index k = length(parents);
+  const double weight = found->second[0];
+  const auto scatter = [&](Index a, Index b) {
+    return found->second[1 + dims + positions_[a] * dims + positions_[b]];
+  };
+  Matrix rows(k + 2, k + 1);
+  // Returns the scatter that the first `count` parents leave, or NaN if rounding could matter.
+  const auto eliminate = [&](Index v, Index count, double* row) {
+    double rest = scatter(v, v);
+    for (Index i = 0; i < count; ++i) {
+      row[i] = (scatter(parents[i], v) - std::inner_product(row, row + i, rows.row(i), 0.0)) / rows(i, i);
+      rest -= row[i] * row[i];
+    }
+    return rest > kSafeShare * scatter(v, v) ? rest : kNaN;
+  };
+  for (Index i = 0; i < k; ++i) rows(i, i) = std::sqrt(eliminate(parents[i], i, rows.row(i)));
+  const double residual = eliminate(child, k, rows.row(k));
+  double* row = rows.row(k + 1);
+  for (Index i = 0; i < length(candidates); ++i) {
+    if (is_discrete(candidates[i])) continue;
+    const double own = eliminate(candidates[i], k, row);
+    const double shared = scatter(child, candidates[i]) - std::inner_product(row, row + k, rows.row(k), 0.0);
+    const double left = residual - shared * (shared / own);
+    if (left > kSafeShare * scatter(child, child))
+      terms[i] = -0.5 * weight * (kLogTwoPi + 1 + std::log(left / weight));
+  }
+  return terms;
 }
 
 double GaussianTerms::gain(Index child, const std::vector<Index>& parents, Index added) const {

@@ -17,6 +17,10 @@ class GaussianTerms {
   /// is room. Any family with those then takes no pass over the rows.
   void prepare(const std::vector<Index>& parents);
   double log_likelihood(Index child, const std::vector<Index>& parents) const;
+  /// The same with each candidate as one more parent, from one elimination of the others. NaN for those that
+  /// this cannot do: discrete ones, and those near an exact relation.
+  Vector quick_log_likelihoods(Index child, const std::vector<Index>& parents,
+                               const std::vector<Index>& candidates) const;
   /// What one more parent adds to it, over the rows that observe them all.
   double gain(Index child, const std::vector<Index>& parents, Index added) const;
   double n_parameters(const std::vector<Index>& parents) const;

@@ -2,6 +2,7 @@
 // one variable turns many arcs at once, and drops those that only made up for their directions.
 
 #include <algorithm>
+#include <numeric>
 
 #include "network/structure/search.hpp"
 #include "runtime/constants.hpp"
@@ -10,17 +11,23 @@
 namespace patrec::structure {
 namespace {
 
+/// In tolerances: more than the moves among ties can lose, so that the search ends.
+constexpr double kLeastGain = 100;
+
 class OrderSearch {
  public:
-  OrderSearch(Ratings& ratings, const Choice& start, double tolerance)
-      : ratings_(ratings), tolerance_(tolerance), places_(ratings.size(), -1) {
-    for (Index v = 0; v < ratings.size(); ++v) place_after_parents(start, v);
+  OrderSearch(Ratings& ratings, const Choice& start, double tolerance, Random& random)
+      : ratings_(ratings), tolerance_(tolerance), random_(random), places_(ratings.size(), -1) {
+    std::vector<Index> variables(ratings.size());
+    std::iota(variables.begin(), variables.end(), 0);
+    random.shuffle(variables);
+    for (const Index v : variables) place_after_parents(start, v);
   }
 
   Choice run() {
-    for (bool has_moved = true; has_moved;) {
-      has_moved = false;
-      for (Index v = 0; v < ratings_.size(); ++v) has_moved = move_to_best_place(v) || has_moved;
+    for (bool gains = true; gains;) {
+      gains = false;
+      for (Index v = 0; v < ratings_.size(); ++v) gains = move_to_best_place(v) || gains;
     }
     Choice choice(ratings_.size());
     for (Index v = 0; v < ratings_.size(); ++v) choice[v] = best_before(v, places_[v]);
@@ -65,7 +72,8 @@ class OrderSearch {
     return with->score - without->score;
   }
 
-  // Only its place among its shortlist matters. In gap i it has the first i of those before it.
+  // Only its place among its shortlist matters. In gap i it has the first i of those before it. Ties are
+  // drawn by lot, since a gain often lies some equally good orders away. Returns whether the move gained.
   bool move_to_best_place(Index v) {
     const std::vector<Index>& shortlist = ratings_.shortlist(v);
     const Index n = length(shortlist);
@@ -86,12 +94,13 @@ class OrderSearch {
       totals[gap] = best_before(v, gap == 0 ? 0 : places_[shortlist[slots[gap - 1]]] + 1)->score - lost;
       if (gap < last) lost += worth_to(shortlist[slots[gap]], v);
     }
+    const double top = *std::max_element(totals.begin(), totals.end());
     Index best = present;
-    for (Index gap = first; gap <= last; ++gap) {
-      if (totals[gap] > totals[best] + tolerance_) best = gap;
+    for (Index gap = first, n_tied = 0; gap <= last; ++gap) {
+      if (totals[gap] >= top - tolerance_ && random_.below(++n_tied) == 0) best = gap;
     }
     if (best != present) move(v, places_[shortlist[slots[best < present ? best : best - 1]]]);
-    return best != present;
+    return top > totals[present] + kLeastGain * tolerance_;
   }
 
   void move(Index v, Index place) {
@@ -106,14 +115,15 @@ class OrderSearch {
 
   Ratings& ratings_;
   double tolerance_;
+  Random& random_;
   std::vector<Index> order_;
   std::vector<Index> places_;
 };
 
 }  // namespace
 
-Choice order_search(Ratings& ratings, const Choice& start, double tolerance) {
-  return OrderSearch(ratings, start, tolerance).run();
+Choice order_search(Ratings& ratings, const Choice& start, double tolerance, Random& random) {
+  return OrderSearch(ratings, start, tolerance, random).run();
 }
 
 }  // namespace patrec::structure

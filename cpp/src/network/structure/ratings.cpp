@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+#include <numeric>
 #include <utility>
 
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
-#include "runtime/order.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec::structure {
@@ -16,9 +15,11 @@ namespace {
 /// The search adds no parent that would make a table larger than this.
 constexpr double kMaxSearchedCells = 1U << 20U;
 /// The parents that are shortlisted at first, which is also the most that one pass adds.
-const Index kFirstShortlisted = getenv("K1") ? atoi(getenv("K1")) : 10;
+constexpr Index kFirstShortlisted = 10;
+/// A Gaussian's take no pass over the rows.
+constexpr Index kGaussianShortlisted = 20;
 /// Those that a later pass adds even if they would lose.
-const Index kLaterShortlisted = getenv("K2") ? atoi(getenv("K2")) : 2;
+constexpr Index kLaterShortlisted = 2;
 
 std::vector<Index> toggled(std::vector<Index> slots, Index slot) {
   const auto place = std::lower_bound(slots.begin(), slots.end(), slot);
@@ -52,13 +53,15 @@ Ratings::Ratings(const TrainingTable& table, const StructureSearchOptions& optio
       options_(options),
       counter_(table),
       scores_(table, options.score, options.equivalent_sample_size),
+      arc_cost_(options.gaussian_arc_cost.value_or(std::log(static_cast<double>(table.n_variables())))),
       shortlists_(table.n_variables()),
       mirrors_(size()),
       forbidden_(size()),
       known_(size()),
       least_(size()) {
   fix_arcs();
-  for (Rating* rating : least_) widen(*rating, kFirstShortlisted);
+  for (Rating* rating : least_)
+    widen(*rating, table.is_discrete(rating->child) ? kFirstShortlisted : kGaussianShortlisted);
 }
 
 void Ratings::fix_arcs() {
@@ -120,12 +123,27 @@ bool Ratings::may_add(Index other, Index child, const std::vector<Index>& parent
   return length(parents) < options_.max_parents.value_or(size()) && cells <= most_cells;
 }
 
+Vector Ratings::with_each(Index child, const std::vector<Index>& parents,
+                          const std::vector<Index>& candidates) {
+  Vector terms = scores_.with_each(counter_, child, parents, candidates);
+  if (table_.is_discrete(child)) return terms;
+  for (double& term : terms) term -= arc_cost_ * static_cast<double>(parents.size() + 1);
+  return terms;
+}
+
+double Ratings::score_of(Index child, std::vector<Index> parents) {
+  if (parents.empty()) return scores_(child, parents);
+  const Index last = parents.back();
+  parents.pop_back();
+  return with_each(child, parents, {last})[0];
+}
+
 Rating* Ratings::find(Index child, std::vector<Index> slots, double score) {
   const auto [place, is_new] = known_[child].try_emplace(slots);
   Rating& rating = place->second;
   if (is_new) {
     rating = {child, std::move(slots), score};
-    if (std::isnan(score)) rating.score = scores_(child, parents(rating));
+    if (std::isnan(score)) rating.score = score_of(child, parents(rating));
   }
   return &rating;
 }
@@ -157,7 +175,7 @@ void Ratings::rate(Rating& rating) {
       candidates.push_back(shortlists_[child][slot]);
     }
   }
-  const Vector terms = scores_.with_each(counter_, child, present, candidates);
+  const Vector terms = with_each(child, present, candidates);
   for (Index i = 0; i < length(slots); ++i) rating.gains[slots[i]] = terms[i] - rating.score;
   rating.top_gain = *std::max_element(rating.gains.begin(), rating.gains.end());
 }
@@ -173,12 +191,14 @@ bool Ratings::widen(Rating& rating, Index n_best) {
   for (Index other = 0; other < size(); ++other) {
     if (!is_listed[other] && may_add(other, child, present)) candidates.push_back(other);
   }
-  const Vector terms = scores_.with_each(counter_, child, present, candidates);
+  const Vector terms = with_each(child, present, candidates);
   const Index n_gaining =
       std::count_if(terms.begin(), terms.end(), [&](double term) { return term > rating.score; });
-  const std::vector<Index> ranked =
-      stable_order(length(terms), [&](Index a, Index b) { return terms[a] > terms[b]; });
-  const Index n_added = std::min(std::clamp(n_gaining, n_best, kFirstShortlisted), length(ranked));
+  const Index n_added = std::min(std::max(n_best, std::min(n_gaining, kFirstShortlisted)), length(terms));
+  std::vector<Index> ranked(terms.size());
+  std::iota(ranked.begin(), ranked.end(), 0);
+  std::partial_sort(ranked.begin(), ranked.begin() + n_added, ranked.end(),
+                    [&](Index a, Index b) { return std::pair(-terms[a], a) < std::pair(-terms[b], b); });
   for (Index i = 0; i < n_added; ++i) enlist(child, candidates[ranked[i]]);
   rating.has_seen_all = n_added >= n_gaining;
   return n_gaining > 0;

@@ -54,6 +54,9 @@ class Ratings {
   void fix_arcs();
   Index enlist(Index child, Index other);
   bool may_add(Index other, Index child, const std::vector<Index>& parents) const;
+  /// The family's score with each candidate as one more parent, less the cost of its arcs.
+  Vector with_each(Index child, const std::vector<Index>& parents, const std::vector<Index>& candidates);
+  double score_of(Index child, std::vector<Index> parents);
   /// `score` is the family's, or NaN if it is not known yet.
   Rating* find(Index child, std::vector<Index> slots, double score);
   void rate(Rating& rating);
@@ -63,6 +66,7 @@ class Ratings {
   const StructureSearchOptions& options_;
   FamilyCounter counter_;
   FamilyScores scores_;
+  double arc_cost_;
   std::vector<std::vector<Index>> shortlists_;
   std::vector<std::vector<Index>> mirrors_;
   Parents forbidden_;

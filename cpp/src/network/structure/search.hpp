@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "network/structure/ratings.hpp"
+#include "runtime/random.hpp"
 
 namespace patrec::structure {
 
@@ -23,8 +24,8 @@ Parents hill_climb(const TrainingTable& table, const StructureSearchOptions& opt
 Parents spanning_tree(const TrainingTable& table, Index root, const std::vector<Index>& given = {});
 /// On complete rows, starting from the required arcs.
 Parents tabu_search(const TrainingTable& table, const StructureSearchOptions& options);
-/// The network of the best order that moving one variable at a time reaches from an order of `start`.
-Choice order_search(Ratings& ratings, const Choice& start, double tolerance);
+/// The network of the best order that moving one variable at a time reaches from a random order of `start`.
+Choice order_search(Ratings& ratings, const Choice& start, double tolerance, Random& random);
 Parents search_with_gaps(const TrainingTable& table, const StructureSearchOptions& options,
                          Index memory_limit);
 

@@ -15,7 +15,7 @@ Parents spanning_tree(const TrainingTable& table, Index root, const std::vector<
     if (j != root && std::count(given.begin(), given.end(), j) == 0)
       (table.is_discrete(j) ? discrete : continuous).push_back(j);
   }
-  const FamilyCounter counter(table);
+  FamilyCounter counter(table);
   const double tolerance = tie_tolerance(table);
   const Index n_arcs = length(discrete) + length(continuous);
   GaussianTerms terms(table);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <numeric>
 #include <unordered_map>
@@ -11,6 +10,12 @@
 
 namespace patrec::structure {
 namespace {
+
+// Gaussians, which come last, are cheap to score, so a round can afford these. In a large network a shake
+// nearly always does more harm in some place than good in another.
+constexpr Index kShakes = 4;
+constexpr double kShakenShare = 0.25;
+constexpr Index kMostShaken = 150;
 
 /// Adds or removes an arc. A reversal removes it and adds its opposite.
 struct Move {
@@ -26,6 +31,7 @@ class TabuSearch {
       : options_(options),
         size_(table.n_variables()),
         tolerance_(tie_tolerance(table)),
+        n_shakes_(!table.is_discrete(size_ - 1) && size_ <= kMostShaken ? kShakes : 0),
         ratings_(table, options),
         present_(ratings_.least()),
         best_(present_),
@@ -38,9 +44,9 @@ class TabuSearch {
     explore();
     for (Index round = 0; round < options_.max_restarts; ++round) {
       const Index before = improvements_;
-      if (!getenv("NOORDER")) reorder();
-      if (!getenv("NORESTART"))
-        for (Index variable = 0; variable < size_; ++variable) restart_at(variable);
+      reorder(best_);
+      for (Index shake = 0; shake < n_shakes_; ++shake) reorder(shaken());
+      for (Index variable = 0; variable < size_; ++variable) restart_at(variable);
       explore();
       if (improvements_ == before) break;
     }
@@ -66,10 +72,20 @@ class TabuSearch {
     ascend_to_summit();
   }
 
-  void reorder() {
-    present_ = order_search(ratings_, best_, tolerance_);
+  /// The best network without some variables' parents, so that they may come anywhere in an order.
+  Choice shaken() {
+    Choice choice = best_;
+    for (Index v = 0; v < size_; ++v) {
+      if (random_.uniform() < kShakenShare) choice[v] = ratings_.least()[v];
+    }
+    return choice;
+  }
+
+  void reorder(const Choice& start) {
+    present_ = order_search(ratings_, start, tolerance_, random_);
     for (Index v = 0; v < size_; ++v) shortfall_ += best_[v]->score - present_[v]->score;
     ascend(everywhere_);
+    if (shortfall_ <= tolerance_) best_ = present_;
     return_to_best();
   }
 
@@ -188,6 +204,8 @@ class TabuSearch {
   const StructureSearchOptions& options_;
   Index size_;
   double tolerance_;
+  Index n_shakes_;
+  Random random_{0};
   Ratings ratings_;
   Choice present_;
   Choice best_;

@@ -38,6 +38,7 @@ class TrainingTable {
   /// Throws if there is none such; `argument` is where the name stood.
   Index index_of(const std::string& name, const char* argument) const;
   bool has_gaps() const;
+  bool has_gaps(Index variable) const { return variables_[variable].has_gaps; }
   /// Of a discrete variable. -1 is a gap.
   Span<const std::int16_t> codes(Index variable) const { return *variables_[variable].codes; }
   /// Of a continuous variable.

@@ -14,6 +14,7 @@ from sklearn.metrics import mutual_info_score
 
 from patrec import BayesianNetwork, learn_network, read_network, structure_score
 from support.data import data_path
+from support.networks import random_network
 
 TRUE_ARCS = {("a", "c"), ("b", "c"), ("c", "d"), ("d", "e")}
 
@@ -174,9 +175,11 @@ def test_impossible_arguments_are_named(draw_frame, options, message):
 
 def test_unusable_columns_are_named(draw_frame):
     with pytest.raises(ValueError, match=r"'height' has 1500 distinct values.*bins"):
-        learn_network(draw_frame(3000).assign(height=np.arange(3000) // 2 / 7))
+        learn_network(draw_frame(3000).assign(height=np.arange(3000) // 2 / 7), continuous=[])
     with pytest.warns(UserWarning, match="'height' has 100 distinct values in 100 rows"):
-        learn_network(draw_frame(100).assign(height=np.linspace(1, 2, 100)))
+        learn_network(draw_frame(100).assign(height=np.linspace(1, 2, 100)), continuous=[])
+    with pytest.raises(ValueError, match=r"'height'.* seems to hold measurements, but row 99 is '\?'"):
+        learn_network(draw_frame(100).assign(height=[*map(str, range(99)), "?"]))
     with pytest.raises(ValueError, match="scored on complete rows"):
         structure_score(learn_network(draw_frame(50)), draw_frame(50).assign(a=None))
     with pytest.raises(ValueError, match=r"'note'.* has no value"):
@@ -247,3 +250,31 @@ def test_names_that_differ_only_in_spaces_stay_apart():
 def test_what_a_space_after_a_comma_hid_from_the_reader_draws_a_warning(cell):
     with pytest.warns(UserWarning, match=f"{cell}' becomes a state.*skipinitialspace"):
         learn_network(pd.read_csv(io.StringIO(f"a, b\nx, u\ny, {cell}\n")))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_columns_changes_nothing_and_the_true_score_is_reached(seed):
+    truth = random_network(np.random.default_rng(seed), 25, state_counts=(2, 3, 4))
+    cases = pd.DataFrame(truth.sample(3000, random_state=seed))
+    found = learn_network(cases)
+    assert set(learn_network(cases.sample(frac=1, axis=1, random_state=seed)).arcs) == set(found.arcs)
+    assert structure_score(found, cases) > structure_score(truth, cases) - 50
+
+
+def test_a_learned_network_calls_no_ordinary_case_impossible():
+    truth = random_network(np.random.default_rng(0), 25, state_counts=(2, 3), zeros=0)
+    seen, new = (pd.DataFrame(truth.sample(rows, random_state=rows)) for rows in (200, 2000))
+    new = new[np.all([new[name].isin(seen[name]) for name in new], axis=0)]
+    assert np.isfinite(learn_network(seen).score_samples(new)).all()
+    assert np.isinf(learn_network(seen, alpha=0).score_samples(new)).any()
+
+
+@pytest.mark.parametrize("n_rows", [63, 513, 8193])
+@pytest.mark.parametrize("options", [{"method": "chow-liu"}, {"max_restarts": 1}], ids=["tree", "search"])
+def test_rows_counted_by_bits_give_the_arcs_of_rows_counted_by_weight(n_rows, options):
+    truth = random_network(np.random.default_rng(n_rows), 10, state_counts=(2, 3, 5, 17), most_parents=2)
+    cases = pd.DataFrame(truth.sample(n_rows, random_state=0))
+    if "method" in options:
+        cases = cases.mask(np.random.default_rng(0).random(cases.shape) < [0.1, 0] * 5)
+    weighted = learn_network(cases, sample_weight=np.full(n_rows, 1 + 1e-15), alpha=1, **options)
+    assert learn_network(cases, alpha=1, **options).arcs == weighted.arcs

@@ -131,3 +131,15 @@ def test_the_memory_limit_bounds_the_inference_that_gaps_need():
             NetworkClassifier(structure, memory_limit=100).fit(X, y)
     with pytest.raises(ValueError, match="memory_limit must be"):
         NetworkClassifier(memory_limit=0).fit(X, y)
+
+
+def test_a_tree_beats_naive_bayes_on_features_that_repeat_one_another_with_gaps():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2000)
+    weak, strong = y ^ (rng.random((2, 2000)) < [[0.35], [0.1]])
+    X = np.column_stack([strong, *(weak ^ (rng.random((7, 2000)) < 0.02))]).astype(float)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    tree, naive = (
+        NetworkClassifier(one).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) for one in ("tan", "naive")
+    )
+    assert tree > 0.84 > 0.75 > naive
