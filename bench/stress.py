@@ -10,7 +10,7 @@ import sys
 import warnings
 
 import patrec
-from stresses import CASES, growth, hosting, shapes  # noqa: F401
+from stresses import CASES, growth, hosting, network_files, shapes  # noqa: F401
 
 MOST_BYTES = 10 * 10**9
 MOST_CPU_SECONDS = 40

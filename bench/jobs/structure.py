@@ -75,6 +75,30 @@ def learn_network():
     )
 
 
+def sparse_network(n_variables):
+    """Each variable has three states, and up to two parents."""
+    rng, net = np.random.default_rng(0), patrec.BayesianNetwork()
+    for v in range(n_variables):
+        parents = [f"x{j}" for j in rng.permutation(v)[: rng.integers(3)]]
+        net.add(f"x{v}", [0, 1, 2], parents, rng.dirichlet(np.ones(3), (3,) * len(parents)))
+    return net
+
+
+@job("learn-wide-network")
+def learn_wide_network():
+    truth = sparse_network(1000)
+    frame = pd.DataFrame(truth.sample(5000, random_state=0))
+    true_score = patrec.structure_score(truth, frame)
+    yield Row(
+        "Hill climbing, 5k rows of 1,000 sparse variables",
+        lambda: patrec.learn_network(frame),
+        remark=lambda net: (
+            f"BIC {patrec.structure_score(net, frame) - true_score:+.0f} beside the true graph"
+        ),
+        once=True,
+    )
+
+
 @job("network-classifier")
 def network_classifier():
     rng = np.random.default_rng(0)

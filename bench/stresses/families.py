@@ -46,6 +46,12 @@ def chain(n_variables):
     )
 
 
+def gaussian_chain(n_variables):
+    return patrec.BayesianNetwork.from_variables(
+        {"name": f"x{j}", "variance": None, "parents": [f"x{j - 1}"][:j]} for j in range(n_variables)
+    )
+
+
 def mixture(estimator):
     return patrec.BayesClassifier(estimator(2, covariance_type="diag", max_iter=3, random_state=0))
 
@@ -67,6 +73,7 @@ FAMILIES = {
     "svc": Family(lambda _: patrec.SVC(), keeps_rows=True),
     "linear-svc": Family(lambda _: patrec.LinearSVC(random_state=0), keeps_rows=True),
     "network": Family(lambda n_columns: patrec.BayesClassifier(chain(n_columns)), discrete=True),
+    "gaussian-network": Family(lambda n_columns: patrec.BayesClassifier(gaussian_chain(n_columns))),
     "structure": Family(lambda _: patrec.NetworkClassifier(), discrete=True, keeps_rows=True),
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 import patrec
 from datasets import clusters
 from stresses import CASES, expect
-from stresses.families import N_STATES, chain
+from stresses.families import N_STATES, chain, gaussian_chain
 from stresses.watch import watch
 
 #: Ten times the rows leave the caches, and the clock is noisy.
@@ -71,6 +71,13 @@ def marginals(n_rows):
     return lambda: net.marginals_batch(cases)
 
 
+def gaussian_marginals(n_rows):
+    X, _ = repeated(n_rows, 37)
+    net = gaussian_chain(37).fit(X)
+    cases = np.where(np.random.default_rng(0).random(X.shape) < 0.2, X, np.nan)
+    return lambda: net.marginals_batch(cases)
+
+
 def hill_climbing(n_rows):
     codes = np.random.default_rng(0).integers(2, size=(n_rows, 37)).cumsum(axis=1) % N_STATES
     return lambda: patrec.learn_network(codes)
@@ -127,6 +134,7 @@ JOBS = {
     "svc-784": job(500, keeping, patrec.SVC(cache_size=20), "predict", 784, 100, row_bytes=20_000, work=100),
     "linear-svc": job(10_000, keeping, patrec.LinearSVC(C=0.1), "predict", 100, 500, row_bytes=200),
     "marginals": job(20_000, marginals, row_bytes=8 * 37),
+    "gaussian-marginals": job(10_000, gaussian_marginals),
     "hill-climbing": job(20_000, hill_climbing, row_bytes=8 * 37),
     "tree-augmented": job(200_000, streaming, patrec.NetworkClassifier, 50, np.int8, row_bytes=8 * 50),
 }

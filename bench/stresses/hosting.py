@@ -157,6 +157,11 @@ LONG_WORK = {
     "svc-query": lambda: long_query("svc", 2000, 32),
     "linear-svc-fit": lambda: long_fit(patrec.LinearSVC(loss="hinge", C=1e4, max_iter=10**6), 50_000, 100),
     "network-em": lambda: functools.partial(chain(100).set_params(tol=0).fit, gaps(20_000, 100)),
+    "network-sampler": lambda: functools.partial(
+        chain(100).fit(noise(1000, 100, discrete=True)).set_params(memory_limit=1).likelihood_weighting,
+        {"x99": 0},
+        n_samples=10**8,
+    ),
     "structure-search": lambda: functools.partial(patrec.learn_network, noise(50_000, 1000, discrete=True)),
 }
 

@@ -105,3 +105,39 @@ TEST(a_network_is_fitted_to_each_class) {
   CHECK_NEAR(posterior(0, 0), 1, 1e-12);
   CHECK_NEAR(posterior(1, 0), 2.0 / 3, 1e-12);
 }
+
+TEST(a_measurement_tells_of_its_discrete_and_continuous_causes) {
+  BayesianNetwork net = flu_network();
+  const Index heat = net.add_gaussian("heat", {"flu"}, {{37, 39}, {}, {1, 1}});
+  net.add_gaussian("reading", {"heat"}, {{0}, {1}, {1}});
+  const Evidence evidence{net.observed("reading", 38.0)};
+  const std::vector<Vector> posterior = net.marginals(evidence);
+  CHECK_NEAR(posterior[0][1], 0.1, 1e-14);
+  CHECK_NEAR(posterior[heat][0], 37.6, 1e-12);
+  CHECK_NEAR(posterior[heat][1], 0.5 + 0.09, 1e-12);
+  CHECK_NEAR(net.most_probable_case(evidence).values(0, heat), 37.5, 1e-12);
+  CHECK(model_cast<BayesianNetwork>(restore(net.state()))->marginals(evidence) == posterior);
+  CHECK_NEAR(net.intervene({net.observed("heat", 41.0)}).marginals()[0][1], 0.1, 1e-15);
+  CHECK(net.information(0, evidence)[0].variable == 1);
+
+  BayesianNetwork learned = net;
+  Matrix rows = net.sample(4000, 1);
+  for (Index r = 0; r < rows.rows(); r += 3) rows(r, heat) = kGap;
+  learned.fit(rows);
+  CHECK_NEAR(learned.gaussian(heat).intercept[1], 39, 0.2);
+  CHECK_NEAR(learned.gaussian(3).coefficients[0], 1, 0.06);
+
+  BayesianNetworkOptions tight;
+  tight.memory_limit = 1;
+  net.set_options(tight);
+  const MarginalEstimates estimate = net.likelihood_weighting(evidence, {heat}, 4000);
+  CHECK_NEAR(estimate.marginals[0][0], 37.6, 4 * estimate.standard_errors[0][0]);
+}
+
+TEST(a_network_decides_on_a_variable) {
+  DecisionRule rule;
+  rule.loss = Matrix{{0, 1}, {5, 0}};
+  const Decisions decisions = flu_network().decide(0, Matrix{{kGap, 0}, {kGap, 1}}, rule);
+  CHECK_NEAR(decisions.risk[0], 5 * 0.03 / 0.75, 1e-14);
+  CHECK_NEAR(decisions.risk[1], 0.18 / 0.25, 1e-14);
+}

@@ -174,13 +174,18 @@ def _flattened(densities: Any) -> list[Any]:
     return [densities]
 
 
+def _can_score(density: Any) -> bool:
+    try:
+        density.score_samples(np.zeros((1, 1)))
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return True
+
+
 def _native_density(density: Any) -> _core.Density:
-    """A user's own counts as fitted by scikit-learn's rule, or if it has no `fit`."""
+    """A user's own counts as fitted if it can score a row, or has no `fit`."""
     if hasattr(density, "__sklearn_is_fitted__") and not isinstance(density, type):
         is_fitted = density.__sklearn_is_fitted__()
     else:
-        names = getattr(density, "__dict__", ())
-        is_fitted = not hasattr(density, "fit") or any(
-            n.endswith("_") and not n.startswith("__") for n in names
-        )
+        is_fitted = not hasattr(density, "fit") or _can_score(density)
     return native_fitted(density, 1) if is_fitted else native_factor(density)

@@ -85,6 +85,15 @@ class BayesianNetwork(EditableNetwork):
     verbose : bool
         Shows the progress of EM.
 
+    Notes
+    -----
+    A small junction tree is compiled once, and a batch sends eight discrete cases at a time through it. A
+    larger network gets a tree for each case, without the observed variables and those that cannot matter;
+    consecutive cases that observe the same variables share it. The result comes on top of `memory_limit`.
+
+    A case whose products underflow is computed again in logarithms. The processor's floating-point flags
+    tell when, so under a tool that does not emulate them, such as Valgrind, such a case may come out wrong.
+
     Examples
     --------
     >>> from patrec import BayesianNetwork
@@ -290,13 +299,15 @@ class BayesianNetwork(EditableNetwork):
 
         If the ancestors of the evidence fit the limit, they are drawn from their exact posterior. Otherwise
         the proposal comes from loopy propagation, is adapted on trial draws, and is mixed with flatter
-        versions of itself. Gaussians are always drawn exactly, given the states.
+        versions of itself. A Markov chain looks for explanations that it overlooks, and those get proposals
+        of their own. What the draws would still miss is added to the errors. Gaussians are always drawn
+        exactly, given the states.
 
         Raises
         ------
         ValueError
-            If the weights are so uneven that the errors might not hold: the samples must be worth 200, or
-            half their number.
+            If the errors might not hold: the weights must be worth 200 samples, or half their number, and
+            the draws may miss no more than a twentieth of what the chain saw.
         """
         model, words = self._asked()
         names, numbers = words.summarised(variables)

@@ -53,6 +53,32 @@ def test_batches_equal_single_queries(seed):
     assert_allclose(net.score_samples(frame), list(map(net.log_evidence, cases)), atol=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_batch_of_gaussian_cases_that_mostly_observe_the_same_equals_matrix_algebra(seed):
+    rng = np.random.default_rng(seed)
+    net = random_mixed_network(rng, 0, 12, 0)
+    frame = pd.DataFrame(net.sample(300, random_state=seed)).iloc[:, :5]
+    frame.iloc[0] *= 1e12
+    frame.iloc[[100, 299], [0, 3]] = np.nan
+    batch = net.marginals_batch(frame)
+    for row in (1, 99, 100, 298, 299):
+        exact = enumerate_mixed(net, frame.iloc[row].dropna().to_dict()).marginals
+        assert_marginals({name: values[row] for name, values in batch.items()}, exact)
+    assert_array_equal(batch[frame.columns[1]][:, 0], frame.iloc[:, 1])
+
+
+def test_a_batch_names_the_cases_that_break_an_exact_relation():
+    net = BayesianNetwork()
+    net.add_gaussian("x", intercept=0, variance=1)
+    net.add_gaussian("twice", ["x"], 0, 2, 0)
+    cases = {"x": np.arange(200.0), "twice": 2 * np.arange(200.0) + (np.arange(200) == 150)}
+    with pytest.raises(patrec.ImpossibleEvidenceError, match="in row 150;"):
+        net.marginals_batch(cases)
+    cases["x"][np.arange(200) != 150] = np.nan
+    found = net.marginals_batch(cases, on_impossible="nan")["x"]
+    assert_array_equal(found[149:152], [[149, 0], [np.nan, np.nan], [151, 0]])
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_samples_follow_the_posterior(seed):
     rng = np.random.default_rng(seed)
@@ -77,7 +103,10 @@ def conditioned_in_fractions(slopes, variances, values):
     for i, value in values.items():
         if covariance[i, i]:
             gain = covariance[i] / covariance[i, i]
-            mean, covariance = mean + gain * (Fraction(value) - mean[i]), covariance - np.outer(gain, covariance[i])
+            mean, covariance = (
+                mean + gain * (Fraction(value) - mean[i]),
+                covariance - np.outer(gain, covariance[i]),
+            )
     return np.column_stack([mean, covariance.diagonal()]).astype(float)
 
 
@@ -179,11 +208,13 @@ def test_a_mixed_network_is_stored_whole():
     [
         (lambda net: net.add("d", ["a"], ["x"]), "'x' is continuous.*reverse the arc"),
         (lambda net: net.add_gaussian("y", ["leaf"]), "'leaf' holds a density"),
-        (lambda net: net.add_gaussian("y", ["s"], 0, variance=[1, -1]), "'y' given s = b must not be negative"),
+        (
+            lambda net: net.add_gaussian("y", ["s"], 0, variance=[1, -1]),
+            "'y' given s = b must not be negative",
+        ),
         (lambda net: net.add_gaussian("y", ["s"], [0, 1, 2], variance=1), r"intercept of 'y'.*\(2,\)"),
         (lambda net: net.add_gaussian("y", ["x"], 0, [1, 2], 1), r"coefficients of 'y'.*\['x'\]"),
         (lambda net: net.add_gaussian("y", intercept=np.nan, variance=1), "must be finite"),
-        (lambda net: net.add_gaussian("y", ["x"], intercept=0, variance=1), "'y'.*coefficients"),
         (lambda net: net.add_density("y", ["s"], [patrec.Gaussian()] * 3), "each of the 2 configurations"),
         (lambda net: net.marginals({"x": "high"}), "'x' is continuous"),
         (lambda net: net.marginals({"x": np.inf}), "finite"),

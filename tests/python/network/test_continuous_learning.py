@@ -25,7 +25,9 @@ def rows_of(net, n_rows, observed=1.0):
 
 def parameters_of(net):
     parts = [values for name in of_kind(net, "gaussian") for values in net.gaussian(name)]
-    return np.concatenate([values.ravel() for values in parts + list(map(net.table, of_kind(net, "discrete")))])
+    return np.concatenate(
+        [values.ravel() for values in parts + list(map(net.table, of_kind(net, "discrete")))]
+    )
 
 
 def test_complete_rows_give_least_squares_in_each_configuration():
@@ -136,8 +138,7 @@ def test_a_configuration_with_few_rows_or_none_calls_no_ordinary_case_impossible
     net.add("s", list("abcd"))
     net.add_gaussian("x")
     net.add_gaussian("y", ["s", "x"])
-    with pytest.warns(UserWarning, match="do not occur"):
-        net.fit(frame)
+    assert "do not occur" in net.fit(frame).notes_[0]
     assert np.all(net.score_samples({"s": list("abcd"), "x": [0.5] * 4, "y": [1.5] * 4}) > -15)
 
 
@@ -149,3 +150,12 @@ def test_collinear_and_constant_columns_fit():
         net.add_gaussian(name, net.variables)
     assert np.isfinite(net.fit(columns).score_samples(columns)).all()
     assert_allclose(net.marginals({"copy": 4})["x"], [1, 0], atol=1e-9)
+
+
+def test_a_mixed_network_is_a_class_density():
+    frame = rows_of(dose_network(), 300, observed=0.9)
+    labels = np.arange(300) % 2
+    classifier = patrec.BayesClassifier(without_parameters(dose_network())).fit(frame, labels)
+    by_class = [without_parameters(dose_network()).fit(frame[labels == label]) for label in (0, 1)]
+    joint = np.exp([net.score_samples(frame) for net in by_class]).T
+    assert_allclose(classifier.predict_proba(frame), joint / joint.sum(axis=1, keepdims=True), atol=1e-4)

@@ -109,8 +109,8 @@ def test_columns_are_matched_by_name(make):
 
 def test_only_an_integer_array_holds_positions():
     net = typed_network()
-    with pytest.warns(UserWarning, match=r"could also be the states themselves, such as .* of 'flag'"):
-        assert_allclose(np.exp(net.score_samples(np.array([[0, 0], [-1, 0]]))), [0.02, 0.42])
+    with pytest.raises(ValueError, match=r"could be positions .* or the states .* of 'flag'"):
+        net.score_samples(np.array([[0, 0], [-1, 0]]))
     assert_allclose(np.exp(net.score_samples(np.array([["TRUE", "0"]]))), [0.14])
     with pytest.raises(ValueError, match=r"'level'.*0 to 2.*row 1 holds 3"):
         net.score_samples(np.array([[0, 0], [0, 3]]))
@@ -118,10 +118,13 @@ def test_only_an_integer_array_holds_positions():
         net.marginals_batch(np.zeros((1, 3), dtype=int))
 
 
-def test_positions_that_cannot_be_states_draw_no_warning():
+def test_numbers_are_positions_only_if_they_cannot_be_states():
     net = BayesianNetwork()
     net.add("die", [1, 2, 3], table=[0.2, 0.3, 0.5])
     assert_allclose(np.exp(net.score_samples(np.array([[0], [2]]))), [0.2, 0.5])
+    assert_allclose(np.exp(net.score_samples(np.array([[1.0], [2.0]]))), [0.2, 0.3])
+    with pytest.raises(ValueError, match="position"):
+        net.score_samples(np.array([[1], [2]]))
 
 
 def test_axes_need_names_in_an_order():

@@ -53,7 +53,7 @@ def assert_same_tables(first, second, **tolerance):
 
 def test_complete_rows_are_counted_with_priors_and_weights():
     data = {"a": [0, 0, 0, 1], "b": [0, 0, 1, 1]}
-    assert_allclose(pair_network().fit(data).table("b"), [[2 / 3, 1 / 3], [0, 1]])
+    assert_allclose(pair_network().fit(data, alpha=0).table("b"), [[2 / 3, 1 / 3], [0, 1]])
     assert_allclose(pair_network().fit(data, alpha=1.0).table("b"), [[3 / 5, 2 / 5], [1 / 3, 2 / 3]])
     assert_allclose(pair_network(equivalent_sample_size=4).fit(data).table("a"), [5 / 8, 3 / 8])
     net = pair_network()
@@ -61,6 +61,22 @@ def test_complete_rows_are_counted_with_priors_and_weights():
     assert_allclose(net.fit(data, alpha=50).fit(data).table("a"), [3 / 4, 1 / 4])
     weighted = pair_network().fit(data, sample_weight=[1, 2, 1, 0])
     assert_allclose(weighted.table("b"), [[3 / 4, 1 / 4], [1 / 2, 1 / 2]])
+
+
+def test_a_state_that_a_row_never_saw_gets_half_a_case_or_a_twentieth_of_its_cases():
+    net = pair_network().fit({"a": [0] * 100 + [1], "b": [0] * 100 + [1]})
+    assert_allclose(net.table("a"), [100 / 101, 1 / 101])
+    assert_allclose(net.table("b"), [[100 / 100.5, 0.5 / 100.5], [0.05 / 1.05, 1 / 1.05]])
+
+
+def test_one_new_case_does_not_wipe_given_tables():
+    case = {name: ["0"] for name in "xyzw"}
+    net = chain_network()
+    with pytest.raises(ValueError, match="sample_size"):
+        net.partial_fit(case)
+    assert_same_tables(net, chain_network(), rtol=0)
+    net.set_params(sample_size=100).partial_fit(case)
+    assert_allclose(net.table("y"), [[29 / 41, 12 / 41], [0.6, 0.4]])
 
 
 def test_rows_with_gaps_still_count():
@@ -129,7 +145,7 @@ def test_a_variable_that_the_data_says_nothing_about_keeps_its_table():
 
 def test_partial_fits_add_up_across_a_pickle():
     rows = sample_codes(chain_network(), 300, 0)
-    first = chain_network(alpha=1.0).partial_fit(rows[:100])
+    first = chain_network(alpha=1.0, sample_size=0).partial_fit(rows[:100])
     both = pickle.loads(pickle.dumps(first)).partial_fit(rows[100:])
     assert_same_tables(both, chain_network(alpha=1.0).fit(rows), rtol=1e-14)
     with pytest.raises(ValueError, match="row 0 has a gap"):
@@ -160,7 +176,7 @@ def test_a_network_is_a_class_density():
 def test_class_networks_may_differ_in_arcs_but_not_in_states(tmp_path):
     apart = BayesianNetwork.from_variables([{"name": name, "states": BINARY} for name in "ab"])
     rows, labels = {"b": [0, 1, 0, 1], "a": [0, 1, 1, 0]}, ["tied", "tied", "free", "free"]
-    classifier = BayesClassifier({"tied": pair_network(), "free": apart}).fit(rows, labels)
+    classifier = BayesClassifier({"tied": pair_network(alpha=0), "free": apart}).fit(rows, labels)
     save(classifier, tmp_path / "classifier")
     apart.add("c", BINARY)
     for model in (classifier, load(tmp_path / "classifier")):
@@ -178,7 +194,7 @@ def test_a_network_finds_outliers():
 
 
 def test_a_network_inside_a_product_takes_only_positions():
-    product = Independent([(pair_network(), [0, 1])])
+    product = Independent([(pair_network(alpha=0), [0, 1])])
     rows = np.array([[0, 0], [1, 1]])
     assert_allclose(product.fit(rows).score_samples(rows), -np.log(2))
     with pytest.raises(ValueError, match="positions"):

@@ -1,29 +1,14 @@
-import io
-
 import numpy as np
-import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from patrec import BayesianNetwork, read_network
 from support.data import data_path
-from support.networks import BINARY, evidence_of, sample_codes
+from support.networks import BINARY, coverage, evidence_of, in_pyagrum, leaf_evidence, sample_codes
 
 
 def public_network(name):
     return read_network(data_path("networks", f"{name}.bif.gz"))
-
-
-def in_pyagrum(net):
-    pyagrum = pytest.importorskip("pyagrum")
-    copy = pyagrum.BayesNet()
-    for name in net.variables:
-        copy.add(pyagrum.LabelizedVariable(name, "", net.states(name)))
-    for name in net.variables:
-        for parent in reversed(net.parents(name)):
-            copy.addArc(parent, name)
-        copy.cpt(name).fillWith(net.table(name).ravel().tolist())
-    return pyagrum.LazyPropagation(copy), copy
 
 
 @pytest.mark.filterwarnings("ignore:builtin type:DeprecationWarning")
@@ -64,15 +49,6 @@ def test_priors_of_the_hardest_networks_fit_in_little_memory(name):
         assert_allclose(np.bincount(column, minlength=len(marginal)) / len(drawn), marginal, atol=0.04)
 
 
-def test_booleans_from_read_csv_give_the_same_posteriors_as_text():
-    net = public_network("alarm")
-    text = pd.DataFrame(net.sample(200, random_state=0))
-    text.iloc[:, 5:] = text.iloc[:, 5:].mask(np.random.default_rng(0).random((200, 32)) < 0.7)
-    parsed = pd.read_csv(io.StringIO(text.to_csv(index=False)))
-    assert parsed["HISTORY"].dtype == bool
-    assert_array_equal(net.marginals_batch(parsed, as_frame=True), net.marginals_batch(text, as_frame=True))
-
-
 def test_published_marginals_of_a_markov_network():
     """Each factor becomes an observed child of its variables."""
 
@@ -95,3 +71,49 @@ def test_published_marginals_of_a_markov_network():
         evidence[f"factor {number}"] = "1"
     published = np.array(list(numbers(".MAR"))[1:], dtype=float).reshape(-1, 3)[:, 1:]
     assert_allclose(list(net.marginals(evidence, variables).values()), published, atol=1e-6)
+
+
+def test_answers_that_other_programs_give():
+    ecoli = read_network(data_path("networks", "ecoli70.json"))
+    assert_allclose(ecoli.marginals()["lacY"], [1.045856, 3.300158], atol=1e-6)
+    assert_allclose(ecoli.marginals({"asnA": 4})["lacY"], [1.077226, 3.299655], atol=1e-6)
+
+    asia = public_network("asia")
+    assert asia.intervene({"bronc": "yes"}).marginals()["dysp"][0] == pytest.approx(0.8064828, abs=1e-7)
+    assert asia.marginals({"bronc": "yes"})["dysp"][0] == pytest.approx(0.8079672, abs=1e-7)
+
+    alarm = public_network("alarm")
+    assert_allclose(
+        alarm.intervene({"HR": "HIGH"}).marginals()["BP"], [0.375820, 0.162897, 0.461283], atol=1e-6
+    )
+    faults = [
+        "HYPOVOLEMIA",
+        "LVFAILURE",
+        "ANAPHYLAXIS",
+        "INSUFFANESTH",
+        "PULMEMBOLUS",
+        "INTUBATION",
+        "KINKEDTUBE",
+        "DISCONNECT",
+    ]
+    evidence = {"BP": "LOW", "HRBP": "LOW", "SAO2": "HIGH"}
+    assert set(alarm.most_probable(evidence, variables=faults).values()) == {"FALSE", "NORMAL"}
+    assert alarm.joint(faults, evidence).max() == pytest.approx(0.400850, abs=1e-6)
+    assert alarm.most_probable(evidence)["DISCONNECT"] == "TRUE"
+    bits = alarm.information("LVFAILURE", {"BP": "LOW", "HRBP": "HIGH", "SAO2": "LOW"})
+    expected = {"HISTORY": 0.318799, "PCWP": 0.236617, "CVP": 0.236589}
+    assert {name: bits[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("memory_limit", [1, 2e9])
+def test_the_samplers_intervals_hold_with_every_leaf_observed(memory_limit):
+    shares = []
+    for name in ["asia", "child", "insurance", "alarm", "hepar2", "win95pts", "andes", "pigs"]:
+        net = public_network(name)
+        evidence = leaf_evidence(net, 0)
+        exact = net.marginals(evidence)
+        net.set_params(memory_limit=memory_limit)
+        shares.append(
+            coverage(net.likelihood_weighting(evidence, n_samples=10_000, random_state=0), exact, evidence)
+        )
+    assert np.mean(shares) > 0.9

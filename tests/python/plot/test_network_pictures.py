@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 from matplotlib.transforms import Bbox
 from numpy.testing import assert_allclose
 
-from patrec import BayesianNetwork, ImpossibleEvidenceError, plot
+from patrec import BayesianNetwork, Gaussian, ImpossibleEvidenceError, plot
 from support.pictures import AWKWARD_NAMES, drawn, rendered_texts, svg_texts
 
 
@@ -133,3 +133,12 @@ def test_a_network_that_is_empty_or_too_large_is_not_drawn():
             plot.network(net, marginals=False)
     with pytest.raises(ImpossibleEvidenceError):
         plot.network(pair(), {"x": "0", "y": "1"})
+
+
+def test_a_gaussian_shows_its_mean_and_deviation_and_a_measurement_its_value(ax):
+    net = pair()
+    net.add_gaussian("level", ["x"], [10, 20], variance=4)
+    net.add_density("reading", ["y"], Gaussian.from_parameters([0], [[1]]))
+    plot.network(net, {"x": "1", "reading": 1.25}, ax=ax)
+    assert {"level", "mean", "20", "sd", "2", "reading", "value", "1.25"} <= set(rendered_texts(ax))
+    assert {"level", "reading"} <= set(svg_texts(net._repr_svg_()))

@@ -44,7 +44,9 @@ def random_mixed_network(rng, n_discrete=4, n_gaussian=6, n_leaves=1, **options)
 def without_parameters(net, **options):
     def bare(name):
         kinds = {"discrete": {"states": net.states(name)}, "gaussian": {"variance": None}}
-        return {"name": name, "parents": net.parents(name)} | kinds.get(net.kind(name), {"density": Gaussian()})
+        return {"name": name, "parents": net.parents(name)} | kinds.get(
+            net.kind(name), {"density": Gaussian()}
+        )
 
     return BayesianNetwork.from_variables(map(bare, net.variables), **options)
 

@@ -1,6 +1,7 @@
 """Small networks, and their joint distribution by enumeration."""
 
 import numpy as np
+import pytest
 
 from patrec import BayesianNetwork
 
@@ -85,7 +86,9 @@ def noisy_or_network(rng, n_causes, n_findings):
 def leaf_evidence(net, seed):
     """The variables without children, in one case drawn from the network."""
     parents = {parent for parent, _ in net.arcs}
-    return {name: column[0] for name, column in net.sample(1, random_state=seed).items() if name not in parents}
+    return {
+        name: column[0] for name, column in net.sample(1, random_state=seed).items() if name not in parents
+    }
 
 
 def coverage(estimate, exact, evidence):
@@ -96,3 +99,15 @@ def coverage(estimate, exact, evidence):
         for values in (exact, estimate.marginals, estimate.standard_errors)
     )
     return np.mean((abs(found - truth) <= 1.96 * errors + 1e-12)[(truth != 0) & (truth != 1)])
+
+
+def in_pyagrum(net):
+    pyagrum = pytest.importorskip("pyagrum")
+    copy = pyagrum.BayesNet()
+    for name in net.variables:
+        copy.add(pyagrum.LabelizedVariable(name, "", net.states(name)))
+    for name in net.variables:
+        for parent in reversed(net.parents(name)):
+            copy.addArc(parent, name)
+        copy.cpt(name).fillWith(net.table(name).ravel().tolist())
+    return pyagrum.LazyPropagation(copy), copy

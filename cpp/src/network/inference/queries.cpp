@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "network/inference/alike_cases.hpp"
 #include "network/inference/inference.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -191,11 +192,14 @@ std::vector<Matrix> BayesianNetwork::marginals_batch(const DataView& cases,
   parallel_for(length(targets), 20.0 * cases.rows() * length(targets), [&](Index t, int) {
     result[t] = Matrix::filled({cases.rows(), network::marginal_size(graph, targets[t])}, kNaN);
   });
-  solve_rows(graph, {Goal::marginals, targets, options_.memory_limit}, cases, on_impossible,
-             [&](const Solved& solved) {
+  const auto others = network::answer_alike_cases(*this, graph, cases, targets, result);
+  if (others && others->empty()) return result;
+  solve_rows(graph, {Goal::marginals, targets, options_.memory_limit},
+             others ? cases.select_rows(*others) : cases, on_impossible, [&](const Solved& solved) {
+               const Index row = others ? (*others)[solved.row] : solved.row;
                for (Index t = 0; t < length(targets); ++t) {
                  solved.answers.copy_marginal(graph, targets[t], solved.lane,
-                                              result[t].data() + solved.row * result[t].cols());
+                                              result[t].data() + row * result[t].cols());
                }
              });
   return result;

@@ -46,7 +46,6 @@ FILES = {
     "spec_dog.xml": (5, 4),
 }
 REFUSED = {
-    "hugin_continuous.net": "line 12: variable 'GaussianVar0' is of type 'continuous'",
     "javabayes_dog.xml": "line 1: the XML is not well-formed",
     "jt_asia.uai": "not the conditional tables",
     "merlin_pedigree1.uai": "not the conditional tables",
@@ -81,7 +80,7 @@ def test_saved_files_read_whole_and_survive_writing(tmp_path, assert_same, name)
 
 
 @pytest.mark.parametrize("name", REFUSED)
-def test_what_is_no_discrete_bayesian_network_is_refused(name):
+def test_what_is_no_bayesian_network_is_refused(name):
     with pytest.raises(ValueError, match=REFUSED[name]):
         saved(name)
 
@@ -90,6 +89,18 @@ def test_one_network_is_the_same_in_two_formats(assert_same):
     assert_same(saved("genie_hepar2.xdsl"), network("hepar2"), atol=2e-7)
     assert_same(saved("bnlearn_child.net"), network("child"))
     assert_same(saved("genie_brain_tumor.xdsl"), saved("agrum_brain_tumor.bif"))
+
+
+@pytest.mark.parametrize("name", ["bnlearn_bins", "bnlearn_spaces"])
+def test_bnlearns_bif_equals_its_hugin_file(name):
+    bif, hugin = saved(f"{name}.bif"), saved(f"{name}.net")
+    for variable in hugin.variables:
+        np.testing.assert_allclose(bif.table(variable), hugin.table(variable))
+
+
+def test_hugins_continuous_nodes_are_gaussians():
+    law = saved("hugin_continuous.net").gaussian("GaussianVar0")
+    np.testing.assert_array_equal([law.intercept, law.variance], [[9.84575, -16.8341], [0.235409, 1.17688]])
 
 
 def test_javabayes_tables_equal_those_of_the_xmlbif_specification():

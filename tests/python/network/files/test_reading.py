@@ -132,3 +132,36 @@ def test_a_noisy_max_node_equals_the_enumeration_of_its_causes(read_text, sample
         for a, b, c in itertools.product(range(3), repeat=3):
             expected[i, j, min(a, b, c)] += sky[a] * hose[b] * leak[c]
     np.testing.assert_allclose(read_text("xdsl", with_node(samples, node)).table("m"), expected, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    "states",
+    [["[0.5,1.5]", "(1.5,2.25]", "(2.25,Inf]"], ["very low", "so so", "high (sic)"], ["<5", "5-12", "12+"]],
+)
+def test_bif_names_may_be_intervals_or_hold_spaces_without_quotes(read_text, samples, states):
+    text = samples["bif"]
+    for old, new in zip(["clear", "cloudy", "rain", "hose"], [*states, "garden hose"], strict=True):
+        text = text.replace(old, new)
+    net = read_text("bif", text)
+    assert (net.states("sky"), net.parents("wet")) == (states, ["sky", "garden hose"])
+    np.testing.assert_array_equal(net.table("wet"), read_text("bif", samples["bif"]).table("wet"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "old", "new"),
+    [
+        ("bif", b"network", b"// caf\xe9\nnetwork"),
+        ("net", b"50%", b"caf\xe9"),
+        ("xmlbif", b"<OUTCOME>off</OUTCOME>", b"<OUTCOME>off</OUTCOME><OBS>on</OBS>"),
+    ],
+)
+def test_what_is_no_part_of_the_network_may_hold_anything(read_text, assert_same, samples, suffix, old, new):
+    assert_same(
+        read_text(suffix, samples[suffix].encode().replace(old, new)), read_text("bif", samples["bif"])
+    )
+
+
+def test_a_remainder_that_single_precision_left_below_zero_is_zero(read_text):
+    text = 'class m { node a { states = ("x" "y" "z"); } '
+    text += "potential (a) { data = (0.6 0.4000001 -1.1920929E-7); } }"
+    np.testing.assert_allclose(read_text("oobn", text).table("a"), [0.6, 0.4, 0], rtol=1e-6)

@@ -94,3 +94,20 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 def test_states_that_are_not_text_are_written_by_name(tmp_path):
     write_network(parent_and_child(states=[1, 2]), tmp_path / "net.bif.gz")
     assert b"{ 1, 2 }" in gzip.decompress((tmp_path / "net.bif.gz").read_bytes())
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    path = tmp_path / "net.bif"
+    path.write_text("kept")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        write_network(parent_and_child(), path)
+    assert path.read_text() == "kept"
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "net.bif")
+    with pytest.raises(ValueError, match="not a regular file"):
+        write_network(parent_and_child(), tmp_path / "net.bif")
+    assert (tmp_path / "net.bif").is_fifo()
