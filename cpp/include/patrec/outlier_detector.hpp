@@ -6,7 +6,7 @@ namespace patrec {
 
 struct PATREC_API OutlierDetectorOptions {
   PATREC_OPTIONS(OutlierDetectorOptions);
-  /// By default Parzen windows by Scott's rule, times a Categorical for the columns that have categories.
+  /// By default a KernelDensity, times a Categorical for the columns that have categories.
   std::shared_ptr<const Density> density;
   PATREC_OPTION_FORM(density);
   /// The share of new rows like the training rows to flag.

@@ -135,7 +135,7 @@ std::unique_ptr<Density> OutlierDetector::prototype(Index cols) const {
   const auto unfitted = [](const char* kind, State options) {
     return State().set("kind", kind).set("options", std::move(options));
   };
-  const State windows = unfitted("kernel_density", State().set("bandwidth", "scott"));
+  const State windows = unfitted("kernel_density", State::map());
   std::vector<Index> numbers;
   std::vector<Index> categories;
   for (Index col = 0; col < cols; ++col)

@@ -34,8 +34,7 @@ class OutlierDetector(Tabular[_core.OutlierDetector]):
 
     Notes
     -----
-    - The default density has Parzen windows by Scott's rule, with the mean in the gaps of a column of
-      numbers.
+    - The default density is ``KernelDensity()``, with the mean in the gaps of a column of numbers.
     - By default, and under a density that takes gaps, a row with gaps gets the log density of a complete row
       that is as unusual, so one threshold serves all.
     - A constant column that has moved, or a new category where those are rare, gives a log density of -inf.

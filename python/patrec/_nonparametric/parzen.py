@@ -100,7 +100,7 @@ class KernelDensity(
         For Minkowski, ``{"p": p}`` with p 1, 2 or infinity.
     atol, rtol : float
         A density is within ``atol + rtol * density`` of the exact sum. By default it is right to one part in
-        10¹⁰, however far out; for float32 queries of 48 columns or more, to one in 10⁴.
+        10¹⁰, however far out; for float32 queries of 48 columns or more, to about one in 10⁴.
     adaptive : bool
         Widens each row's window by (f / g)^(-1/2), Abramson's law, where f is the fixed-width density at the
         row and g its geometric mean. No volume changes by more than e³⁰⁰. The fit then scores every row.
@@ -119,15 +119,17 @@ class KernelDensity(
     ``"auto"`` is the rule of Sheather and Jones in one column, and a two-stage plug-in matrix in two. In more
     it is ``"cv"``, or a multiple of the covariance if that scores better by two standard errors (tried with
     20 rows a column, up to 64 columns). With bounds or a hypercube it gives no matrix. If all rows are equal,
-    it gives 1. The plug-in rules pass over atoms: rows with 1% of the weight, and four times that of
-    their neighbours.
+    it gives 1. The plug-in rules pass over atoms: rows with 1% of the weight, and four times that of their
+    neighbours. Weights count as rows, but at most four times (Σ w)² / Σ w², so survey weights are safe.
 
     ``"cv"`` is the multiple of the columns' deviations, or of their quartile ranges, with the greatest
     leave-one-out likelihood. A row scores at least a fixed share of what a window that reaches its nearest
-    row would give, which bounds the pull of a wild one. Copies of a row are left out with it, unless rows
-    are equal by chance, as on rating scales. Up to about 2,000 rows (500 in many columns) are scored against
-    16,000; more are thinned with a fixed seed, and the width is carried over by n^(-1/(d+4)). These three
-    rules give no window a deviation below half of the step in which its column was recorded.
+    row would give, which bounds the pull of a wild one. Copies of a row are left out with it, unless rows are
+    equal by chance, as on rating scales. Rows with a tie in a continuous column, such as a filled gap, are
+    not scored. Up to about 2,000 rows (500 in many columns) are scored against 16,000; more are thinned with
+    a fixed seed, and the width is carried over by n^(-1/(d+4)). These three rules give no window a deviation
+    below half of the step that most of its column's values keep, or for a column of two values below 1/√12 of
+    their distance.
 
     For a column of deviation s, ``"scott"`` is s n^(-1/(d+4)) and ``"silverman"`` s (n (d+2) / 4)^(-1/(d+4)).
     n is the total weight, or (Σ w)² / Σ w² if that is larger, as it is for weights that sum to 1.
@@ -171,6 +173,7 @@ class KernelDensity(
         """The density of the other columns, given that these columns have these values.
 
         Each row's weight is multiplied by its window's density at the values. It needs what `marginal` does.
+        Rows left with under e⁻⁷⁴⁵ of the greatest weight are dropped, which shows only that far out.
         """
         fitted, given = self._fitted, values_of(columns, values)
         numbers = column_numbers(fitted.reader.names, fitted.reader.count, columns)
@@ -179,7 +182,7 @@ class KernelDensity(
 
     @property
     def bandwidth_(self) -> float | FloatArray:
-        """The bandwidth in use: a number, a width for each column or a matrix; 0 marks an ignored column."""
+        """A width, one for each column, or a matrix of squared widths; 0 marks an ignored column."""
         model = self._model
         is_chosen = isinstance(model.options()["bandwidth"], str)
         return float(np.squeeze(model.bandwidth)) if is_chosen and model.n_features == 1 else model.bandwidth

@@ -148,7 +148,9 @@ void KernelDensity::restore_fitted(const State& fitted) {
   require(are_positive && std::isfinite(data.total_weight()), "weights must be positive and finite");
 
   for (Index i = 1; i < data.size(); ++i) {
-    if (data.rows(i, 0) < data.rows(i - 1, 0)) fail("rows must be in the order of their first column");
+    const double* row = data.rows.row(i);
+    if (std::lexicographical_compare(row, row + n_features(), row - n_features(), row))
+      fail("rows must be in lexicographic order");
   }
 
   Bandwidth bandwidth = bandwidth_from(fitted["bandwidth"]);

@@ -15,7 +15,10 @@ Bandwidth bandwidth_for_fold(const Bandwidth& bandwidth, const Vector& whole_ran
   Vector ratios = column_widths(bandwidth);
   double log_volume = 0;
   for (Index j = 0; j < length(ratios); ++j) {
-    ratios[j] = ratios[j] > 0 ? fold.range(j) / whole_ranges[j] : 0;
+    const double width = ratios[j];
+    ratios[j] = width > 0 ? fold.range(j) / whole_ranges[j] : 0;
+    // A wild value stretched the range, and the width did not follow it.
+    if (width > 0 && ratios[j] < 0.5 && 2 * width < fold.range(j)) ratios[j] = 1;
     log_volume += ratios[j] > 0 ? std::log(ratios[j]) : 0;
   }
   const auto columns = static_cast<double>(std::max<Index>(count_positive(ratios), 1));

@@ -29,8 +29,10 @@ class WindowLaw final : public ColumnLaw {
     const double period = 2 * (high - low);
     const auto turns = static_cast<Index>(std::isinf(period) ? 0 : std::ceil(line_.reach() / period) + 1);
     double mass = image(0);
-    for (Index turn = 1; turn <= turns; ++turn)
+    for (Index turn = 1; turn <= turns; ++turn) {
+      if (turn % 64 == 0) check_interrupt();
       mass += image(period * static_cast<double>(turn)) + image(-period * static_cast<double>(turn));
+    }
     return mass;
   }
   Interval support() const override { return support_; }

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special, stats
 
 from patrec import KernelDensity, OutlierDetector, ParzenClassifier
 from support.windows import direct_log_density
@@ -152,3 +153,12 @@ def test_float32_rows_in_many_columns_stay_near_float64(width, fault):
     expected = direct_log_density(queries.astype(float), rows[:600].astype(float), width, weights=weights)
     assert_allclose(model.score_samples(queries), expected, rtol=1e-14, atol=1e-4)
     assert_allclose(model.score_samples(queries.astype(float)), expected, rtol=1e-14, atol=1e-10)
+
+
+@pytest.mark.parametrize(("columns", "width"), [(1024, 5.7724), (4096, 14.478)])
+def test_float32_flags_whose_roundings_add_up_stay_near_float64(columns, width):
+    flags = np.random.default_rng(8).random((7, columns)) < 0.1
+    rows = np.r_[np.ones((1, columns)), -np.ones((1, columns)), flags].astype(np.float32)
+    terms = stats.norm.logpdf(rows[:, None].astype(float), rows, width).sum(axis=2)
+    expected = special.logsumexp(terms, axis=1) - np.log(len(rows))
+    assert_allclose(KernelDensity(width).fit(rows).score_samples(rows), expected, rtol=0, atol=1e-4)

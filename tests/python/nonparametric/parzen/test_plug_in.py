@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from patrec import KernelDensity, ParzenClassifier
+from patrec import KernelDensity, OutlierDetector, ParzenClassifier
 from support.data import frame
 
 rng = np.random.default_rng
@@ -113,6 +113,42 @@ def test_a_rounded_column_has_no_spikes(rule, columns, step):
     assert step / 2 * (1 - 1e-9) <= np.ravel(widths_of(KernelDensity(rule).fit(x)))[0] < 1.5 * step
 
 
+@pytest.mark.parametrize("rule", ["auto", "cv"])
+@pytest.mark.parametrize("columns", [1, 2, 3])
+@pytest.mark.parametrize(("spread", "imputed"), [(1, 1), (1, 60), (15, 1), (15, 120)])
+def test_imputed_values_do_not_hide_the_step(rule, columns, spread, imputed):
+    x = rng(1).normal(45, spread, size=(3000 if columns == 1 else 1000, columns)).round()
+    filled = np.r_[x, np.tile([45.37, 45.21, 45.1][:columns], (imputed * len(x) // 3000 or 1, 1))]
+    assert_allclose(
+        widths_of(KernelDensity(rule).fit(filled)), widths_of(KernelDensity(rule).fit(x)), rtol=0.25
+    )
+
+
+def test_filled_gaps_do_not_narrow_the_windows():
+    x = rng(1).normal(size=(600, 4))
+    filled = np.where(rng(2).random(x.shape) < 0.4, 0, x)
+    ratios = widths_of(KernelDensity().fit(filled)) / widths_of(KernelDensity().fit(x))
+    assert np.all((ratios > 0.9) & (ratios < 1.7))
+
+
+def test_a_flag_keeps_its_groups_apart():
+    flag = rng(1).integers(2, size=2000)
+    model = KernelDensity().fit(np.c_[flag, rng(2).normal(10 * flag)])
+    assert model.condition(0, 1).cdf(5) < 0.01
+
+
+def test_collinear_columns_are_noted():
+    x = rng(1).normal(size=300)
+    assert "collinear" in KernelDensity().fit(np.c_[x, 2 * x]).notes_[0]
+
+
+@pytest.mark.parametrize("columns", [1, 2, 4])
+def test_a_wild_row_does_not_blind_the_default_detector(columns):
+    axis = np.eye(columns)[0]
+    detector = OutlierDetector().fit(np.r_[rng(1).normal(size=(500, columns)), [1e6 * axis]])
+    assert detector.predict(np.outer([0, 6, 50, 1e4], axis)).tolist() == [1, -1, -1, -1]
+
+
 def test_flags_do_not_narrow_the_windows_of_the_other_columns():
     x = np.c_[rng(2).normal(size=(2000, 2)), np.repeat(rng(3).integers(2, size=(2000, 1)), 8, axis=1)]
     assert_allclose(widths_of(KernelDensity("cv").fit(x))[:2], 1000 ** (-1 / 6), rtol=0.35)
@@ -122,7 +158,7 @@ def test_flags_do_not_narrow_the_windows_of_the_other_columns():
 def test_large_weights_and_a_shared_value_do_not_pass_for_spikes(columns):
     x = rng(3).normal(size=(500, columns))
     plain = widths_of(KernelDensity().fit(x))
-    assert np.all(widths_of(KernelDensity().fit(x, sample_weight=np.full(500, 1e4))) > plain / 2.5)
+    assert_allclose(widths_of(KernelDensity().fit(x, sample_weight=np.full(500, 1e4))), plain, rtol=0.01)
     assert_allclose(
         widths_of(KernelDensity().fit(np.vstack([x, np.zeros((2000, columns))]))), plain, rtol=0.05
     )
@@ -199,3 +235,21 @@ def test_the_classifier_follows_correlated_columns():
     model = ParzenClassifier("auto").fit(x[:400], y[:400])
     assert model.bandwidth_.shape == (6, 6)
     assert model.score(x[400:], y[400:]) > 0.88
+
+
+@pytest.mark.parametrize("groups", [np.arange(300) // 200, np.zeros(300, int)], ids=["classes", "one"])
+def test_a_class_that_is_one_group_is_still_learned(groups):
+    y = np.arange(300) // 200
+    x = rng(6).normal(size=(300, 3)) + 6 * y[:, None]
+    assert ParzenClassifier().fit(x, y, groups=groups).predict_proba(x)[np.arange(300), y].min() > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wild_value_moves_neither_the_classifiers_widths_nor_its_risk(seed):
+    y, groups = np.arange(300) % 2, np.arange(300) // 10
+    x = rng(seed).normal(size=(300, 3)) + np.outer(y, [2.5, 0.8, 0])
+    wild = x.copy()
+    wild[7, 1] = 99999
+    clean, spoilt = (ParzenClassifier().fit(rows, y, groups=groups) for rows in (x, wild))
+    assert_allclose(widths_of(spoilt), widths_of(clean), rtol=0.3)
+    assert spoilt.decide(x).risk.mean() == pytest.approx(clean.decide(x).risk.mean(), rel=0.2)

@@ -6,6 +6,7 @@
 
 #include "density/parzen/bandwidth/plug_in.hpp"
 #include "density/parzen/bandwidth/search.hpp"
+#include "density/parzen/bandwidth/spread.hpp"
 #include "density/parzen/bandwidth/widths.hpp"
 #include "density/parzen/window.hpp"
 #include "model/constant.hpp"
@@ -15,9 +16,9 @@ namespace patrec {
 namespace {
 
 // The least deviation of a window, in its column's steps. At half a step a density ripples by 1%. Posteriors
-// do not ripple, so a classifier may go down to the deviation of the rounding itself.
-constexpr double kDensitySteps = 0.5;
-constexpr double kClassifierSteps = 0.28867513459481287;
+// do not ripple, and nor do two values, so there it may go down to the deviation of the rounding itself.
+constexpr double kSmoothSteps = 0.5;
+constexpr double kRoundingSteps = 0.28867513459481287;
 
 constexpr const char* kNoLeaveOneOut =
     "leave-one-out needs two distinct rows in a class, so Scott's rule chose the bandwidth";
@@ -62,16 +63,20 @@ bool may_slant(const KernelDensityOptions& options) {
   return options.bounds.empty() && options.kernel != WindowKernel::hypercube;
 }
 
-Vector column_steps(const FitContext& context, double share) {
-  Vector steps(context.mean.size());
-  for (Index j = 0; j < length(steps); ++j) steps[j] = share * context.step(j);
+Vector column_steps(Span<const DistinctRows> classes, const FitContext& context) {
+  Vector steps = usual_steps(classes);
+  for (Index j = 0; j < length(steps); ++j) {
+    // The table's own step is the more precise, where they agree.
+    if (steps[j] < 1.01 * context.step(j)) steps[j] = context.step(j);
+  }
   return steps;
 }
 
 /// The plug-in rule on the one or two columns that vary. The others keep their `deviations`.
 Bandwidth plug_in(const DistinctRows& data, const std::vector<Index>& varied, Vector deviations,
-                  const FitContext& context, bool is_diagonal) {
-  const Vector steps = column_steps(context.select_columns(varied), 1);
+                  const Vector& all_steps, bool is_diagonal) {
+  Vector steps(varied.size());
+  for (Index j = 0; j < length(varied); ++j) steps[j] = all_steps[varied[j]];
   const Matrix own =
       length(varied) == data.rows.cols()
           ? plug_in_covariance(data, steps, is_diagonal)
@@ -90,6 +95,14 @@ Bandwidth plug_in(const DistinctRows& data, const std::vector<Index>& varied, Ve
 Bandwidth for_kernel(const KernelDensityOptions& options, Bandwidth deviations, Index dimensions) {
   return stretched(std::move(deviations),
                    1 / WindowShape(options.kernel, options.metric, dimensions).spread());
+}
+
+/// Whether a window is a thousand times narrower in some column when the others are held.
+bool is_needle(const KernelDensityOptions& options, const Bandwidth& bandwidth) {
+  if (!std::holds_alternative<Matrix>(bandwidth)) return false;
+  const Vector widths = column_widths(bandwidth);
+  const Vector ratios = shortfalls(Window(options, bandwidth, Vector(widths.size())), widths);
+  return *std::max_element(ratios.begin(), ratios.end()) > 1000;
 }
 
 ChosenBandwidth angle_for(const KernelDensityOptions& options, Span<const DistinctRows> classes) {
@@ -123,18 +136,22 @@ ChosenBandwidth density_bandwidth(const KernelDensityOptions& options, const Dis
   for (Index j = 0; j < x.cols(); ++j) {
     if (variances[j] > 0 && deviations[j] > 0) varied.push_back(j);
   }
-  const Vector least = column_steps(context, kDensitySteps);
+  const Vector steps = column_steps({&data, 1}, context);
+  Vector least = steps;
+  for (Index j = 0; j < x.cols(); ++j)
+    least[j] *= context.range(j) < 1.5 * steps[j] ? kRoundingSteps : kSmoothSteps;
   std::optional<Bandwidth> chosen;
   if (rule == BandwidthRule::cv || length(varied) > 2) {
     const bool slants = rule == BandwidthRule::automatic && may_slant(options);
     chosen = best_bandwidth(options, {&data, 1}, window_shapes({&data, 1}, deviations, least, slants), least);
   } else if (!varied.empty()) {
-    chosen =
-        for_kernel(options, plug_in(data, varied, std::get<Vector>(reference), context, !may_slant(options)),
-                   dimensions);
+    chosen = for_kernel(
+        options, plug_in(data, varied, std::get<Vector>(reference), steps, !may_slant(options)), dimensions);
   }
   if (!chosen && rule == BandwidthRule::cv) result.notes.emplace_back(kNoLeaveOneOut);
   result.bandwidth = no_narrower(options, chosen.value_or(for_kernel(options, reference, dimensions)), least);
+  if (is_needle(options, result.bandwidth))
+    result.notes.emplace_back("some columns are collinear, so the windows are nearly flat");
   return result;
 }
 
@@ -157,7 +174,7 @@ ChosenBandwidth classifier_bandwidth(const KernelDensityOptions& options, const 
   if (options.metric == WindowMetric::haversine) return angle_for(options, classes);
   ChosenBandwidth result;
   const Vector deviations = deviations_from(pooled, x, context, result.notes);
-  const Vector least = column_steps(context, kClassifierSteps);
+  const Vector least = std::get<Vector>(stretched(column_steps(classes, context), kRoundingSteps));
   std::vector<Bandwidth> shapes = window_shapes(classes, deviations, least, may_slant(options));
   if (count_positive(deviations) > 1 && classes.size() > 1) {
     // Deviations blow up columns that rarely change, such as the border of an image; ranges do not.

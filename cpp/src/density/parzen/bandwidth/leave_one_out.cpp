@@ -45,6 +45,32 @@ std::vector<Pick> thin(const Vector& weights, double quota, Random& random) {
   return picks;
 }
 
+/// The value that a twentieth of some of the rows share in a column, or NaN.
+double shared_value(const std::vector<const double*>& rows, Index col) {
+  Vector values(std::min<Index>(length(rows), 256));
+  for (Index i = 0; i < length(values); ++i) values[i] = rows[i * length(rows) / length(values)][col];
+  std::sort(values.begin(), values.end());
+  // More than the copies that pad a panel.
+  const Index apart = std::max(length(values) / 20, kPanel);
+  for (Index i = 0; i + apart < length(values); ++i) {
+    if (values[i] == values[i + apart]) return values[i];
+  }
+  return kNaN;
+}
+
+/// Ties in a continuous column, such as filled gaps, would reward ever narrower windows. So rows that have
+/// one are not scored, if enough others are left.
+Vector without_tied_rows(const Vector& weights, const std::vector<const double*>& rows, const Window& window,
+                         const Vector& least_radii) {
+  Vector kept = weights;
+  for (Index col = 0; col < length(least_radii); ++col) {
+    if (window.ignores(col) || least_radii[col] > 0) continue;
+    const double tie = shared_value(rows, col);
+    for (Index i = 0; i < length(rows) && !std::isnan(tie); ++i) kept[i] = rows[i][col] == tie ? 0 : kept[i];
+  }
+  return static_cast<double>(count_positive(kept)) >= kFewestRowsOfClass ? kept : weights;
+}
+
 /// The log of the true class's posterior plus kPosteriorFloor.
 double posterior_score(const Vector& log_joint, Index truth) {
   const double top = *std::max_element(log_joint.begin(), log_joint.end());
@@ -97,19 +123,23 @@ LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Window& window,
       window.transform(out);
     }
   });
-  choose_queries();
+  choose_queries(n_classes() == 1 ? without_tied_rows(weights_, rows, window, least_radii) : weights_);
 }
 
-void LeaveOneOut::choose_queries() {
+void LeaveOneOut::choose_queries(const Vector& row_weights) {
   std::vector<Query> candidates;
   Vector weights;
   for (Index c = 0; c < n_classes(); ++c) {
     // Without its only row, a class has no density to judge.
     if (weights_[class_begin_[c] + 1] == 0 && weights_[class_begin_[c]] <= left_out_weight_) continue;
+    // Nor has it without its only group, so then its rows are left out alone.
+    bool has_groups = false;
+    for (Index position = class_begin_[c]; position < class_begin_[c + 1] && !groups_.empty(); ++position)
+      has_groups = has_groups || groups_[position] != groups_[class_begin_[c]];
     for (Index position = class_begin_[c]; position < class_begin_[c + 1]; ++position) {
-      if (weights_[position] == 0) continue;
-      candidates.push_back({position, c, 0});
-      weights.push_back(weights_[position]);
+      if (row_weights[position] == 0) continue;
+      candidates.push_back({position, c, 0, has_groups});
+      weights.push_back(row_weights[position]);
     }
   }
   const double thrift = std::clamp(kColumnsAtFullCost / static_cast<double>(points_.cols()), 0.25, 1.0);
@@ -239,7 +269,7 @@ void LeaveOneOut::score_query(const Query& query, double* squared_distances, con
                               double* out) const {
   const Vector equal = equal_weights(query, squared_distances);
   // Rows at no distance are left out of the sums.
-  for (Index i = 0; i < length(groups_); ++i) {
+  for (Index i = 0; i < length(groups_) && query.leaves_group; ++i) {
     if (groups_[i] == groups_[query.position]) squared_distances[i] = 0;
   }
   Vector nearest(n_classes());

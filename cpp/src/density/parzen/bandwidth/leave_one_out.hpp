@@ -34,9 +34,10 @@ class LeaveOneOut {
     Index position;
     Index class_number;
     double share;
+    bool leaves_group;
   };
 
-  void choose_queries();
+  void choose_queries(const Vector& row_weights);
   double widest_radius() const;
   Choice best_of(double widest, double octaves_apart, Index count) const;
   /// Queries by radii.

@@ -22,34 +22,46 @@ constexpr double kLeastUnexplained = 1e-8;
 constexpr double kPlanePilotWidening = 1.2;
 
 /// An atom, such as the zero of an amount or an age rounded to ten, says nothing about the density around it.
-/// It has a hundredth of all weight and four times that of the rows beside it, whose weight it gets here.
-std::optional<DistinctRows> without_atoms(const DistinctRows& data) {
+/// It has a hundredth of all weight and four times that of the rows beside it, whose weight it gets here. One
+/// that lies between two steps, such as an imputed mean, gets next to none.
+std::optional<DistinctRows> without_atoms(const DistinctRows& data, double step) {
   std::optional<DistinctRows> level;
   const double least = data.total_weight() / 100;
   for (Index i = 0; i < data.size(); ++i) {
     if (data.weights[i] < least) continue;
-    const double beside =
-        std::max(i > 0 ? data.weights[i - 1] : 0, i + 1 < data.size() ? data.weights[i + 1] : 0);
-    if (data.weights[i] <= 4 * beside) continue;
+    const bool is_first = i == 0;
+    const bool is_last = i + 1 == data.size();
+    const double beside = std::max(is_first ? 0 : data.weights[i - 1], is_last ? 0 : data.weights[i + 1]);
+    const bool is_off_step = data.rows.cols() == 1 && !is_first && !is_last &&
+                             std::abs(data.rows[i + 1] - data.rows[i - 1] - step) < 0.01 * step;
+    if (data.weights[i] <= 4 * beside && !is_off_step) continue;
     if (!level) level = data;
-    level->weights[i] = beside;
+    level->weights[i] = is_off_step ? beside / 100 : beside;
   }
   return level;
 }
 
-/// The observations that the weights stand for, but at most four times as many as would give ties this heavy.
-/// Ties that are as heavy as those one step away are due to rounding, and do not count. Without this limit,
-/// large weights would pass for spikes in the density.
+/// The observations that the weights stand for, but at most four times as many as would give ties this heavy,
+/// and no more than if the lightest row were one. Ties that are as heavy as those one step away are due to
+/// rounding, and do not count. Without these limits, large weights would pass for spikes in the density.
 double independent_size(const DistinctRows& data, double last_step) {
+  constexpr Index kMostStrays = 8;
   const Index last = data.rows.cols() - 1;
   const double total = data.total_weight();
   double ties = 0;
+  double lightest = total;
   for (Index i = 0; i < data.size(); ++i) {
-    const bool follows = last_step > 0 && i > 0 && (last == 0 || data.rows(i, 0) == data.rows(i - 1, 0)) &&
-                         data.rows(i, last) - data.rows(i - 1, last) < 1.5 * last_step;
-    ties += data.weights[i] / total * ((data.weights[i] - (follows ? data.weights[i - 1] : 0)) / total);
+    double before = 0;
+    for (Index k = i - 1; last_step > 0 && k >= std::max<Index>(i - kMostStrays, 0); --k) {
+      if (last > 0 && data.rows(i, 0) != data.rows(k, 0)) break;
+      if (data.rows(i, last) - data.rows(k, last) > 1.5 * last_step) break;
+      before = std::max(before, data.weights[k]);
+    }
+    ties += data.weights[i] / total * ((data.weights[i] - before) / total);
+    lightest = std::min(lightest, data.weights[i]);
   }
-  return std::min(data.effective_size(), 4 / std::max(ties, 0.0));
+  return std::min(
+      {data.effective_size(), 4 / std::max(ties, 0.0), last_step > 0 ? kInfinity : total / lightest});
 }
 
 /// The rows less their medians, times the inverse of a lower triangular root, which keeps their order.
@@ -132,7 +144,7 @@ void keep_from_collinear(Matrix& covariance) {
 }  // namespace
 
 Matrix plug_in_covariance(const DistinctRows& rows, const Vector& steps, bool is_diagonal) {
-  const std::optional<DistinctRows> level = without_atoms(rows);
+  const std::optional<DistinctRows> level = without_atoms(rows, steps.back());
   const DistinctRows& data = level ? *level : rows;
   const Index cols = data.rows.cols();
   const double n = independent_size(data, steps.back());

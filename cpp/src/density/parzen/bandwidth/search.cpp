@@ -94,8 +94,8 @@ std::vector<Bandwidth> window_shapes(Span<const DistinctRows> classes, const Vec
     const double central = std::max(spread.central_deviation(j), least[j]);
     robust[j] = std::isnormal(central) && 2 * central < usual[j] ? central : usual[j];
   }
-  std::vector<Bandwidth> shapes{usual};
-  if (robust != usual) shapes.emplace_back(robust);
+  std::vector<Bandwidth> shapes{robust};
+  if (robust != usual) shapes.emplace_back(usual);
   if (may_slant && length(deviations) <= kMostSlantedColumns &&
       count_rows(classes) - classes.size() >= kRowsForEachSlantedColumn * dimensions) {
     if (auto covariance = slanted_shape(spread, robust, least)) shapes.emplace_back(std::move(*covariance));

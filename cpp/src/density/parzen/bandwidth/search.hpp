@@ -8,7 +8,7 @@
 // Leave-one-out chooses among a few proportions for a window, and its size.
 namespace patrec {
 
-/// The proportions that are worth a search, simplest first: the deviations; their robust forms, where those
+/// The proportions that are worth a search, safest first: the robust deviations; the plain ones, where those
 /// differ; and if the window may slant, the covariance within classes, where there are rows enough to know it
 /// and it is far from diagonal. A deviation of 0 marks an ignored column, and no other is below `least`.
 std::vector<Bandwidth> window_shapes(Span<const DistinctRows> classes, const Vector& deviations,

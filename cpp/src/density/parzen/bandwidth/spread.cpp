@@ -38,6 +38,49 @@ void add_sample(const DistinctRows& data, double quota, std::vector<SampledRow>&
   }
 }
 
+/// Appends to `starts` where the rows after each class start.
+std::vector<SampledRow> sample_of(Span<const DistinctRows> classes, std::vector<Index>& starts) {
+  double total = 0;
+  for (const DistinctRows& data : classes) total += data.total_weight();
+  std::vector<SampledRow> sample;
+  starts.reserve(starts.size() + classes.size());
+  for (const DistinctRows& data : classes) {
+    add_sample(data, std::max(kFewestSampled, std::round(kSampledRows * (data.total_weight() / total))),
+               sample);
+    starts.push_back(length(sample));
+  }
+  return sample;
+}
+
+/// Each gap between two of a column's values counts as the lighter of them.
+double usual_step(const DistinctRows& column) {
+  // Light values are passed over, if they are light together too.
+  double least = *std::max_element(column.weights.begin(), column.weights.end()) / 20;
+  double light = 0;
+  for (const double weight : column.weights) light += weight < least ? weight : 0;
+  if (light > column.total_weight() / 20) least = 0;
+  Vector gaps;
+  Vector votes;
+  for (Index i = 0, earlier = -1; i < column.size(); ++i) {
+    if (column.weights[i] < least) continue;
+    if (earlier >= 0) {
+      gaps.push_back(column.rows[i] - column.rows[earlier]);
+      votes.push_back(std::min(column.weights[i], column.weights[earlier]));
+    }
+    earlier = i;
+  }
+  if (gaps.empty()) return 0;
+  const DistinctRows ranked = DistinctRows::of(DataView(gaps.data(), length(gaps), 1).with_weights(votes));
+  const double majority = 0.501 * ranked.total_weight();
+  double agreeing = 0;
+  for (Index first = 0, last = 0; last < ranked.size(); ++last) {
+    agreeing += ranked.weights[last];
+    while (ranked.rows[first] < 0.999 * ranked.rows[last]) agreeing -= ranked.weights[first++];
+    if (agreeing > majority) return ranked.rows[first];
+  }
+  return 0;
+}
+
 /// Some of a column's values in ascending order, with their weights in observations.
 class Ranked {
  public:
@@ -103,15 +146,8 @@ double central_deviation_of(const Ranked& column) {
 }  // namespace
 
 Spread::Spread(Span<const DistinctRows> classes) : central_(classes[0].rows.cols()) {
-  double total = 0;
-  for (const DistinctRows& data : classes) total += data.total_weight();
-  std::vector<SampledRow> sample;
   std::vector<Index> starts{0};
-  for (const DistinctRows& data : classes) {
-    add_sample(data, std::max(kFewestSampled, std::round(kSampledRows * (data.total_weight() / total))),
-               sample);
-    starts.push_back(length(sample));
-  }
+  const std::vector<SampledRow> sample = sample_of(classes, starts);
   const Index rows = length(sample);
   weights_.reserve(rows);
   for (const SampledRow& row : sample) weights_.push_back(row.observations);
@@ -124,6 +160,23 @@ Spread::Spread(Span<const DistinctRows> classes) : central_(classes[0].rows.cols
           .close_voids(values + starts[c]);
     central_[col] = central_deviation_of(Ranked(values, weights_.data(), rows));
   });
+}
+
+Vector usual_steps(Span<const DistinctRows> classes) {
+  std::vector<Index> starts;
+  const std::vector<SampledRow> sample = sample_of(classes, starts);
+  const Index rows = length(sample);
+  Vector steps(classes[0].rows.cols());
+  parallel_blocks(length(steps), 1, 200.0 * static_cast<double>(rows), [&](Index col, Index, int) {
+    Vector values(rows);
+    Vector weights(rows);
+    for (Index i = 0; i < rows; ++i) {
+      values[i] = sample[i].values[col];
+      weights[i] = sample[i].observations;
+    }
+    steps[col] = usual_step(DistinctRows::of(DataView(values.data(), rows, 1).with_weights(weights)));
+  });
+  return steps;
 }
 
 double Spread::scale(Index col) const {

@@ -27,4 +27,8 @@ class Spread {
   Vector central_;
 };
 
+/// For each column, the gap that parts most neighbouring values, or 0 if there is none. It is the step in
+/// which the column was recorded, even if a few values, such as imputed ones, do not keep it.
+Vector usual_steps(Span<const DistinctRows> classes);
+
 }  // namespace patrec

@@ -75,7 +75,12 @@ void FloatScan::add_chunk(Query& query, Index begin, const float* products, doub
   double nearest = kernel.scale_and_least(squared, nullptr, padded);
 
   const double norm = std::sqrt(query.squared_norm);
-  const double error = rounding_ * norm * chunk.greatest_norm;
+  // Roundings mostly cancel, but a product that is large may be a sum of equal terms, which all err alike.
+  const double greatest_product =
+      std::max(0.0, query.squared_norm + chunk.greatest_norm * chunk.greatest_norm - nearest) / 2;
+  const double error =
+      rounding_ * norm * chunk.greatest_norm +
+      0x1p-25 * static_cast<double>(scales_.size()) * std::min(greatest_product, norm * chunk.greatest_norm);
   // Products of such norms may have overflowed.
   const bool is_usable = std::max(norm, chunk.greatest_norm) < 1e15;
   if (is_usable && error - 0.5 * nearest < query.log_sum + kLogFloatNegligible) return;

@@ -46,7 +46,7 @@ class FloatScan {
   Vector squared_norms_;
   Panels<float> points_;
   std::vector<Chunk> chunks_;
-  /// The error of a product, as a share of the product of the norms.
+  /// The error of a product whose roundings are independent, as a share of the product of the norms.
   double rounding_;
 };
 
