@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
@@ -16,6 +17,15 @@ from .._data.inputs import FloatArray, Rows
 from .._data.reader import columns_of
 from .._decision.classifier import IncrementalClassifier, PosteriorClassifier
 from .neighbor_search import NeighborEstimator, WithLeafSize
+
+
+def _as_exact_shares(posteriors: FloatArray, k: int) -> FloatArray:
+    """Posteriors pass through logs, after which three votes of four would miss a threshold of 0.75."""
+    has_votes = posteriors > 0
+    rounded = posteriors[has_votes]
+    exact = np.rint(rounded * k) / k
+    posteriors[has_votes] = np.where(np.abs(rounded - exact) < 4e-15 * exact, exact, rounded)
+    return posteriors
 
 
 @with_options
@@ -119,9 +129,9 @@ class KNeighborsClassifier(
     def predict_proba(self, X: Rows | None) -> FloatArray:
         """The posterior of each class; for None, the leave-one-out posteriors of the training rows."""
         if X is not None:
-            return super().predict_proba(X)
+            return _as_exact_shares(super().predict_proba(X), self.n_neighbors_)
         with self._running():
-            return self._model.predict_proba_training_rows()
+            return _as_exact_shares(self._model.predict_proba_training_rows(), self._model.n_neighbors())
 
 
 @with_options

@@ -221,3 +221,10 @@ def test_weights_that_leave_one_voter_draw_a_warning():
     with pytest.warns(UserWarning, match="only the nearest row votes"):
         model = KNeighborsClassifier(3).fit(X, y, sample_weight=np.full(6, 250))
     assert_array_equal(model.predict(X), y)
+
+
+@pytest.mark.parametrize("k", [3, 4, 10])
+def test_shares_of_votes_meet_their_thresholds_exactly(k):
+    for votes in range(1, k):
+        model = KNeighborsClassifier(k).fit(np.arange(k)[:, None], np.arange(k) < votes)
+        assert model.predict_proba([[0]]).tolist() == [[(k - votes) / k, votes / k]]
