@@ -105,8 +105,8 @@ def enrolling(n_rows):
     return come_and_go
 
 
-def parzen(n_columns, **options):
-    density = patrec.KernelDensity(0.3, **options)
+def parzen(n_columns, bandwidth=0.3, **options):
+    density = patrec.KernelDensity(bandwidth, **options)
     return job(100_000, keeping, density, "score_samples", n_columns, 200, row_bytes=16 * n_columns + 64)
 
 
@@ -127,6 +127,9 @@ JOBS = {
     "brute-16": neighbors(100_000, 16, 500, "brute"),
     "brute-784": neighbors(5000, 784, 200, "brute"),
     "knn-changes": job(20_000, enrolling, work=1),
+    "parzen-1": parzen(1),
+    "parzen-auto-1": parzen(1, "auto"),
+    "parzen-auto-2": parzen(2, "auto"),
     "parzen-2": parzen(2),
     "parzen-8": parzen(8),
     "parzen-rtol": parzen(2, rtol=1e-4),
