@@ -36,6 +36,7 @@ static void bind_all(pybind11::module_& module) {
   PATREC_BIND(parzen);
   PATREC_BIND(maxent);
   PATREC_BIND(mixture);
+  PATREC_BIND(latent);
   PATREC_BIND(storage);
   PATREC_BIND(structure);
   PATREC_BIND(analysis);

@@ -23,6 +23,11 @@ class PythonDensity : public Density {
     traits.may_refuse_gaps = missing_ == Missing::allow;
     return traits;
   }
+  std::optional<Index> free_parameters() const override {
+    const WithGil gil;
+    const State count = state_from(call(wrapper_->attr("n_parameters")), "n_parameters_");
+    return count.is_null() ? std::nullopt : std::optional(count.integer());
+  }
   State options_state() const override { return State::map(); }
   State state() const override { return {std::shared_ptr<const Model>(clone_model())}; }
 

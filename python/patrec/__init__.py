@@ -30,8 +30,12 @@ from ._gaussian.bayesian import BayesianGaussian
 from ._gaussian.classifiers import GaussianClassifier, GaussianNB, MinimumDistanceClassifier
 from ._gaussian.density import Gaussian, Whitener
 from ._gaussian.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from ._gaussian.student import StudentT
+from ._mixture.any_density import Mixture
 from ._mixture.bayesian import BayesianGaussianMixture
 from ._mixture.gaussian import GaussianMixture, GaussianMixtureClassifier, MixturePrior
+from ._mixture.markov import HiddenMarkovModel
+from ._mixture.semi_supervised import SemiSupervisedClassifier
 from ._network.classifier import NetworkClassifier
 from ._network.files import read_network, write_network
 from ._network.laws import LinearGaussian
@@ -70,6 +74,7 @@ __all__ = [
     "GaussianMixture",
     "GaussianMixtureClassifier",
     "GaussianNB",
+    "HiddenMarkovModel",
     "Histogram",
     "ImpossibleEvidenceError",
     "Independent",
@@ -84,6 +89,7 @@ __all__ = [
     "MaxEntropy",
     "MemoryLimitError",
     "MinimumDistanceClassifier",
+    "Mixture",
     "MixturePrior",
     "ModelFileError",
     "Multinomial",
@@ -99,7 +105,9 @@ __all__ = [
     "Poisson",
     "QuadraticDiscriminantAnalysis",
     "RankTransformer",
+    "SemiSupervisedClassifier",
     "Standardizer",
+    "StudentT",
     "Whitener",
     "analysis",
     "build_info",

@@ -30,6 +30,7 @@ class PATREC_API CountDensity : public Density {
   State accumulate(const DataView& x) const override;
   State merge_statistics(const State& first, const State& second) const override;
   State statistics() const override;
+  std::optional<Index> free_parameters() const override;
 
  protected:
   virtual std::unique_ptr<CountLaw> law(const FitContext& context) const = 0;

@@ -82,6 +82,8 @@ class PATREC_API Gaussian : public ModelKind<Gaussian, Density> {
   LeaveOut leaves_out() const override;
   Vector score_left_out(const DataView& x, const Vector& weights) const override;
   std::optional<Index> free_parameters() const override;
+  std::shared_ptr<const em::Family> family(const DataView& x, const FitContext& context,
+                                           Index count) const override;
   std::optional<NormalLaw> normal_law() const override { return NormalLaw{mean(), covariance()}; }
   ScoringPlan scoring_plan() const override;
   void score_block(const DataView& rows, double* out, double* scratch) const override;

@@ -32,6 +32,7 @@ class PATREC_API Independent : public ModelKind<Independent, Density> {
   std::vector<Index> ignored_columns() const override;
   std::vector<IndependentPart> factors() const override;
   std::optional<NormalLaw> normal_law() const override;
+  std::optional<Index> free_parameters() const override;
   ScoringPlan scoring_plan() const override { return plan_; }
   void score_block(const DataView& rows, double* out, double* scratch) const override;
   State accumulate(const DataView& x) const override;

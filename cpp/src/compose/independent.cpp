@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "compose/column_groups.hpp"
+#include "em/family.hpp"
 #include "model/described.hpp"
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
@@ -98,6 +99,8 @@ void IndependentOptions::check_together() const {
   std::vector<Index> columns;
   for (const IndependentPart& part : parts) {
     require(part.density != nullptr && !part.columns.empty(), "each of parts needs a density and a column");
+    require(!part.density->traits().is_sequential,
+            "a model of sequences cannot be one of parts; put the Independent inside it");
     columns.insert(columns.end(), part.columns.begin(), part.columns.end());
   }
   std::sort(columns.begin(), columns.end());
@@ -194,6 +197,12 @@ std::optional<NormalLaw> Independent::normal_law() const {
     }
   }
   return law;
+}
+
+std::optional<Index> Independent::free_parameters() const {
+  Densities densities;
+  for (const FittedPart& part : fitted_) densities.push_back(part.density);
+  return em::free_parameters_of(densities);
 }
 
 void Independent::require_columns(Index cols) const {

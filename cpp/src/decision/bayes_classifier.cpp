@@ -7,6 +7,7 @@
 #include "model/class_change.hpp"
 #include "model/density_list.hpp"
 #include "model/described.hpp"
+#include "model/row_groups.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
@@ -99,7 +100,9 @@ void DensityClassifier::fit_densities(const Densities& prototypes, const DataVie
     report_progress("classes", c, classes);
     std::unique_ptr<Density> density = prototype_of(prototypes, c, classes).clone();
     if (rows[c].empty()) return;
-    naming_class(y.classes[c], [&] { density->fit(x.select_rows(std::move(rows[c])), context); });
+    const std::vector<std::int32_t> groups =
+        groups_at(density->traits().is_sequential ? training_groups() : Span<const std::int32_t>(), rows[c]);
+    naming_class(y.classes[c], [&] { density->fit(x.select_rows(std::move(rows[c])), context, groups); });
     densities[c] = std::move(density);
   });
   adopt_densities(std::move(densities));

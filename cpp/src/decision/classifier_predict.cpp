@@ -109,8 +109,12 @@ Decisions Classifier::decide(const DataView& x, const DecisionRule& rule,
   const DataView rows = query_rows(x);
   const Claims* shown = claims();
   const std::optional<Examiner> own = shown == nullptr ? std::optional(Examiner(*this)) : std::nullopt;
+  const Matrix in_sequences =
+      !groups.empty() && traits().is_sequential ? score_table(*this, rows, {true}, groups).scores : Matrix();
   const auto score = [&](const DataView& block, const ScoreBlock& out, double* scratch) {
-    score_block(block, out, scratch);
+    if (in_sequences.empty()) return score_block(block, out, scratch);
+    for (Index c = 0; c < n_classes(); ++c)
+      std::copy_n(&in_sequences(c, block.place_in(rows)), block.rows(), out.values + c * out.stride);
   };
   const auto examine_rows = [&](const DataView& block, EvidenceTile& tile, Examiner::Findings& findings,
                                 double* scratch) {

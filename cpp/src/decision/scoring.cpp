@@ -61,8 +61,13 @@ void for_each_score_tile(const Classifier& classifier, const DataView& x, const 
   for_each_score_tile({classifier.scoring_plan(), classifier.n_classes(), score}, x, request, use);
 }
 
-EvidenceTable score_table(const Classifier& classifier, const DataView& x, const ScoreRequest& request) {
+EvidenceTable score_table(const Classifier& classifier, const DataView& x, const ScoreRequest& request,
+                          Span<const std::int32_t> groups) {
   EvidenceTable table(x.rows(), classifier.n_classes(), request.closeness);
+  if (!groups.empty()) {
+    classifier.score_in_sequences(x, groups, table.block(request));
+    return table;
+  }
   for_each_score_tile(classifier, x, request,
                       [&](EvidenceTile& tile, Index first, int) { table.copy_tile(first, tile); });
   return table;

@@ -21,7 +21,9 @@ void for_each_score_tile(const ScoreSource& source, const DataView& x, const Sco
 void for_each_score_tile(const Classifier& classifier, const DataView& x, const ScoreRequest& request,
                          TileUse use);
 
-EvidenceTable score_table(const Classifier& classifier, const DataView& x, const ScoreRequest& request);
+/// With `groups`, each row is scored given the earlier rows of its sequence.
+EvidenceTable score_table(const Classifier& classifier, const DataView& x, const ScoreRequest& request,
+                          Span<const std::int32_t> groups = {});
 
 /// Rows whose scores fill about 8 MB.
 inline Index batch_rows(Index n_classes) { return round_up(ceil_div(Index{1} << 20, n_classes), kTileRows); }

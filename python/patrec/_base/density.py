@@ -105,6 +105,9 @@ class ForeignDensity:
             raise ValueError(f"{self.name}.score_samples returned NaN; a log density is a number or -inf")
         return scores
 
+    def n_parameters(self) -> Any:
+        return getattr(self.density, "n_parameters_", None)
+
     def sample(self, n_samples: int, seed: int) -> Any:
         if not hasattr(self.density, "sample"):
             raise ValueError(f"{self.name} has no sample method")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from . import analysis as analysis
 from . import bayesian as bayesian
 from . import discrete as discrete
+from . import latent as latent
 from . import maxent as maxent
 from . import mixture as mixture
 from . import neighbors as neighbors

@@ -180,15 +180,6 @@ GaussianParameters PointUpdate::estimate(const Moments& moments, const Component
   return estimate_over(std::move(posterior), std::move(divisors), type(), ignored());
 }
 
-// A floor or a ridge that went as soon as its fault was hidden would come back at every other step.
-Repairs PointUpdate::lasting_repairs(const GaussianParameters& estimated, Repairs earlier) const {
-  if (context().has_missing) return earlier;
-  const auto has_healed = [&](Index k) { return !is_nearly_singular(estimated, k, kVarianceFloor); };
-  std::vector<Index>& singular = earlier.singular;
-  singular.erase(std::remove_if(singular.begin(), singular.end(), has_healed), singular.end());
-  return earlier;
-}
-
 // Returns what floor_at_steps does. A shared covariance may rest on groups that have no spread of their own.
 Vector PointUpdate::hold_to_family(GaussianParameters& gaussians, const Moments& moments,
                                    const Components& previous) const {
@@ -222,7 +213,7 @@ Components PointUpdate::maximise(const Moments& moments, const Components& previ
     const Span<double> held = covariance_values(gaussians, k);
     std::copy_n(given_covariances_.data() + k * held.size(), held.size(), held.data());
   }
-  const Repairs repairs = lasting_repairs(gaussians, previous.repairs);
+  const Repairs repairs = lasting_repairs(gaussians, previous.repairs, context());
   Components next(next_weights(moments), std::move(gaussians), context(), repairs);
   next.repairs.lacked = std::move(lacked);
   return in_family(std::move(next));

@@ -29,7 +29,6 @@ class PointUpdate final : public Update {
   void read_given(const GaussianMixtureOptions& options);
   void set_prior(MixturePrior prior, FunctionRef<Moments()> overall);
   GaussianParameters estimate(const Moments& moments, const Components& previous) const;
-  Repairs lasting_repairs(const GaussianParameters& estimated, Repairs earlier) const;
   Vector hold_to_family(GaussianParameters& gaussians, const Moments& moments,
                         const Components& previous) const;
   Components given_components(Vector weights, GaussianParameters gaussians) const;

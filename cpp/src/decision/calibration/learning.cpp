@@ -12,6 +12,7 @@
 #include "decision/held_out/relevance.hpp"
 #include "decision/scoring.hpp"
 #include "model/pack.hpp"
+#include "model/row_groups.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/order.hpp"
 #include "runtime/random.hpp"
@@ -240,6 +241,8 @@ Questions::Questions(const Classifier& classifier, const Trials& trials, Support
   if (!takes_gaps) marked = {};
   sets.push_back(
       {marked.empty() ? trials.sample.unweighted().select_rows(trials.rows) : DataView(marked), trials.rows});
+  if (classifier.traits().is_sequential && !trials.sample.groups.empty() && !trials.rows.empty())
+    sets.push_back({sets[0].x, trials.rows, groups_at(trials.sample.groups, trials.rows)});
   if (!takes_gaps || trials.rows.empty() || classifier.n_features() == 1) return;
   support.column_shares = held_out::column_shares(trials, support.category_counts);
 
@@ -289,8 +292,9 @@ void learn_claims(const Classifier& classifier, const Trials& trials, const Ques
     }
     for (Index begin = 0; begin < rows.cases.rows; begin += kTileRows)
       claims.standardise(rows.cases.tile(begin));
-    if (q == 0 && !trials.sample.groups.empty())
+    if (!queries.sequences.empty() || (q == 0 && !trials.sample.groups.empty()))
       claims.groups = learn_groups(classifier, trials, rows, claims);
+    if (!queries.sequences.empty()) continue;
     Level level = learn_level(rows.cases, truths, claims);
     if (q == 0 && level.gap_share > kFewGaps)
       claims.rows.push_back(learn_fuller_rows(rows, level, trials, frequencies, claims));
@@ -318,7 +322,7 @@ Claims try_classifier(const Classifier& classifier, const Trials& trials, Calibr
   std::vector<EvidenceTable> answers;
   if (trials.are_new) {
     for (const Queries& queries : questions.sets)
-      answers.push_back(score_table(classifier, queries.x, request));
+      answers.push_back(score_table(classifier, queries.x, request, queries.sequences));
   } else {
     answers = held_out::class_scores(classifier, trials, questions.sets, request);
   }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "decision/scoring.hpp"
+#include "model/row_groups.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/parallel.hpp"
 
@@ -186,7 +187,8 @@ std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& t
                                   : 0;
         for (Index q = 0; q < length(queries); ++q) {
           if (places[q].empty()) continue;
-          EvidenceTable scores = score_table(*model, queries[q].x.select_rows(places[q]), request);
+          EvidenceTable scores = score_table(*model, queries[q].x.select_rows(places[q]), request,
+                                             groups_at(queries[q].sequences, places[q]));
           for (double& score : scores.scores) score += change;
           for (Index i = 0; i < length(places[q]); ++i) {
             if (model->class_weights()[y.codes[queries[q].rows[places[q][i]]]] > 0)

@@ -38,7 +38,8 @@ struct Trials {
 /// Rows to score in the place of some of the sample's: themselves, or the same with values hidden.
 struct Queries {
   DataView x;
-  std::vector<Index> rows;  ///< of the sample
+  std::vector<Index> rows;                   ///< of the sample
+  std::vector<std::int32_t> sequences = {};  ///< of each, if they are to be scored in those
 };
 
 /// The scores of each set of queries: by the model's formula if that suits, and otherwise by folds. A row

@@ -55,6 +55,14 @@ Vector CountDensity::counts() const { return fitted().tally.counts.values(); }
 
 Vector CountDensity::parameters() const { return fitted().parameters().values(); }
 
+std::optional<Index> CountDensity::free_parameters() const {
+  // The shares of a column's categories add up to 1, and so do those of a multinomial's columns.
+  const Tally& tally = fitted().tally;
+  const auto totals = std::count_if(tally.n_categories.begin(), tally.n_categories.end(),
+                                    [](Index size) { return size > 0; });
+  return tally.counts.size() - totals - (traits().needs_many_columns ? 1 : 0);
+}
+
 ScoringPlan CountDensity::scoring_plan() const { return fitted().scoring_plan(); }
 
 void CountDensity::score_block(const DataView& rows, double* out, double* scratch) const {

@@ -5,6 +5,7 @@
 
 #include "density/gaussian/bank.hpp"
 #include "density/gaussian/constraint.hpp"
+#include "density/gaussian/em/bells.hpp"
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/incomplete.hpp"
 #include "density/gaussian/left_out.hpp"
@@ -116,6 +117,12 @@ std::vector<Index> Gaussian::ignored_columns() const { return parameters().ignor
 std::optional<Index> Gaussian::free_parameters() const {
   const Index dims = n_features() - length(parameters().ignored);
   return (options_.mean.empty() ? dims : 0) + Constraint(parameters().type).n_parameters(1, dims);
+}
+
+std::shared_ptr<const em::Family> Gaussian::family(const DataView& x, const FitContext& context,
+                                                   Index count) const {
+  if (traits().needs_class_ranges || !options_.mean.empty()) return nullptr;
+  return mixture::bell_family(x, context, count, options_.covariance_type, kInfinity);
 }
 
 Traits Gaussian::traits() const {

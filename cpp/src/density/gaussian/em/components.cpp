@@ -69,6 +69,14 @@ bool is_nearly_singular(const GaussianParameters& gaussians, Index k, double sha
   return !factor || has_collinear_column(*factor, gaussians.covariance(k), share);
 }
 
+Repairs lasting_repairs(const GaussianParameters& estimated, Repairs earlier, const FitContext& context) {
+  if (context.has_missing) return earlier;
+  const auto has_healed = [&](Index k) { return !is_nearly_singular(estimated, k, kVarianceFloor); };
+  std::vector<Index>& singular = earlier.singular;
+  singular.erase(std::remove_if(singular.begin(), singular.end(), has_healed), singular.end());
+  return earlier;
+}
+
 Span<double> covariance_values(GaussianParameters& gaussians, Index k) {
   const Index size = gaussians.covariances.size() / gaussians.n_covariances();
   return {gaussians.covariances.data() + k * size, size};

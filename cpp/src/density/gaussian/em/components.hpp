@@ -49,6 +49,8 @@ Array<double> inverses(const GaussianParameters& gaussians);
 Array<double> inverse_roots(const GaussianParameters& gaussians);
 /// Whether, in matrix k, the other columns explain all but `share` of some column's variance.
 bool is_nearly_singular(const GaussianParameters& gaussians, Index k, double share);
+/// A floor or a ridge that went as soon as its fault was hidden would come back at every other step.
+Repairs lasting_repairs(const GaussianParameters& estimated, Repairs earlier, const FitContext& context);
 void add_to_variances(GaussianParameters& gaussians, Index k, double amount);
 /// The numbers that hold covariance k.
 Span<double> covariance_values(GaussianParameters& gaussians, Index k);

@@ -67,7 +67,8 @@ double unearned_likelihood(const Fit& fit, const Survey& survey, const FitContex
   return total;
 }
 
-std::vector<Index> failed_components(const Fit& fit, const FitContext& context, bool is_strict) {
+std::vector<Index> failed_components(const Fit& fit, const FitContext& context, bool is_strict,
+                                     bool has_tails) {
   const Components& components = fit.components;
   const auto holds = [](const std::vector<Index>& list, Index k) {
     return std::binary_search(list.begin(), list.end(), k);
@@ -94,7 +95,7 @@ std::vector<Index> failed_components(const Fit& fit, const FitContext& context, 
   }
   std::vector<Index> tame;
   std::copy_if(failed.begin(), failed.end(), std::back_inserter(tame), [&](Index k) {
-    return components.noise || is_empty(k) || !is_wild(components.gaussians, k, failed);
+    return components.noise || has_tails || is_empty(k) || !is_wild(components.gaussians, k, failed);
   });
   return tame;
 }

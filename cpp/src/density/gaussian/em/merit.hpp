@@ -18,7 +18,8 @@ double unearned_likelihood(const Fit& fit, const Survey& survey, const FitContex
 
 /// The components that are empty, or that only regularisation holds up for want of rows. If `is_strict`, also
 /// those that are singular or have under twice the rows that they need. Wild rows may have a component
-/// however few they are, unless there is noise to take them.
-std::vector<Index> failed_components(const Fit& fit, const FitContext& context, bool is_strict = false);
+/// however few they are, unless noise or heavy tails take them.
+std::vector<Index> failed_components(const Fit& fit, const FitContext& context, bool is_strict = false,
+                                     bool has_tails = false);
 
 }  // namespace patrec::mixture

@@ -33,32 +33,6 @@ void add_gaps(Matrix& into, const Matrix& from) {
   }
 }
 
-Index sums_scratch_size(Index dims) {
-  const Index stride = round_up(dims, kernels::kPadding);
-  return kTileRows * stride +
-         std::max((kTileRows + 1) * kernels::spread_stride<double>(dims), MomentSums::scratch_size(dims));
-}
-
-// `scratch` starts with the tile laid out by row, unless it is narrow.
-void add_component(const Components& components, Index k, const double* tile, Index rows,
-                   const double* weights, double* scratch, MomentSums& sums) {
-  const auto& kernel = kernels::mixture();
-  const Index dims = components.dims();
-  double* spare = scratch + kTileRows * sums.stride();
-  const kernels::ComponentSums own{&components.gaussians.means(k, 0), &sums.weight(k), sums.first(k),
-                                   sums.second(k), sums.form() == Scatter::diagonal};
-  if (dims <= kernels::kNarrowDims) {
-    kernel.add_narrow(tile, dims, rows, weights, own);
-  } else if (!kernel.add_weighted_rows(scratch, dims, rows, weights, rows * dims / kBreakEvenDims, own,
-                                       spare)) {
-    sums.add_tile(k, tile, weights, rows, spare);
-  }
-}
-
-void lay_out_by_row(const double* tile, Index dims, Index rows, double* scratch) {
-  if (dims > kernels::kNarrowDims) kernels::mixture().tile_to_rows(tile, dims, rows, scratch);
-}
-
 bool rounds(const Components& components, const DataView& rows, Precision precision) {
   return precision == Precision::of_rows && !components.noise && may_round(rows);
 }
@@ -108,6 +82,31 @@ void add_gapped_tile(const Components& components, const DataView& rows, const T
 }
 
 }  // namespace
+
+Index sums_scratch_size(Index dims) {
+  const Index stride = round_up(dims, kernels::kPadding);
+  return kTileRows * stride +
+         std::max((kTileRows + 1) * kernels::spread_stride<double>(dims), MomentSums::scratch_size(dims));
+}
+
+void add_component(const Components& components, Index k, const double* tile, Index rows,
+                   const double* weights, double* scratch, MomentSums& sums) {
+  const auto& kernel = kernels::mixture();
+  const Index dims = components.dims();
+  double* spare = scratch + kTileRows * sums.stride();
+  const kernels::ComponentSums own{&components.gaussians.means(k, 0), &sums.weight(k), sums.first(k),
+                                   sums.second(k), sums.form() == Scatter::diagonal};
+  if (dims <= kernels::kNarrowDims) {
+    kernel.add_narrow(tile, dims, rows, weights, own);
+  } else if (!kernel.add_weighted_rows(scratch, dims, rows, weights, rows * dims / kBreakEvenDims, own,
+                                       spare)) {
+    sums.add_tile(k, tile, weights, rows, spare);
+  }
+}
+
+void lay_out_by_row(const double* tile, Index dims, Index rows, double* scratch) {
+  if (dims > kernels::kNarrowDims) kernels::mixture().tile_to_rows(tile, dims, rows, scratch);
+}
 
 TileScratch::TileScratch(const Components& components, double* memory)
     : tile(memory),

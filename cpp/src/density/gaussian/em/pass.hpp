@@ -37,6 +37,12 @@ void for_each_scored_tile(const Components& components, const DataView& x,
                           FunctionRef<void(Index begin, Index count, const TileScratch& scratch)> use,
                           Precision precision = Precision::full);
 
+// Adding a tile to the components' sums. The scratch of both starts with the tile laid out by row.
+Index sums_scratch_size(Index dims);
+void lay_out_by_row(const double* tile, Index dims, Index rows, double* scratch);
+void add_component(const Components& components, Index k, const double* tile, Index rows,
+                   const double* weights, double* scratch, MomentSums& sums);
+
 using em::rows_per_weight;
 
 /// What a pass learns. Each row counts in each component by its weight times its responsibility.
