@@ -18,11 +18,11 @@ STEPS = 20
 SEEDS = range(4)
 
 
-def fitted(estimator, X, repeats=1):
+def fitted(estimator, X, repeats=1, **arguments):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*not converge")
         for _ in range(repeats):
-            estimator.fit(X)
+            estimator.fit(X, **arguments)
     return estimator
 
 

@@ -56,6 +56,10 @@ def mixture(estimator):
     return patrec.BayesClassifier(estimator(2, covariance_type="diag", max_iter=3, random_state=0))
 
 
+def latent(estimator, density, size):
+    return patrec.BayesClassifier(estimator(density, size, max_iter=3, n_init=1, random_state=0))
+
+
 FAMILIES = {
     "lda": Family(lambda _: patrec.LinearDiscriminantAnalysis()),
     "qda": Family(lambda _: patrec.GaussianClassifier(shrinkage=0.5)),
@@ -63,6 +67,11 @@ FAMILIES = {
     "bayesian": Family(lambda _: patrec.BayesClassifier(patrec.BayesianGaussian())),
     "mixture": Family(lambda _: mixture(patrec.GaussianMixture)),
     "variational": Family(lambda _: mixture(patrec.BayesianGaussianMixture)),
+    "student": Family(lambda _: patrec.BayesClassifier(patrec.StudentT(covariance_type="diag"))),
+    "latent-classes": Family(
+        lambda _: latent(patrec.Mixture, patrec.Categorical(alpha=0.1), 1), discrete=True
+    ),
+    "hidden-markov": Family(lambda _: latent(patrec.HiddenMarkovModel, patrec.Gaussian("diag"), 2)),
     "categorical-nb": Family(lambda _: patrec.CategoricalNB(), discrete=True),
     "multinomial-nb": Family(lambda _: patrec.MultinomialNB(), discrete=True),
     "knn-tree": Family(lambda _: patrec.KNeighborsClassifier(1, algorithm="kd_tree"), keeps_rows=True),

@@ -33,9 +33,8 @@ class WeightedFits final : public Family {
     for (const auto& member : members_) side_by_side = side_by_side && member->traits().fits_on_any_thread;
     const double cost = side_by_side ? 50 * static_cast<double>(cells * length(members_)) : 0;
     parallel_for(length(members_), cost, [&](Index k, int) {
-      Share share;
-      if (next->totals_[k] > kNoShare * whole) share.add(weights, k, x_);
-      next->members_[k] = fitted(members_[k], std::move(share));
+      next->members_[k] =
+          fitted(members_[k], next->totals_[k] > kNoShare * whole ? rows_of(weights, k) : DataView());
     });
     return next;
   }
@@ -55,13 +54,24 @@ class WeightedFits final : public Family {
   }
 
  private:
-  std::shared_ptr<const Density> fitted(const std::shared_ptr<const Density>& member, Share share) const {
-    if (share.rows.empty() && member->is_fitted()) return member;
+  DataView rows_of(const Table& table, Index member) const {
+    std::vector<Index> rows;
+    Vector weights;
+    for (Index row = 0; row < x_.rows(); ++row) {
+      if (!(table(member, row) > kNoShare * x_.weight(row))) continue;
+      rows.push_back(row);
+      weights.push_back(table(member, row));
+    }
+    return x_.select_rows(std::move(rows), std::move(weights));
+  }
+
+  std::shared_ptr<const Density> fitted(const std::shared_ptr<const Density>& member,
+                                        const DataView& rows) const {
+    if (rows.rows() == 0 && member->is_fitted()) return member;
     const QuietProgress quiet;
     std::unique_ptr<Density> density = member->clone();
     try {
-      density->fit(share.rows.empty() ? x_ : x_.select_rows(std::move(share.rows), std::move(share.weights)),
-                   *context_);
+      density->fit(rows.rows() == 0 ? x_ : rows, *context_);
     } catch (const InvalidArgument&) {
       if (totals_.empty()) throw;
       return member;  // Too few rows are left to it.

@@ -33,7 +33,7 @@ std::shared_ptr<const Family> family_of(const std::shared_ptr<const Density>& de
 /// Nothing if one of them cannot tell.
 std::optional<Index> free_parameters_of(const Densities& densities);
 
-/// Below this share of all the weight, a member has no rows.
+/// A share of a row, or of them all, that counts as none.
 inline constexpr double kNoShare = 1e-12;
 
 }  // namespace patrec::em

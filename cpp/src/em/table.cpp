@@ -56,13 +56,4 @@ void score_under(const Densities& densities, const DataView& x, Table& scores) {
   });
 }
 
-void Share::add(const Table& table, Index member, const DataView& x) {
-  constexpr double kLeastShare = 1e-12;
-  for (Index row = 0; row < x.rows(); ++row) {
-    if (!(table(member, row) > kLeastShare * x.weight(row))) continue;
-    rows.push_back(row);
-    weights.push_back(table(member, row));
-  }
-}
-
 }  // namespace patrec::em

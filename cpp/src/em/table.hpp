@@ -36,13 +36,4 @@ class Table {
 /// The log density of each row under each density.
 void score_under(const Densities& densities, const DataView& x, Table& scores);
 
-/// The rows in which a member has a share that counts, with their weights there.
-struct Share {
-  /// Appends those of one member. `x` has the rows' whole weights.
-  void add(const Table& weights, Index member, const DataView& x);
-
-  std::vector<Index> rows;
-  Vector weights;
-};
-
 }  // namespace patrec::em

@@ -19,7 +19,8 @@ from .._data.labelled import as_square, by_entry, columns_named_by
 class StudentT(ColumnLaw[native.StudentT], Sampling[native.StudentT]):
     """Student's multivariate t density, whose heavy tails take wild rows, so that those hardly move it.
 
-    NaN is a gap. The scale is no narrower than the step in which a column was recorded.
+    NaN is a gap. The scale is no narrower than the step in which a column was recorded nor, at a value that
+    very many rows share, than the rows around it.
 
     Parameters
     ----------

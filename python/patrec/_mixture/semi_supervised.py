@@ -26,7 +26,7 @@ class SemiSupervisedClassifier(GenerativeClassifier[_Native]):
     """A generative classifier that also learns from rows without a label, by EM from its fit to the others.
 
     Both fits are tried on five folds of the labels. `notes_` says so unless the unlabelled rows lower the
-    error. If they raise it there is a warning, and by more than a standard error, they are left out.
+    error. If they raise it by more than a standard error, they are left out, with a warning.
 
     Parameters
     ----------

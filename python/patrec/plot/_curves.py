@@ -14,6 +14,7 @@ from ._palette import colours
 
 # In nats. A narrower axis would draw rounding as if it were progress.
 _LEAST_RISE = 0.01
+_CRITERIA = {"bic": "BIC", "icl": "ICL", "held_out_loss": "held-out loss"}
 
 
 @_space.of_one_fit
@@ -44,25 +45,26 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
 
 @_space.of_one_fit
 def bic(mixture: Any, *, ax: Axes | None = None) -> Axes:
-    """Draws the BIC of each of `candidates_`, a line for each covariance type, and rings the one chosen.
+    """Draws the criterion of `candidates_`, a line for each covariance type, and rings the one chosen.
 
-    A candidate that collapsed leaves a gap, since its BIC means nothing.
+    That is what the mixture chose by: BIC, ICL or held-out loss. A candidate that collapsed leaves a gap.
 
     Parameters
     ----------
-    mixture : GaussianMixture that was fitted with "auto"
+    mixture : GaussianMixture or Mixture that was fitted with "auto"
     ax : matplotlib axes, optional
     """
     _space.width_of(mixture)
     candidates = getattr(mixture, "candidates_", [])
     if not candidates:
-        raise ValueError(
-            "bic needs a GaussianMixture that was fitted with n_components or covariance_type 'auto'"
-        )
+        raise ValueError("bic needs a mixture that was fitted with n_components or covariance_type 'auto'")
+    criterion = (
+        mixture._model.options().get("criterion", "bic") if "bic" in candidates[0] else "held_out_loss"
+    )
     tables: dict[str, dict[int, float]] = {}
     for one in sorted(candidates, key=lambda one: one["n_components"]):
-        value = np.nan if one["collapsed"] else one["bic"]
-        tables.setdefault(one["covariance_type"], {})[one["n_components"]] = value
+        value = np.nan if one["collapsed"] else one[criterion]
+        tables.setdefault(one.get("covariance_type", "tried"), {})[one["n_components"]] = value
 
     ax = _style.axes_or_new(ax)
     entries: list[_style.Entry] = []
@@ -71,10 +73,10 @@ def bic(mixture: Any, *, ax: Axes | None = None) -> Axes:
             list(table), list(table.values()), "o-", markersize=3.5, color=colour, gid=structure
         )
         entries.append((line, structure))
-    count, structure = mixture.n_components_, mixture.covariance_type_
+    count, structure = mixture.n_components_, getattr(mixture, "covariance_type_", "tried")
     least = tables[structure].get(count, np.nan)
     ring = ax.scatter(count, least, s=130, facecolors="none", edgecolors=_style.ink(), zorder=3, gid="chosen")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="components", ylabel="BIC (lower is better)")
-    add_legend(ax, [*entries, (ring, f"chosen: {count}, {structure}")])
+    ax.set(xlabel="components", ylabel=f"{_CRITERIA[criterion]} (lower is better)")
+    add_legend(ax, [*entries, (ring, f"chosen: {count}, {structure}".removesuffix(", tried"))])
     return ax

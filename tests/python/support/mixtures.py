@@ -35,7 +35,7 @@ def start_at(centres, covariance_type, variance=2.0):
 def matrices(model):
     """Each component's covariance as a matrix."""
     k, d = model.means_.shape
-    if model.covariance_type_ in ("full", "tied"):
+    if model.covariance_type_ in ("tied", "EEE") or model.covariances_.ndim == 3:
         return np.broadcast_to(model.covariances_, (k, d, d))
     return model.covariances_.reshape(k, -1, 1) * np.eye(d)
 

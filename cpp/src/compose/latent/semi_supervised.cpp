@@ -14,7 +14,9 @@ namespace patrec {
 namespace {
 
 constexpr Index kCheckFolds = 5;
-// A trial is about errors, which have settled by then.
+// A trial is about errors, which settle long before the likelihood does.
+constexpr Index kTrialSteps = 20;
+constexpr Index kTrialRows = 4096;
 constexpr double kTrialGain = 3e-3;
 
 /// The classes of a classifier, which keeps what its first fit chose.
@@ -33,16 +35,22 @@ class ClassFamily final : public em::Family {
   }
 
   std::shared_ptr<const Family> refitted(const em::Table& weights) const override {
-    em::Share all;
+    constexpr double kLeastShare = 1e-6;
+    std::vector<Index> rows;
+    Vector shares;
     Labels y;
     y.classes = classifier_->labels();
-    for (std::int32_t c = 0; c < weights.members(); ++c) {
-      all.add(weights, c, x_);
-      y.codes.resize(all.rows.size(), c);
+    for (Index row = 0; row < x_.rows(); ++row) {
+      for (std::int32_t c = 0; c < y.n_classes(); ++c) {
+        if (!(weights(c, row) > kLeastShare * x_.weight(row))) continue;
+        rows.push_back(row);
+        shares.push_back(weights(c, row));
+        y.codes.push_back(c);
+      }
     }
     const QuietProgress quiet;
     return std::make_shared<ClassFamily>(
-        x_, classifier_->fitted_on(x_.select_rows(std::move(all.rows), std::move(all.weights)), y, {}));
+        x_, classifier_->fitted_on(x_.select_rows(std::move(rows), std::move(shares)), y, {}));
   }
 
   Densities members() const override {
@@ -50,7 +58,8 @@ class ClassFamily final : public em::Family {
     for (Index c = 0; c < length(all); ++c) all[c] = classifier_->class_density(c);
     return all;
   }
-  std::optional<Index> n_parameters() const override { return {}; }
+  // About so many, which is enough to tell what gain is negligible.
+  std::optional<Index> n_parameters() const override { return classifier_->n_classes() * x_.cols(); }
 
  private:
   DataView x_;
@@ -111,7 +120,7 @@ Note note_on(const std::optional<Verdict>& verdict, bool are_dropped) {
             "no class has two labelled rows, so nothing shows that the unlabelled rows help"};
   const auto percent = [](double share) { return concat(std::round(1000 * share) / 10, "%"); };
   const auto [without, with] = verdict->errors;
-  return {with > without ? Note::Kind::suspect_data : Note::Kind::adjusted,
+  return {are_dropped ? Note::Kind::suspect_data : Note::Kind::adjusted,
           concat("the unlabelled rows did not help: held-out labels show an error of ", percent(with),
                  " with them and ", percent(without), " without",
                  are_dropped ? ", so they were left out. The densities may not suit the classes"
@@ -201,9 +210,9 @@ void SemiSupervisedClassifier::fit_rows(const DataView& x, const Labels& y, cons
                                            .rows();
     std::vector<std::int32_t> codes = y.codes;
     codes.resize(all.size(), -1);
-    return adopt(
-        taught_by(all.view(), codes, first, {options_.max_iter, options_.tol, -kInfinity, kTrialGain})
-            .classifier);
+    return adopt(taught_by(all.view(), codes, first,
+                           {std::min(options_.max_iter, kTrialSteps), options_.tol, -kInfinity, kTrialGain})
+                     .classifier);
   }
   for (Index c = 0; c < n_classes(); ++c) {
     require(labels()[c] != options_.unlabeled, "y holds '", to_string(labels()[c]),
@@ -232,7 +241,8 @@ void SemiSupervisedClassifier::learn_from_pool(const DataView& x, const Labels& 
     if (pool_->codes[row] < 0) others.push_back(row);
   }
   const DataView unlabelled = pool_->rows.select_rows(std::move(others));
-  std::vector<Index> chosen = held_out::Sample(1, sample.capacity()).chosen_rows(unlabelled, {}, {});
+  std::vector<Index> chosen =
+      held_out::Sample(1, std::min(sample.capacity(), kTrialRows)).chosen_rows(unlabelled, {}, {});
   const double scale = static_cast<double>(unlabelled.rows() * trials.sample.size()) /
                        static_cast<double>(length(chosen) * x.rows());
   Vector weights(chosen.size());

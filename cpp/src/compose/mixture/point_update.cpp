@@ -189,7 +189,11 @@ Vector PointUpdate::hold_to_family(GaussianParameters& gaussians, const Moments&
   for (double& weight : weights) weight += prior_covariance_rows_;
   const bool goes_on = previous.named_type == family_;
   const Vector lacked = family.is_shared() ? Vector() : floor_by_default(gaussians);
-  constrain(gaussians, family_, weights, context(), goes_on ? &previous.gaussians : nullptr);
+  // Only a start from labels is worth the search for a common orientation.
+  const GaussianParameters* earlier = goes_on                ? &previous.gaussians
+                                      : previous.count() > 0 ? &gaussians
+                                                             : nullptr;
+  constrain(gaussians, family_, weights, context(), earlier);
   const Vector still_lacked = floor_by_default(gaussians);
   if (family.is_shared() || (lacked.empty() && still_lacked.empty())) return still_lacked;
   // Floor and family were not met at once, so the step need not be one up.

@@ -7,18 +7,22 @@
 
 namespace patrec::mixture {
 
-Fit fit_mixture(SampledData& data, const Update& update, Index count,
-                const std::vector<Components>& guesses) {
+Fit fit_mixture(SampledData& data, const Update& update, Index count, const Shortcuts& shortcuts) {
   const MixtureOptions& options = data.options();
   if (!data.can_support(count)) {
     fail("n_components = ", count,
          " needs at least as many rows; got n_samples = ", data.all().total_weight(), ". Lower n_components");
   }
-  const Index attempts = options.means_init.empty() && count > 1 && guesses.empty() ? options.n_init : 1;
+  const Index attempts =
+      options.means_init.empty() && count > 1 && shortcuts.guesses.empty() ? options.n_init : 1;
   Fit best;
   for (Index attempt = 0; attempt < attempts; ++attempt) {
-    Fit fit = run_with_recovery(data.all(), update, find_start(data, update, count, attempt, guesses),
-                                {options.max_iter, options.tol});
+    Fit fit = find_start(data, update, count, attempt, shortcuts.guesses);
+    if (shortcuts.is_hopeless && !fit.objectives.empty() && shortcuts.is_hopeless(fit)) {
+      fit.converged = false;
+    } else {
+      fit = run_with_recovery(data.all(), update, std::move(fit), {options.max_iter, options.tol});
+    }
     if (attempt == 0 || merit_of(fit, update, data).exceeds(merit_of(best, update, data)))
       best = std::move(fit);
   }

@@ -1,13 +1,20 @@
 #pragma once
 
+#include <functional>
+
 #include "compose/mixture/start.hpp"
 
 // Whole runs of EM for a Gaussian mixture of one structure.
 namespace patrec::mixture {
 
-/// The best of `n_init` runs. `guesses` are for find_start.
-Fit fit_mixture(SampledData& data, const Update& update, Index count,
-                const std::vector<Components>& guesses = {});
+/// What a search over structures adds to a fit.
+struct Shortcuts {
+  std::vector<Components> guesses;              ///< for find_start
+  std::function<bool(const Fit&)> is_hopeless;  ///< of the best short run, which is then not taken further
+};
+
+/// The best of `n_init` runs.
+Fit fit_mixture(SampledData& data, const Update& update, Index count, const Shortcuts& shortcuts = {});
 
 /// One run from an earlier fit of the same structure.
 Fit continue_mixture(Data& data, const Update& update, const MixtureOptions& options, const Fit& earlier);

@@ -76,10 +76,12 @@ struct Contest {
 Contest try_types(SampledData& data, const GaussianMixtureOptions& options, Index count) {
   Contest contest;
   std::vector<Components> guesses;
+  const auto is_hopeless = [&](const Fit& start) { return has_collapsed(start, options, data.context()); };
   for (const Type listed : kTypes) {
     const Type type = options.covariance_type.value_or(listed);
     const bool binds = Constraint(type).binds();
-    Fit fit = fit_structure(data, options, count, type, binds ? guesses : std::vector<Components>());
+    Fit fit =
+        fit_structure(data, options, count, type, {binds ? guesses : std::vector<Components>(), is_hopeless});
     if (!binds) guesses.push_back(fit.components);
     contest.enter(contest.table.emplace_back(assess(fit, data, options)), fit, options.criterion);
     if (options.covariance_type) break;
@@ -90,11 +92,11 @@ Contest try_types(SampledData& data, const GaussianMixtureOptions& options, Inde
 }  // namespace
 
 Fit fit_structure(SampledData& data, const GaussianMixtureOptions& options, Index count, CovarianceType type,
-                  const std::vector<Components>& guesses) {
+                  const Shortcuts& shortcuts) {
   const PointUpdate update(options, count, type, data.context(), data.all().total_weight(),
                            [&] { return data.overall(scatter_for(storage_of(type))); });
   update.require_held_values();
-  return fit_mixture(data, update, count, guesses);
+  return fit_mixture(data, update, count, shortcuts);
 }
 
 Fit select_structure(Data& rows, const GaussianMixtureOptions& options,
@@ -116,6 +118,8 @@ Fit select_structure(Data& rows, const GaussianMixtureOptions& options,
     candidates.insert(candidates.end(), own.table.begin(), own.table.end());
     all.enter(own.leader, own.best, options.criterion);
   }
+  if (all.leader.collapsed)
+    return fit_structure(data, options, all.leader.n_components, all.leader.covariance_type);
   return std::move(all.best);
 }
 

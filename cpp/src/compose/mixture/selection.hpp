@@ -13,7 +13,7 @@ inline bool is_started_by_user(const GaussianMixtureOptions& options) {
 
 /// Fits a mixture of one size and covariance type.
 Fit fit_structure(SampledData& data, const GaussianMixtureOptions& options, Index count, CovarianceType type,
-                  const std::vector<Components>& guesses = {});
+                  const Shortcuts& shortcuts = {});
 
 /// Fits every size and type that the options leave open, lists them in `candidates`, and returns
 /// the one of least criterion that did not collapse.

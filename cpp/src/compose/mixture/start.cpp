@@ -104,8 +104,10 @@ Fit find_start(SampledData& data, const Update& update, Index count, Index attem
   Fit best;
   for (Index run = 0; run < runs; ++run) {
     const Components guess =
-        guesses.empty() ? kmeans_cells(sample.rows(), units_for(data, update, count, run), count, random)
-                        : guesses[run];
+        guesses.empty()
+            ? kmeans_cells(without_noise(run % 2 == 1 ? best.components : Components(), sample.rows()),
+                           units_for(data, update, count, run), count, random)
+            : guesses[run];
     Fit fit =
         run_em(sample, update, after_m_step(update, moments_under(sample, update, guess), guess), kShortRun);
     if (run == 0 || merit_of(fit, update, data).exceeds(merit_of(best, update, data))) best = std::move(fit);

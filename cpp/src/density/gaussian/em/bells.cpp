@@ -22,8 +22,10 @@ constexpr double kMostFreedom = 1000;
 constexpr double kFirstFreedom = 4;
 // The likelihood is measured at the present freedom, and this far to either side in its logarithm.
 constexpr double kFreedomProbe = 3e-3;
-// Gaps and wild rows leave a first estimate far off, so more steps are taken from the same weights.
-constexpr int kFirstSteps = 8;
+// Gaps and wild rows leave a first estimate far off, so steps are taken from the same weights until no log
+// determinant changes by this much.
+constexpr double kSettledVolume = 0.05;
+constexpr int kMostFirstSteps = 100;
 
 // One of Newton's steps in the logarithm.
 double likelier_freedom(double freedom, const double* probes) {
@@ -43,6 +45,21 @@ GaussianParameters table_gaussians(const FitContext& context, Index count, Covar
       moments.scatter[at * dims + at % dims] = context.variance[at % dims];
   }
   return moments.estimate(type, constant_columns(context));
+}
+
+// Heavy tails would let a scale shrink onto a heap however many rows lie elsewhere. Adds to what
+// floor_at_steps returned.
+void floor_at_heaps(GaussianParameters& gaussians, const Survey& survey, Vector& lacked) {
+  for (Index k = 0; gaussians.type != CovarianceType::spherical && k < gaussians.count(); ++k) {
+    for (const Heap& heap : survey.heaps()) {
+      const double least = heap.least_variance(gaussians.means(k, heap.column));
+      double& variance = covariance_values(
+          gaussians, k)[heap.column * (gaussians.has_matrices() ? gaussians.dims() + 1 : 1)];
+      if (variance >= least) continue;
+      lacked.resize(gaussians.count());
+      lacked[k] += 1 - std::exchange(variance, least) / least;
+    }
+  }
 }
 
 struct BellSums {
@@ -80,8 +97,16 @@ class Bells final : public em::Family {
   std::shared_ptr<const Family> refitted(const em::Table& weights) const override {
     const Vector totals = weights.totals();
     std::shared_ptr<const Bells> next = stepped(weights, totals);
-    for (int step = 1; !fit_.moments && (is_student() || context_->has_missing) && step < kFirstSteps; ++step)
-      next = next->stepped(weights, totals);
+    bool is_settled = fit_.moments || (!is_student() && !context_->has_missing);
+    for (int step = 1; !is_settled && step < kMostFirstSteps; ++step) {
+      const std::shared_ptr<const Bells> last = std::exchange(next, next->stepped(weights, totals));
+      is_settled = true;
+      for (Index k = 0; k < length(totals); ++k) {
+        const double change =
+            next->fit_.components.bank.log_determinant(k) - last->fit_.components.bank.log_determinant(k);
+        is_settled = is_settled && std::abs(change) < kSettledVolume;
+      }
+    }
     return next;
   }
 
@@ -105,9 +130,8 @@ class Bells final : public em::Family {
 
   // Student's tails take wild rows, which then have no claim to a member.
   em::Merit merit(double log_likelihood) const override {
-    const Survey& survey = survey_->get([&] { return Survey(x_, *context_); });
     return {length(failed_components(fit_, *context_, true, is_student())),
-            log_likelihood - unearned_likelihood(fit_, survey, *context_)};
+            log_likelihood - unearned_likelihood(fit_, survey(), *context_)};
   }
 
   std::vector<Note> notes(const std::string& noun) const override {
@@ -122,13 +146,25 @@ class Bells final : public em::Family {
   }
 
  private:
+  const Survey& survey() const {
+    return survey_->get([&] { return Survey(x_, *context_); });
+  }
   bool is_student() const { return freedom_ != kInfinity; }
 
-  // Under Student's law a row counts for less, the farther it lies.
+  // Under Student's law a row counts for less, the farther it lies. It could have lain anywhere within its
+  // steps, or else flags and counts would look like a sharp peak with heavy tails.
   void weigh_rows(const MeasuredTile& tile, const std::vector<StudentTails>& probes, double* weights,
                   Matrix& sums) const {
-    tile.for_each([&](Index k, const Distances& distances) {
+    tile.for_each([&](Index k, Distances distances) {
       if (tails_.empty()) return;
+      const Repairs& repairs = fit_.components.repairs;
+      double blurred[kTileRows] = {};
+      if (repairs.lacks(k)) {
+        const double each = repairs.lacked[k] / 2 / static_cast<double>(fit_.components.used_dims());
+        for (Index r = 0; r < distances.rows; ++r)
+          blurred[r] = distances.exponents[r] - each * distances.observed[r];
+        distances.exponents = blurred;
+      }
       double* own = weights + k * kTileRows;
       double scores[kTileRows];
       for (Index at = 3 * k; !probes.empty() && at < 3 * k + 3; ++at) {
@@ -199,6 +235,7 @@ class Bells final : public em::Family {
       std::copy_n(before.gaussians.means.row(k), before.dims(), gaussians.means.row(k));
     }
     Vector lacked = floor_at_steps(gaussians, *context_);
+    if (is_student()) floor_at_heaps(gaussians, survey(), lacked);
     const Repairs lasting = lasting_repairs(gaussians, before.repairs, *context_);
     fit.components = Components(shares, std::move(gaussians), *context_, lasting);
     fit.components.repairs.lacked = std::move(lacked);

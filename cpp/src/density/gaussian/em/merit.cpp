@@ -11,6 +11,7 @@ namespace patrec::mixture {
 namespace {
 
 constexpr double kEmptyShare = 1e-14;
+constexpr double kFlatShare = 1e-20;
 constexpr double kWildDeviations = 10;
 
 // Whether a component's own rows hold one value of a column. Gaps carry the floor of a step into the next.
@@ -18,7 +19,8 @@ bool is_flat(const Fit& fit, Index k, Index j, const FitContext& context) {
   const Moments& own = *fit.moments;
   if (own.form == Scatter::pooled) return false;
   const double squares = own.scatter.row(k)[own.form == Scatter::diagonal ? j : j * (own.dims() + 1)];
-  return squares <= (context.has_missing ? kVarianceFloor : kEpsilon) * own.weights[k] * context.variance[j];
+  return squares <=
+         (context.has_missing ? kVarianceFloor : kFlatShare) * own.weights[k] * context.variance[j];
 }
 
 // Whether, from every component that has not failed, it lies very far in some column.
@@ -54,8 +56,7 @@ double unearned_likelihood(const Fit& fit, const Survey& survey, const FitContex
     const Vector variances = gaussians.variances(k);
     Vector fair(gaussians.dims());
     for (const Heap& heap : survey.heaps()) {
-      fair[heap.column] = std::max(fair[heap.column],
-                                   heap.spread - std::pow(gaussians.means(k, heap.column) - heap.value, 2));
+      fair[heap.column] = std::max(fair[heap.column], heap.least_variance(gaussians.means(k, heap.column)));
     }
     for (Index j = 0; j < gaussians.dims(); ++j) {
       const bool has_no_spread = context.step(j) == 0 && is_flat(fit, k, j, context);

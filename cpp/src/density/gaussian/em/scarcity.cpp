@@ -38,7 +38,8 @@ void scale_correlations(Moments& moments, Index scatter, const Vector& factors) 
   }
 }
 
-// In a column that is mostly gaps, a variance needs a few values, and correlations two for each other column.
+// In a column that is mostly gaps, a variance needs two values for each mean, and correlations two for each
+// other column.
 void fill_in_columns(Expectation& pass, Index scatter, const Witnesses& own, const FitContext& context,
                      bool chooses_rows) {
   const Index dims = pass.moments.dims();
@@ -51,7 +52,7 @@ void fill_in_columns(Expectation& pass, Index scatter, const Witnesses& own, con
       return ramp(own.lacking[j] / (spare + 1) - 2) * ramp(2 - spare / needed);
     };
     const double of_variance =
-        std::max(ramp(1 - spare) * ramp(2 * own.lacking[j] - 1), chooses_rows ? doubt(2) : 0);
+        std::max(ramp(1 - spare) * ramp(2 * own.lacking[j] - 1), chooses_rows ? doubt(2 * own.means) : 0);
     kept[j] = 1 - std::max(of_variance, doubt(seen_in_row + 1));
     double& squares =
         pass.moments.scatter.row(scatter)[pass.moments.form == Scatter::diagonal ? j : j * (dims + 1)];

@@ -67,8 +67,8 @@ void StudentT::fit_rows(const DataView& x, const FitContext& context) {
   constexpr em::Stopping kSettled{1000, 1e-10};
   em::Table weights(x.rows(), 1);
   for (Index row = 0; row < x.rows(); ++row) weights(0, row) = x.weight(row);
-  const em::Ascent ascent =
-      em::ascend(em::Softmax(x), {family(x, context, 1)->refitted(weights), Matrix{{1.0}}}, kSettled);
+  const em::Ascent ascent = em::ascend(
+      em::Softmax(x), {family(x, context, 1)->refitted(weights), Matrix::filled({1, 1}, 1)}, kSettled);
   fitted_ = std::static_pointer_cast<const StudentT>(ascent.family->members()[0])->fitted_;
   for (Note& note : ascent.family->notes("")) add_note(note.kind, std::move(note.text));
   if (!ascent.climb.converged) {

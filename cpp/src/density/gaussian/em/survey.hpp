@@ -13,6 +13,9 @@ struct Heap {
   Index column;
   double value;
   double spread;  ///< the variance of the rows around it
+
+  /// What a component needs so as not to owe its likelihood to the heap.
+  double least_variance(double mean) const { return spread - (mean - value) * (mean - value); }
 };
 
 /// What each column shows by itself, in a small sample of the rows.
