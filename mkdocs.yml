@@ -47,6 +47,7 @@ nav:
       - gaussian.md
       - bayesian-estimation.md
       - mixtures.md
+      - sequences.md
       - neighbors.md
       - parzen.md
       - naive-bayes.md

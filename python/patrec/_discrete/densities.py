@@ -52,7 +52,7 @@ class Categorical(Tabular[_core.discrete.Categorical], _CountDensity[_core.discr
     Parameters
     ----------
     alpha : float or array of shape (n_features,)
-        The pseudo-count of each category.
+        The pseudo-count of each category. In a classifier, all classes have the whole table's categories.
     min_categories : int or array of shape (n_features,), optional
         Makes room for codes that the training rows lack.
     n_jobs : int, optional
@@ -135,6 +135,9 @@ class Bernoulli(_CountDensity[_Counted]):
 @with_options
 class Multinomial(_CountDensity[_Counted]):
     """The counts of a row, dense or sparse, given their total. Samples have the mean training total.
+
+    It takes no gaps. Its log density includes the multinomial coefficient, which `MultinomialNB`, like
+    scikit-learn's, leaves out. Posteriors are the same.
 
     Parameters
     ----------

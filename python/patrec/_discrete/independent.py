@@ -22,6 +22,8 @@ class Independent(Tabular[_Native], Sampling[_Native], IncrementalDensity[_Nativ
     """The product of any densities over groups of columns.
 
     A part that cannot take gaps is fitted to, and scores, only the rows in which its whole group is observed.
+    In a class that never observes a column, categories are uniform, a Poisson has the whole table's rate, and
+    any other part is fitted to points that are spread evenly over the column's range.
 
     Parameters
     ----------

@@ -69,6 +69,27 @@ class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalCla
     priors, loss, calibration, n_jobs, verbose
         As for `BayesClassifier`.
 
+    Notes
+    -----
+    How a table is read, here and by the other models of categories:
+
+    - None, NaN, `pd.NA`, a null, a masked cell, blank text and the text "nan" are gaps.
+    - Spaces around text, and how its accents are encoded, are ignored. Case is not, and draws a warning.
+    - A value finds its category by spelling and then by meaning: 1, 1.0 and "1" are one, and so are True and
+      "TRUE". Texts that pad a number differently, such as "7" and "007", are not. Integers stay exact.
+    - The categories are the values in training rows of positive weight, and `partial_fit` adds to them. Any
+      other is a gap; a column with 20 such values and no known one draws a warning.
+    - In a plain numeric array, a `Categorical` column holds codes 0, 1, 2, ... In a frame it holds values.
+    - A text column of which four fifths look like numbers draws a warning, as a decimal comma or a stray "?"
+      is the usual cause. With more than 20 different numbers, a value that is none is an error. If they are
+      categories, use a categorical type or name `Categorical()`. In an array of strings, a column that spells
+      only numbers is numbers. Dates, lists and complex numbers are errors.
+    - The first batch of `partial_fit` settles which columns are categorical.
+
+    A value that its density rules out in every class counts as a gap. Give a `Histogram` an `alpha`, or one
+    empty bin rules a class out. `set_params` does not reach inside `densities`. A column has at most
+    1,000,000 categories, and a model at most 100,000,000 counts.
+
     Examples
     --------
     >>> from patrec import NaiveBayes

@@ -103,6 +103,23 @@ class Gaussian(ColumnLaw[native.Gaussian], Sampling[native.Gaussian], Incrementa
     all. `partial_fit` gives the result of one fit, to rounding. It refuses ``shrinkage="auto"``, and gaps
     under a full covariance.
 
+    **Gaps**, here and in Gaussian classifiers and mixtures. `mahalanobis` is the distance in the observed
+    columns, `whiten` and LDA's `transform` are those of the imputed row, and LDA's `decision_function` gives
+    log posteriors. Under a full covariance, m gaps cost a row about m³/6 + md more multiplications, and the
+    first gap makes the model keep its precision matrix. A fit then takes at most 1,000 steps of EM, with any
+    shrinkage in each; "auto" chooses from a short run whose correlations are damped by n / (n + d).
+
+    - A column that no row observes is an error or, in `partial_fit`, ignored until one does.
+    - A class or component that observes a column once or never gets the variance of all rows there, and no
+      correlation; if never, their mean too. In a mixture that fades out between 3 and 5 values for each mean.
+    - One whose rows observe s columns, and mostly lack this one, needs 2 (s + 1) values for its correlations.
+    - With no more complete rows than columns (in a mixture, under twice as many), correlations are damped as
+      if by d more rows, in the part of each column that the others leave unexplained, and `notes_` says so.
+      From 8 d rows on, that waits until the others explain 99.9% of a column.
+
+    A prior, held covariances and the single steps of `partial_fit` are left alone. The likelihood can fall
+    under these remedies, and a component of a handful of rows may circle until `max_iter`.
+
     Examples
     --------
     >>> from patrec import Gaussian

@@ -23,7 +23,8 @@ class BayesianGaussianMixture(GaussianMixtureBase[_core.mixture.BayesianGaussian
 
     `score_samples` and `sample` use the posterior predictive density, a mixture of Student
     distributions. `weights_` and `means_` are posterior means, and `covariances_` the inverses of the
-    expected precisions.
+    expected precisions. `predict_proba` gives the variational responsibilities, and `lower_bound_` is summed
+    over the rows, without its constant terms. Gaps are hidden variables, whose entropy it includes.
 
     Parameters
     ----------

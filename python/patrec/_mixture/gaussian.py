@@ -50,7 +50,18 @@ class MixturePrior:
     degrees_of_freedom : float, optional
         Of the inverse-Wishart prior on each covariance; by default d + 2.
     covariance : array of shape (d, d) or (d,), or float, optional
-        Its scale, to suit the covariance type; by default that of the data over ``K ** (2 / d)``.
+        Its scale, to suit the covariance type; by default that of the data over ``K ** (2 / d)``. If that
+        is degenerate, each variance first gains min(d / N, 1) times that of its column.
+
+    Notes
+    -----
+    The defaults are Fraley and Raftery's. A component with n rows of mean x and scatter S gets a weight in
+    proportion to ``n + weight_concentration - 1`` and, with m the `mean` and k its precision::
+
+        mean = (n x + k m) / (n + k)
+        covariance = (scale + S + k n / (k + n) (x - m)(x - m)') / (degrees_of_freedom + n + d + 2)
+
+    Diagonal and spherical variances have inverse-gamma priors, with half the degrees and half the scale.
 
     Examples
     --------
@@ -200,6 +211,31 @@ class GaussianMixture(
         In `partial_fit`, a batch counts for its share of all rows so far to this power, in (0.5, 1].
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
+
+    Notes
+    -----
+    **Stopping.** By default every third step starts from an extrapolation of the moments (SQUAREM), and is
+    kept only if it raises the objective. The run ends when, twice in succession, both the gain of three steps
+    and the gain that their rate projects are below 2e-8 nats a row for each free parameter.
+
+    **Starts.** "kmeans" works in the columns' own units. "k-means++" and "random_from_data" take the rows
+    nearest to each of K rows, spread out or random, and "random" broad components near the middle. With
+    `means_init`, the rest of the start comes from the rows nearest to each mean.
+
+    **Degenerate components.** Covariances are repaired as a `Gaussian`'s are, and the likelihood can fall at
+    that step. A component that ends empty, or held up for want of rows, takes half of the largest and EM runs
+    again, up to three times, as long as fewer then fail. Starts are compared by their failures, and then by
+    their likelihood as if each component were as wide as a step, as the rows around a value that is ten times
+    as common as its neighbours, or, if it holds one value, as the column. So a heap of zeros at the edge of a
+    column earns no component under "auto"; give `n_components` for that.
+
+    **Streams.** `partial_fit` keeps its first rows, in memory only, and fits them afresh as they grow, until
+    it has 100 for each component, or 10 (d + 1) for each matrix if that is more, within a million cells.
+    Until then components can change places, and there are no more than rows. The first batch must observe
+    every column. A later batch that is unlike all components has them found afresh. `partial_fit` serves
+    "auto" only after `fit`. It takes a mixture from `from_parameters`, `marginal`, `condition` or `adapt` for
+    a stream that has had enough rows. Between batches, `learning_decay`, `reg_covar`, `tol` and `max_iter`
+    may change, but not in a classifier.
 
     Examples
     --------

@@ -124,6 +124,16 @@ def test_bic_rings_the_least_of_the_lines(ax):
     assert legend_of(ax)[-1] == "chosen: 2, EII"
 
 
+def test_bic_draws_the_criterion_that_chose(ax):
+    X, _ = blobs()
+    by_icl = GaussianMixture("auto", criterion="icl", max_components=3, random_state=0).fit(X)
+    assert plot.bic(by_icl, ax=ax).get_ylabel().startswith("ICL")
+    assert_allclose(drawn(ax, "chosen")[0].get_offsets(), [[2, by_icl.icl(X)]])
+    of_any = patrec.Mixture(Gaussian(), "auto", max_components=3, random_state=0).fit(X)
+    plot.bic(of_any, ax=ax)
+    assert_allclose(drawn(ax, "chosen")[1].get_offsets(), [[2, of_any.bic(X)]], rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
