@@ -42,7 +42,9 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
     covariance_type : {"full", "diag", "spherical", "tied", "EII", ..., "VVV", "auto"}
         "tied" is full and shared, and the families are those of `GaussianMixture`. "auto" picks structure
         and shrinkage on held-out rows, within what `shared` and `shrinkage` leave open, down to one row a
-        class. `partial_fit` keeps what the first fit picked.
+        class. `partial_fit` keeps what the first fit picked. Under a shared covariance, "auto" also gives
+        back to each class the log-likelihood that the error of its mean costs it beyond the largest's, so
+        that in many columns a class of few rows is not lost.
     shared : bool
         One covariance for all classes, which makes the boundaries linear.
     shrinkage : float from 0 to 1, or "auto", optional

@@ -87,6 +87,33 @@ def test_the_claims_hold_for_a_class_that_came_late(name):
     assert plain.risk.mean() == pytest.approx(np.mean(plain.label != truth), rel=0.3)
 
 
+def embeddings(labels, seed, n_themes=8):
+    world, rng = np.random.default_rng(0), np.random.default_rng(seed)
+    means, themes = 0.45 * world.normal(size=(16, 384)), 0.3 * world.normal(size=(n_themes, 384))
+    noise = rng.normal(size=(len(labels), 384)) + rng.normal(size=(len(labels), n_themes)) @ themes
+    return (means[labels] + noise).astype(np.float32)
+
+
+@pytest.mark.parametrize("n_themes", [0, 8])
+@pytest.mark.parametrize("n_shots", [5, 20])
+def test_a_class_of_one_embedding_is_recognised_and_takes_no_others(n_shots, n_themes):
+    y, truth = np.repeat(np.arange(15), n_shots), np.repeat(np.arange(16), 30)
+    model = patrec.GaussianClassifier("auto").fit(embeddings(y, 1, n_themes), y)
+    model.partial_fit(embeddings([15], 2, n_themes), [15]).set_params(priors=np.full(16, 1 / 16))
+    new = embeddings(truth, 3, n_themes)
+    right = model.predict(new) == truth
+    assert right[truth == 15].mean() > 0.7
+    assert right[truth < 15].mean() > 0.95
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(new), model.predict_proba(new))
+
+
+@pytest.mark.parametrize("name", ["lda", "nearest mean"])
+def test_two_rows_a_class_still_inform_a_decision(name):
+    y, truth = np.repeat(np.arange(15), 2), np.repeat(np.arange(15), 20)
+    decision = MODELS[name]().fit(embeddings(y, 1, 0), y).decide(embeddings(truth, 2, 0))
+    assert np.mean(decision.label != truth) < decision.risk.mean() < 0.5
+
+
 def test_priors_and_losses_lose_their_entries():
     X, y = animals("lda")
     loss = np.arange(16.0).reshape(4, 4) * (1 - np.eye(4))

@@ -108,6 +108,18 @@ std::vector<Index> linked_groups(Codes groups, const std::vector<Index>& first_c
   return keys;
 }
 
+/// The size of the median unit's class. With more folds than that, a unit's own class would be the only one
+/// to lose rows, which in many columns decides against it.
+Index usual_size(std::vector<Index> sizes) {
+  std::sort(sizes.begin(), sizes.end());
+  Index left = std::accumulate(sizes.begin(), sizes.end(), Index{0}) / 2;
+  for (const Index size : sizes) {
+    left -= size;
+    if (left < 0) return size;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Units::Units(const DataView& x, Codes groups, double table_rows)
@@ -169,6 +181,7 @@ std::vector<Fold> deal_folds(const Units& units, Codes classes, Index n_folds) {
   for (const Index own : stratum) {
     if (own != kNone) ++sizes[own];
   }
+  n_folds = std::min(n_folds, std::max<Index>(usual_size(sizes), 2));
   std::vector<Index> next(mixed + 1, kNone);
   std::vector<Index> fold_of_unit(units.count, kNone);
   Index dealt = 0;

@@ -87,7 +87,8 @@ void GaussianClassifierBase::score_block(const DataView& rows, const ScoreBlock&
 }
 
 LeaveOut GaussianClassifierBase::leaves_out() const {
-  if (structure().type != CovarianceType::full || fitted_->had_gaps) return LeaveOut::never;
+  if (structure().type != CovarianceType::full || fitted_->had_gaps || !fitted_->allowances.empty())
+    return LeaveOut::never;
   double least = kInfinity;
   double total = 0;
   for (const double weight : class_weights()) {
@@ -142,6 +143,7 @@ State GaussianClassifierBase::fitted_state() const {
       .set("shared", fitted_->settings.structure.shared)
       .set("shrinkages", fitted_->settings.shrinkages)
       .set("moments", fitted_->moments ? fitted_->moments->state() : State());
+  if (!fitted_->allowances.empty()) state.set("allowances", fitted_->allowances);
   if (!fitted_->has_low_rank()) return state;
   if (structure().shared)
     return state.set(
@@ -161,6 +163,8 @@ void GaussianClassifierBase::restore_fitted(const State& fitted) {
       {parameters.has_matrices() ? CovarianceType::full : parameters.type, fitted["shared"].boolean()},
       fitted["shrinkages"].vector(n_classes())};
   if (fitted.has("moments")) restored->moments = Moments::from_state(fitted["moments"], n_features());
+  if (fitted.has("allowances")) restored->allowances = fitted["allowances"].vector(n_classes());
+  require_finite("allowances", restored->allowances);
   if (fitted.has("low_rank")) {
     require(n_classes() <= n_features(), "a covariance of low rank must have a column for each class");
     restored->low_ranks = {LowRankGaussians::from_state(parameters, fitted["low_rank"])};

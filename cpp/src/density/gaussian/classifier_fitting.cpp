@@ -110,6 +110,8 @@ void GaussianClassifierBase::adopt(Moments moments, Settings settings, const Fit
 
 void GaussianClassifierBase::publish(const std::shared_ptr<Fitted>& fitted, Repairs repairs) {
   fitted->prepare_scoring(class_weights());
+  if (keeps_choice() && !fixed_structure() && fitted->settings.structure.shared && fitted->moments)
+    fitted->allow_for_errors_of_means();
   std::vector<std::string> names;
   for (const Value& label : labels()) names.push_back(concat("class ", to_string(label)));
   const bool is_shared = fitted->settings.structure.shared;

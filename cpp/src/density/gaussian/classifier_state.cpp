@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/operations.hpp"
 #include "density/gaussian/rounded_bank.hpp"
+#include "linalg/large.hpp"
 #include "linalg/linalg.hpp"
 #include "linalg/views.hpp"
 #include "model/pack.hpp"
@@ -23,6 +25,8 @@ constexpr double kLinearReach = 1e6;
 // Distances between means that all lie far apart lose about as many, so this multiple of the least
 // of them is within reach too.
 constexpr double kRelativeReach = 100;
+// Beyond this a covariance is all but singular, and says nothing of new rows.
+constexpr double kMostLeverage = 0.999;
 
 double squared_length(const Matrix& rows, Index k) {
   return std::inner_product(rows.row(k), rows.row(k + 1), rows.row(k), 0.0);
@@ -98,14 +102,49 @@ void GaussianClassifierBase::Fitted::prepare_scoring(const Vector& class_weights
   if (linear && parameters.count() > kFewClasses) first_class_ = bank.first();
 }
 
+// The mean whitened square of the rows' deviations, raised to what it would be had each been left out.
+double GaussianClassifierBase::Fitted::squared_length_of_noise(double freedom) const {
+  double sum = 0;
+  if (has_low_rank()) {
+    sum = linalg::as_array(whiten(low_ranks[0].spread().deviations)).square().sum();
+  } else if (parameters.has_matrices()) {
+    const Index dims = parameters.dims();
+    const Matrix scatter = linalg::copy_of(moments->reduced(Scatter::pooled).scatter.data(), {dims, dims});
+    sum = linalg::as_array(whiten(linalg::transposed(whiten(scatter)))).matrix().trace();
+  } else {
+    const Vector variances = parameters.variances(0);
+    const auto spread = linalg::as_array(variances);
+    return (spread > 0).select(linalg::as_array(moments->scatter).colwise().sum() / spread, 0).sum() /
+           freedom;
+  }
+  const double leverage = (1 - settings.shrinkages[0]) / moments->total_weight() * sum / freedom;
+  return leverage < kMostLeverage ? sum / freedom / (1 - leverage) : 0;
+}
+
+// A mean of n rows is off by 1 / n of a row's squared length, so in many columns a class of few rows would
+// lose its own new rows to larger classes.
+void GaussianClassifierBase::Fitted::allow_for_errors_of_means() {
+  const Vector& counts = moments->weights;
+  const double most = *std::max_element(counts.begin(), counts.end());
+  double freedom = 0;
+  bool are_unequal = false;
+  for (const double count : counts) {
+    freedom += std::max(count - 1, 0.0);
+    are_unequal = are_unequal || (count > 0 && count < most);
+  }
+  if (!are_unequal || freedom < 1) return;
+  const double noise = squared_length_of_noise(freedom);
+  for (const double count : counts) allowances.push_back(noise / 2 * (1 / std::max(count, 1.0) - 1 / most));
+}
+
 ScoringPlan GaussianClassifierBase::Fitted::scoring_plan() const {
-  if (!has_low_rank())
-    return {kTileRows, parameters.dims() * kTileRows + bank.scratch_size(), bank.row_cost()};
-  ScoringPlan plan{kTileRows, 0, 0};
+  ScoringPlan plan{kTileRows, parameters.dims() * kTileRows, 0};
+  if (!has_low_rank()) plan = {kTileRows, plan.scratch_size + bank.scratch_size(), bank.row_cost()};
   for (const LowRankGaussians& own : low_ranks) {
     plan.scratch_size = std::max(plan.scratch_size, own.scratch_size());
     plan.row_cost += own.row_cost();
   }
+  plan.scratch_size += length(allowances);
   return plan;
 }
 
@@ -155,8 +194,8 @@ bool GaussianClassifierBase::Fitted::finds_best(const DataView& rows, const Scor
          filter_.get([&] { return ClassFilter(linear->matrix(), centre(), offsets); }).score(rows, out);
 }
 
-void GaussianClassifierBase::Fitted::score_block(const DataView& rows, const ScoreBlock& out,
-                                                 double* scratch) const {
+void GaussianClassifierBase::Fitted::score_gaussians(const DataView& rows, const ScoreBlock& out,
+                                                     double* scratch) const {
   if (!linear || (out.needs_density && !first_class_)) {
     log_densities(rows, out, scratch);
   } else if (!finds_best(rows, out)) {
@@ -169,6 +208,28 @@ void GaussianClassifierBase::Fitted::score_block(const DataView& rows, const Sco
     if (out.needs_density) add_common_term(rows, out, scratch);
   }
   for (const Index k : empty_classes) std::fill_n(out.values + k * out.stride, kTileRows, -kInfinity);
+}
+
+void GaussianClassifierBase::Fitted::score_block(const DataView& rows, const ScoreBlock& out,
+                                                 double* scratch) const {
+  if (allowances.empty()) return score_gaussians(rows, out, scratch);
+  // Shortcuts go by the best class, which the allowances help to decide.
+  ScoreBlock block = out;
+  if (out.rounds_under != nullptr) {
+    double* leads = scratch + scoring_plan().scratch_size - parameters.count();
+    std::transform(allowances.begin(), allowances.end(), out.rounds_under, leads, std::plus<>());
+    block.rounds_under = leads;
+  }
+  score_gaussians(rows, block, scratch);
+  // A gap has no error to allow for.
+  Eigen::Array<double, 1, kTileRows> shares = Eigen::Array<double, 1, kTileRows>::Ones();
+  if (pack_tile(rows, nullptr, scratch, Missing::allow)) {
+    const Eigen::Map<const linalg::Rows> tile(scratch, rows.cols(), kTileRows);
+    shares -= tile.isNaN().cast<double>().colwise().mean();
+  }
+  for (Index k = 0; k < parameters.count(); ++k)
+    Eigen::Map<linalg::RowArray>(out.values + k * out.stride, rows.rows()) +=
+        allowances[k] * shares.head(rows.rows());
 }
 
 }  // namespace patrec

@@ -18,6 +18,8 @@ struct GaussianClassifierBase::Fitted {
   std::optional<LinearMap> linear;
   Matrix slopes;  ///< and offsets of `linear`, which are stored with a low rank
   Vector offsets;
+  /// Added to the log-likelihoods, unless empty: what the error of each class's mean is expected to cost it.
+  Vector allowances;
   std::vector<Index> empty_classes;
   bool had_gaps = false;    ///< not stored
   bool is_floored = false;  ///< at a step; not stored
@@ -33,6 +35,8 @@ struct GaussianClassifierBase::Fitted {
   Matrix whiten_transposed(Matrix rows) const;
 
   void prepare_scoring(const Vector& class_weights);
+  /// Of a covariance that the classes share. Needs the moments.
+  void allow_for_errors_of_means();
   ScoringPlan scoring_plan() const;
   void score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const;
 
@@ -41,6 +45,8 @@ struct GaussianClassifierBase::Fitted {
   void find_linear_discriminants();
   void log_densities(const DataView& rows, const ScoreBlock& out, double* scratch) const;
   void discriminants(const DataView& rows, double* out, Index stride, double* scratch) const;
+  double squared_length_of_noise(double freedom) const;
+  void score_gaussians(const DataView& rows, const ScoreBlock& out, double* scratch) const;
   bool finds_best(const DataView& rows, const ScoreBlock& out) const;
   void add_common_term(const DataView& rows, const ScoreBlock& out, double* scratch) const;
 
