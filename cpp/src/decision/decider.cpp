@@ -189,6 +189,15 @@ void Decider::prepare_promises() {
     least_candidates_.push_back(std::max(level.true_posteriors.threshold(rate, factors), 0.0));
 }
 
+const double* Decider::rounding_priors() const {
+  // The bounds on rounding leave room for this much.
+  const auto sharpens = [](const calibration::Level& level) {
+    return level.map.strength > 1.4 * level.map.knee;
+  };
+  const bool magnifies = maps_scores() && std::any_of(levels().begin(), levels().end(), sharpens);
+  return magnifies || meaning_.temperature != 1 ? nullptr : log_priors_.data();
+}
+
 void Decider::require_posteriors() const {
   require(has_posteriors(),
           "this classifier has no posteriors, which priors, loss and rejection need; fit it with "

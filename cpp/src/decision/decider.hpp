@@ -59,12 +59,11 @@ class Decider {
   /// What `decide` needs of a classifier.
   ScoreRequest request() const {
     // The rounding errors of a group's rows would add up.
-    return {is_generative(), maps_scores(), ranks_novelty_,
-            meaning_.of_groups ? nullptr : log_priors_.data()};
+    return {is_generative(), maps_scores(), ranks_novelty_, meaning_.of_groups ? nullptr : rounding_priors()};
   }
   /// What `posteriors` needs, or only `labels`.
   ScoreRequest posterior_request(bool only_labels = false) const {
-    return {false, maps_scores(), false, log_priors_.data(),
+    return {false, maps_scores(), false, rounding_priors(),
             only_labels && !maps_scores() && rule_.loss.empty() && meaning_.temperature == 1};
   }
 
@@ -84,6 +83,8 @@ class Decider {
     return meaning_.claims->levels(meaning_.of_groups);
   }
   void prepare_promises();
+  /// Null where rounding errors would be magnified.
+  const double* rounding_priors() const;
   void weigh(const EvidenceTile& tile, double* top) const;
   /// Turns scores into posteriors, and gives each row's highest.
   void calibrate(const EvidenceTile& tile, double* top) const;

@@ -317,9 +317,10 @@ class IncrementalClassifier(Classifier[C]):
     def remove_class(self, label: Any) -> Self:
         """Drops a class, and leaves the model that a fit without its rows would give.
 
-        Options that have an entry for each class, such as `priors` and `loss`, lose this one's. A shared
-        full covariance stays as it is if the model does not hold each class's part of it: when classes
-        times columns squared pass 65,536, when columns far outnumber rows, or if a class had just two rows.
+        Options that have an entry for each class, such as `priors` and `loss`, lose this one's. What
+        cannot be undone without the rows stays: an "auto" choice, the floors and shrinkage targets of a
+        `BayesClassifier`'s densities, and a shared full covariance when classes times columns squared pass
+        65,536, when columns far outnumber rows, or if a class had just two rows.
         """
         with self._turn():
             fitted = self._fitted

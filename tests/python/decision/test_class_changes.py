@@ -96,21 +96,22 @@ def embeddings(labels, seed, n_themes=8):
 
 @pytest.mark.parametrize("n_themes", [0, 8])
 @pytest.mark.parametrize("n_shots", [5, 20])
-def test_a_class_of_one_embedding_is_recognised_and_takes_no_others(n_shots, n_themes):
+def test_a_class_of_one_embedding_is_recognised_like_the_others(n_shots, n_themes):
     y, truth = np.repeat(np.arange(15), n_shots), np.repeat(np.arange(16), 30)
     model = patrec.GaussianClassifier("auto").fit(embeddings(y, 1, n_themes), y)
     model.partial_fit(embeddings([15], 2, n_themes), [15]).set_params(priors=np.full(16, 1 / 16))
     new = embeddings(truth, 3, n_themes)
     right = model.predict(new) == truth
-    assert right[truth == 15].mean() > 0.7
-    assert right[truth < 15].mean() > 0.95
+    assert right[truth == 15].mean() > 0.85
+    assert right[truth < 15].mean() > 0.9
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(new), model.predict_proba(new))
 
 
-@pytest.mark.parametrize("name", ["lda", "nearest mean"])
+@pytest.mark.parametrize("name", ["lda", "nearest mean", "auto"])
 def test_two_rows_a_class_still_inform_a_decision(name):
     y, truth = np.repeat(np.arange(15), 2), np.repeat(np.arange(15), 20)
-    decision = MODELS[name]().fit(embeddings(y, 1, 0), y).decide(embeddings(truth, 2, 0))
+    model = patrec.GaussianClassifier("auto") if name == "auto" else MODELS[name]()
+    decision = model.fit(embeddings(y, 1, 0), y).decide(embeddings(truth, 2, 0))
     assert np.mean(decision.label != truth) < decision.risk.mean() < 0.5
 
 

@@ -20,7 +20,7 @@ def stored_vectors(model, width):
     return vectors[np.ptp(vectors, axis=1) > 0]
 
 
-@pytest.mark.parametrize("shrinkage", [None, 0.3])
+@pytest.mark.parametrize("shrinkage", [None, 0.3, 1.0])
 @pytest.mark.parametrize("feed", ["fit", "partial_fit"])
 def test_a_wide_discriminant_holds_no_row_in_any_scale(shrinkage, feed):
     X, y = Source(classes=2, columns=500, spread=0).draw(40)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "density/gaussian/shrinkage.hpp"
 #include "linalg/large.hpp"
@@ -27,6 +28,12 @@ Array<double> pooled(const Array<double>& values, const Moments& moments) {
 void pool_rows(Array<double>& variances, const Moments& moments) {
   const Array<double> mean = pooled(variances, moments);
   for (Index k = 0; k < variances.rows(); ++k) std::copy(mean.begin(), mean.end(), variances.row(k));
+}
+
+// With one row a class the spread within classes cannot be told from that between them, so each gets half.
+bool has_single_rows(const Moments& moments) {
+  return *std::max_element(moments.weights.begin(), moments.weights.end()) <= 1 &&
+         std::all_of(moments.scatter.begin(), moments.scatter.end(), [](double sum) { return sum == 0; });
 }
 
 void copy_row(Array<double>& array, Index from, Index to) {
@@ -84,6 +91,11 @@ GaussianParameters estimate_classes(const Moments& moments, CovarianceStructure 
   GaussianParameters parameters =
       moments.estimate(is_tied ? CovarianceType::tied : structure.type, constant_columns(context));
   if (structure.shared && !is_tied) share_covariances(parameters, moments);
+  if (structure.type == CovarianceType::spherical && has_single_rows(moments)) {
+    const double total = std::accumulate(context.variance.begin(), context.variance.end(), 0.0);
+    std::fill(parameters.covariances.begin(), parameters.covariances.end(),
+              total / 2 / static_cast<double>(moments.dims()));
+  }
   for (Index k = 0; k < moments.count(); ++k) {
     if (weights[k] > 0) continue;
     copy_row(parameters.means, heaviest, k);
@@ -106,6 +118,10 @@ GaussianParameters estimate_shrunk_classes(const Moments& moments, const ShrunkS
   Matrix variances(parameters.count(), parameters.dims());
   for (Index k = 0; k < parameters.count(); ++k) {
     std::copy_n(parameters.variances(k).data(), parameters.dims(), variances.row(k));
+  }
+  if (has_single_rows(moments)) {
+    for (Index at = 0; at < variances.size(); ++at)
+      variances[at] = context.variance[at % variances.cols()] / 2;
   }
   if (recipe.trace == ShrinkageTrace::pooled) pool_rows(variances, moments);
   for (Index k = 0; k < parameters.n_covariances(); ++k) {

@@ -185,6 +185,11 @@ void GaussianClassifierBase::restore_fitted(const State& fitted) {
           "stored moments must have a mean for each class");
   require(!restored->moments || !restored->has_low_rank() || restored->moments->form == Scatter::diagonal,
           "the moments of a covariance of low rank must be diagonal");
+  const CovarianceStructure held = restored->settings.structure;
+  require(!restored->has_low_rank() || fixed_structure().value_or(held).shared == held.shared,
+          "a stored covariance of low rank must be shared if, and only if, the options say so");
+  require_finite("slopes", restored->slopes);
+  require_finite("shrinkages", restored->settings.shrinkages);
   restored->prepare_scoring(class_weights());
   fitted_ = restored;
 }

@@ -166,13 +166,15 @@ Matrix LowRankGaussians::whiten_transposed(Matrix rows) const {
 }
 
 LowRankGaussians LowRankGaussians::on_principal_axes() const {
-  const Matrix products = multiply(factor_.loadings, factor_.loadings, Transpose::second);
-  const Matrix turn = linalg::symmetric_eigen(products.data(), products.rows()).vectors;
   const Vector& shares = spread_.shares;
-  // Only equal shares leave the scatter as it is, and only those go with a partial_fit.
-  if (std::equal(shares.begin() + 1, shares.end(), shares.begin()))
-    return {diagonal_, {multiply(turn, spread_.deviations), shares, true}};
-  return {diagonal_, {multiply(turn, loadings_of(spread_)), Vector(shares.size(), 1.0), true}};
+  // Only equal shares leave the scatter as it is, and only those go with a partial_fit. They may be zero.
+  const bool are_equal = std::equal(shares.begin() + 1, shares.end(), shares.begin());
+  const Matrix rows = are_equal ? spread_.deviations : loadings_of(spread_);
+  Matrix scaled = rows;
+  factor_.scale(scaled);
+  const Matrix products = multiply(scaled, scaled, Transpose::second);
+  const Matrix turn = linalg::symmetric_eigen(products.data(), products.rows()).vectors;
+  return {diagonal_, {multiply(turn, rows), are_equal ? shares : Vector(shares.size(), 1.0), true}};
 }
 
 Matrix LowRankGaussians::covariance() const {

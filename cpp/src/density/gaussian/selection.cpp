@@ -6,6 +6,7 @@
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/gapped_tile.hpp"
 #include "density/gaussian/incomplete.hpp"
+#include "density/gaussian/low_rank.hpp"
 #include "density/gaussian/span_scores.hpp"
 #include "linalg/views.hpp"
 #include "runtime/constants.hpp"
@@ -146,9 +147,10 @@ std::vector<Index> drop_hopeless(std::vector<Index> running, const std::vector<M
   return running;
 }
 
-// With few rows the winner among many candidates is mostly luck, and this one is never far off.
-bool is_safe(const ShrunkStructure& candidate) {
-  return candidate.structure.type == CovarianceType::full && !candidate.structure.shared &&
+// With few rows the winner among many candidates is mostly luck, and this one is never far off. It is
+// shared where no class has rows enough to show a shape of its own.
+bool is_safe(const ShrunkStructure& candidate, bool is_shared) {
+  return candidate.structure.type == CovarianceType::full && candidate.structure.shared == is_shared &&
          candidate.shrinkage == 0.5;
 }
 
@@ -192,8 +194,10 @@ ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, c
     if (merits[c].beats(merits[best])) best = c;
   }
   if (tried > kFewHeldOut || tried > y.n_classes() * x.cols()) return candidates[best];
+  const bool is_wide = LowRankGaussians::suits(rows_per_covariance(y, false), x.cols());
   for (const Index c : running) {
-    if (is_safe(candidates[c]) && is_within_chance(merits[c], merits[best], tried)) return candidates[c];
+    if (is_safe(candidates[c], is_wide) && is_within_chance(merits[c], merits[best], tried))
+      return candidates[c];
   }
   return candidates[best];
 }
