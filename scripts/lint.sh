@@ -11,8 +11,12 @@ mypy
 python scripts/check_layers.py
 git ls-files -z '*.[ch]pp' '*.[ch]' | xargs -0 clang-format --dry-run --Werror
 
-# The std::thread back end needs no omp.h, which clang-tidy does not ship.
-cmake -S . -B build/lint -G Ninja -DPATREC_PYTHON=ON -DPATREC_TESTS=ON -DPATREC_THREADING=threads -DPATREC_UNITY=OFF \
+# The std::thread back end needs no omp.h, which clang-tidy does not ship. It reads the build's units, since
+# most of its time goes in the headers that a folder's sources share.
+rm -rf build/lint
+cmake -S . -B build/lint -G Ninja -DPATREC_PYTHON=ON -DPATREC_TESTS=ON -DPATREC_THREADING=threads \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-Dpybind11_DIR=$(python -m pybind11 --cmakedir)" >/dev/null
-git ls-files -z '*.cpp' | xargs -0 -P "$(nproc)" -n 4 clang-tidy -p build/lint --quiet 2>&1 |
+units=$(find build/lint -name 'unity_*.cxx')
+alone=$(git ls-files '*.cpp' | grep -vxFf <(sed -n "s|#include \"$PWD/\(.*\)\"|\1|p" $units))
+echo $units $alone | xargs -P "$(nproc)" -n 1 clang-tidy -p build/lint --quiet 2>&1 |
   { grep -v 'warnings\? generated' || true; }

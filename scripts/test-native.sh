@@ -12,7 +12,7 @@ build=$PWD/build/$linkage
 cmake -S . -B "$build" -G Ninja -DPATREC_TESTS=ON -DPATREC_WERROR=ON \
   "-DBUILD_SHARED_LIBS=$([[ $linkage == shared ]] && echo ON || echo OFF)"
 cmake --build "$build"
-ctest --test-dir "$build" --output-on-failure
+ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
 cmake --install "$build" --prefix "$build/installed" >/dev/null
 
 # Code outside its own namespace could be linked in for the baseline's, and crash an old processor.

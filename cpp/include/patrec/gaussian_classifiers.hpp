@@ -52,8 +52,8 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   virtual std::optional<CovarianceStructure> fixed_structure() const = 0;
   virtual double fixed_shrinkage() const { return 0; }
   /// Whether a class's own covariance is no narrower than the columns' steps. Not where an option has the
-  /// meaning that scikit-learn gives it.
-  virtual bool keeps_to_steps() const { return true; }
+  /// meaning that scikit-learn gives it, or where its own fit is sound: where no class has a constant column.
+  virtual bool keeps_to_steps(bool /*has_constant_column*/) const { return true; }
   /// What is left of a covariance after any regularisation that follows the shrinkage.
   virtual double unregularised_share() const { return 1; }
   /// By default Ledoit and Wolf's amount for each class's standardised columns, unshared.
@@ -245,8 +245,9 @@ class PATREC_API QuadraticDiscriminantAnalysis
   std::optional<CovarianceStructure> fixed_structure() const override;
   double fixed_shrinkage() const override { return options_.shrinkage.amount.value_or(0); }
   double unregularised_share() const override { return 1 - options_.reg_param; }
-  bool keeps_to_steps() const override {
-    return options_.reg_param == 0 && !options_.shrinkage.is_automatic && !options_.shrinkage.amount;
+  bool keeps_to_steps(bool has_constant_column) const override {
+    return has_constant_column && options_.reg_param == 0 && !options_.shrinkage.is_automatic &&
+           !options_.shrinkage.amount;
   }
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
                               const FitContext& context) const override;
@@ -275,7 +276,9 @@ class PATREC_API GaussianNB : public ModelKind<GaussianNB, GaussianClassifierBas
   double epsilon() const;
 
  protected:
-  bool keeps_to_steps() const override { return !options_.var_smoothing; }
+  bool keeps_to_steps(bool has_constant_column) const override {
+    return has_constant_column && !options_.var_smoothing;
+  }
   std::optional<CovarianceStructure> fixed_structure() const override;
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
                               const FitContext& context) const override;

@@ -138,3 +138,12 @@ def test_a_covariance_estimator_gives_the_same_posteriors(name, data):
 def test_discriminant_priors_are_divided_by_their_sum(preset):
     with pytest.warns(UserWarning, match="priors do not sum to 1"):
         assert_allclose(preset(priors=[1, 1, 2]).fit(*IRIS).priors_, [0.25, 0.25, 0.5])
+
+
+@pytest.mark.parametrize("name", ["QuadraticDiscriminantAnalysis", "GaussianNB"])
+def test_a_rare_flag_that_every_class_shows_keeps_scikit_learns_numbers(name):
+    rng = np.random.default_rng(0)
+    y = np.arange(2000) % 2
+    X = np.c_[rng.normal(size=2000) + y, rng.random(2000) < np.where(y, 0.03, 0.3)]
+    theirs = getattr(naive_bayes if name == "GaussianNB" else discriminant_analysis, name)().fit(X, y)
+    assert_allclose(getattr(patrec, name)().fit(X, y).predict_proba(X), theirs.predict_proba(X), atol=1e-6)

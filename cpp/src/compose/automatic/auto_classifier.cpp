@@ -173,6 +173,9 @@ AutoClassifier::AutoClassifier(Options options, DecisionOptions decision)
     : ModelKind(std::move(decision)), options_(options) {}
 
 void AutoClassifier::fit_rows(const DataView& x, const Labels& y, const FitContext& context) {
+  require(n_classes() > 1,
+          "y holds only 1 class, so there is nothing to decide; if the table is sorted by label, shuffle it "
+          "before you split it");
   const auto stack = std::make_shared<Stack>(automatic::Encoder(x, schema(), context));
   stack_ = stack;
   const Vector frequencies = normalised(class_weights());

@@ -37,7 +37,7 @@ const Vector& GaussianClassifierBase::shrinkages() const { return fitted().setti
 Traits GaussianClassifierBase::traits() const {
   Traits traits{Missing::allow};
   traits.needs_context = false;  // The moments tell enough, which saves a pass over the rows.
-  traits.needs_steps = keeps_to_steps() && !fixed_structure().value_or(widest_structure()).shared;
+  traits.needs_steps = keeps_to_steps(true) && !fixed_structure().value_or(widest_structure()).shared;
   return traits;
 }
 

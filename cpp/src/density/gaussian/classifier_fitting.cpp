@@ -12,6 +12,14 @@
 namespace patrec {
 namespace {
 
+bool has_constant_column(const GaussianParameters& parameters, const FitContext& context) {
+  for (Index k = 0; k < parameters.count(); ++k) {
+    Vector variances = parameters.variances(k);
+    if (floor_variances(variances.data(), 1, context, parameters.ignored)) return true;
+  }
+  return false;
+}
+
 // The scatter of a class of two rows would show them both.
 Moments without_needless(Moments moments, CovarianceStructure structure) {
   if (moments.form != Scatter::full || !structure.shared) return moments;
@@ -100,7 +108,7 @@ void GaussianClassifierBase::adopt(Moments moments, Settings settings, const Fit
   if ((fixed_structure() || keeps_choice()) && of_em == nullptr)
     fitted->moments = without_needless(std::move(moments), fitted->settings.structure);
   Repairs repairs;
-  if (keeps_to_steps() && !fitted->settings.structure.shared)
+  if (!fitted->settings.structure.shared && keeps_to_steps(has_constant_column(fitted->parameters, context)))
     repairs.lacked = floor_at_steps(fitted->parameters, context);
   fitted->is_floored = !repairs.lacked.empty();
   fitted->bank =
