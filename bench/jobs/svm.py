@@ -48,7 +48,12 @@ def kernel_rows(title: str, data: Split, C: float, fit_target: float, predict_ta
         return partial((fitted.get(name) or fit_of(name)()).predict, data.queries)
 
     def peers(prepare: Callable[[str], Callable[[], Any]], target: float) -> list[Peer]:
-        return [Peer(name, partial(prepare, name), target if "intelex" in name else None) for name in MODULES]
+        # scikit-learn would widen float32 rows, and take minutes.
+        return [
+            Peer(name, partial(prepare, name), target if "intelex" in name else None)
+            for name in MODULES
+            if "intelex" in name or data.rows.dtype != np.float32
+        ]
 
     yield Row(
         f"{title}: fit",

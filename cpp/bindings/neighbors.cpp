@@ -59,6 +59,7 @@ void bind_neighbors(py::module_& parent) {
           "uses_tree",
           [](const NeighborSearch& search) { return search.algorithm() == SearchAlgorithm::kd_tree; })
       .def_property_readonly("keeps_rows", &NeighborSearch::keeps_rows)
+      .def("rows", &NeighborSearch::rows)
       .def("points", &NeighborSearch::points, WithoutGil())
       .def("nearest", nearest)
       .def("within", within)

@@ -83,6 +83,8 @@ class PATREC_API NeighborSearch {
   Index size() const;
   /// The rows that were fitted or added, with those that weigh zero or were removed.
   Index n_training_rows() const;
+  /// The numbers of the rows that can be found, which answers without `x` have a line each for.
+  std::vector<Index> rows() const;
   /// The algorithm in use: never `automatic`.
   SearchAlgorithm algorithm() const;
   /// False if the metric normalises, whitens or otherwise transforms the rows before it indexes them.

@@ -44,6 +44,10 @@ class NeighborIndex {
   Index n_training_rows() const { return n_training_rows_; }
   /// A row's number in the data that was fitted and added, where rows of weight zero count too.
   Index training_row(Index row) const { return training_rows_.empty() ? row : training_rows_[row]; }
+  std::vector<Index> training_rows(std::vector<Index> rows) const {
+    for (Index& row : rows) row = training_row(row);
+    return rows;
+  }
   /// The reverse; empty if that row cannot be found.
   std::optional<Index> row_of(Index training_row) const;
   /// Of the rows that are left; row-major and unscaled.

@@ -68,10 +68,8 @@ NeighborIndex NeighborIndex::compacted() const {
   index.segments_.clear();
   index.removed_ = {};
   index.weights_ = weights_.select(rows);
-  std::vector<Index> numbers = rows;
-  for (Index& number : numbers) number = training_row(number);
   index.training_rows_ = {};
-  index.training_rows_.append(numbers);
+  index.training_rows_.append(training_rows(rows));
   if (is_sparse_) {
     index.append(read_sparse(rows));
   } else {

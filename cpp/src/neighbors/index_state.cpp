@@ -67,9 +67,7 @@ State NeighborIndex::state() const {
   }
   weights_.write_to(state, rows);
   if (!training_rows_.empty() || size() != n_training_rows_) {
-    std::vector<Index> numbers = rows;
-    for (Index& number : numbers) number = training_row(number);
-    state.set("training_rows", numbers).set("n_training_rows", n_training_rows_);
+    state.set("training_rows", training_rows(rows)).set("n_training_rows", n_training_rows_);
   }
   space_.write_to(state);
   return state;

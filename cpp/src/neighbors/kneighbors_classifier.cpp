@@ -62,8 +62,13 @@ void KNeighborsClassifier::fit_rows(const DataView& x, const Labels& y, const Fi
   count_ = nullptr;
   adopt({options_.search, x, typical_k()}, RowClasses(y.codes));
   if (count_ && !training_groups().empty() && !index_->space().is_precomputed()) {
-    count_ = std::make_shared<NeighborCount>(
-        NeighborCount::errors_by_groups(*this, *index_, x, y.codes, training_groups()), true);
+    Vector errors = NeighborCount::errors_by_groups(*this, *index_, x, y.codes, training_groups());
+    if (errors.empty()) {
+      add_note(Note::Kind::adjusted,
+               "no group can be held out without losing a class, so k was chosen by leaving out single rows");
+    } else {
+      count_ = std::make_shared<NeighborCount>(std::move(errors), true);
+    }
   }
   n_neighbors();  // A fit leaves no work to `predict`.
 }

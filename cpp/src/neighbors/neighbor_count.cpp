@@ -15,6 +15,7 @@ class Mistakes {
         most_(static_cast<Index>(std::clamp(index.total_weight() - 1, 1.0,
                                             static_cast<double>(classifier.options().max_neighbors)))),
         is_wrong_(index.size(), ceil_div(most_, 8)),
+        was_polled_(index.size()),
         tallies_(n_classes_) {}
 
   Index most() const { return most_; }
@@ -24,6 +25,7 @@ class Mistakes {
             FunctionRef<std::int32_t(Index)> class_of_voter, int worker) {
     double* const tally = tallies_[worker];
     std::fill_n(tally, n_classes_, 0.0);
+    for (const Index row : rows) was_polled_[row] = 1;
     std::int32_t leader = 0;
     for (Index i = 0; i < most_; ++i) {
       ballot.advance_to(i + 1, [&](Index voter, double vote) {
@@ -35,14 +37,18 @@ class Mistakes {
     }
   }
 
+  /// Among the rows that were polled; empty if none was.
   Vector error_rates() const {
     const std::vector<Index> rows = index_.rows_left();
     Vector errors(most_);
+    double polled = 0;
     for (Index r = 0; r < length(rows); ++r) {
+      polled += was_polled_[r] != 0 ? index_.weight(rows[r]) : 0;
       for (Index i = 0; i < most_; ++i)
         errors[i] += (is_wrong_(r, i / 8) & bit_of(i)) != 0 ? index_.weight(rows[r]) : 0;
     }
-    for (double& error : errors) error /= index_.total_weight();
+    if (polled == 0) return {};
+    for (double& error : errors) error /= polled;
     return errors;
   }
 
@@ -53,6 +59,7 @@ class Mistakes {
   Index n_classes_;
   Index most_;
   Array<std::uint8_t> is_wrong_;
+  std::vector<std::uint8_t> was_polled_;
   WorkerScratch<> tallies_;
 };
 

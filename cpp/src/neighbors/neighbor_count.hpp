@@ -19,7 +19,8 @@ class NeighborCount {
   NeighborCount() = default;
   NeighborCount(Vector errors, bool is_by_groups);
 
-  /// The errors when the rows of a group are left out together. The index holds just the rows of `x`.
+  /// The errors when the rows of a group are left out together; empty if no group can be. The index holds
+  /// just the rows of `x`.
   static Vector errors_by_groups(const KNeighborsClassifier& classifier, const NeighborIndex& index,
                                  const DataView& x, Span<const std::int32_t> classes,
                                  Span<const std::int32_t> groups);

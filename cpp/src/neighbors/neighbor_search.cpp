@@ -80,6 +80,8 @@ Index NeighborSearch::n_training_rows() const { return index_->n_training_rows()
 bool NeighborSearch::keeps_rows() const { return index_->space().keeps_rows(); }
 Matrix NeighborSearch::points() const { return index_->points(); }
 
+std::vector<Index> NeighborSearch::rows() const { return index_->training_rows(index_->rows_left()); }
+
 SearchAlgorithm NeighborSearch::algorithm() const {
   return index_->uses_tree() ? SearchAlgorithm::kd_tree : SearchAlgorithm::brute;
 }

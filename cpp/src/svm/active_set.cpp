@@ -13,6 +13,10 @@
 namespace patrec::svm {
 namespace {
 
+constexpr Index kStepsPerRow = 8;
+/// Moving this many rows of the basis takes about as long as a pairwise step.
+constexpr Index kRowsPerPairStep = 8;
+
 class FreeSet {
  public:
   explicit FreeSet(const kernels::DualBlock& block)
@@ -24,13 +28,15 @@ class FreeSet {
   }
 
   Index run(double tolerance, Index max_steps) {
-    for (Index steps = 0; steps < max_steps; ++steps) {
-      if (basis_.empty() && !start_basis()) return steps;
+    Index work = 0;
+    for (Index steps = 0; steps < kStepsPerRow * block_.size && work < max_steps; ++steps) {
+      if (basis_.empty() && !start_basis()) break;
       const Index entering = worst_row(tolerance / 2);
-      if (entering < 0 || !step(entering)) return steps;
+      if (entering < 0 || !step(entering)) break;
+      work += 1 + length(basis_) / kRowsPerPairStep;
       if (steps % 64 == 0) check_interrupt();
     }
-    return max_steps;
+    return std::min(work, max_steps);
   }
 
  private:

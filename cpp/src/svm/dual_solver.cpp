@@ -277,7 +277,7 @@ class Solver {
       if (taken < kInnerSteps) return;
       pair_steps_ = 0;
     }
-    steps_ += optimise_free_set(block, tolerance, allowed(8 * block.size));
+    steps_ += optimise_free_set(block, tolerance, settings_.max_steps - steps_);
     steps_ += kernels::svm().optimise_pairs(block, tolerance, allowed(block.size));
   }
 

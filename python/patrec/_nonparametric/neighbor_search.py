@@ -117,6 +117,11 @@ class NeighborEstimator(Estimator[N]):
         return self._model.search().n_training_rows
 
     @property
+    def indexed_rows_(self) -> RowNumbers:
+        """The numbers of the rows that can be found. Answers and graphs without X have a line for each."""
+        return self._model.search().rows()
+
+    @property
     def algorithm_(self) -> str:
         """The algorithm in use: "kd_tree" or "brute"."""
         return "kd_tree" if self._model.search().uses_tree else "brute"
@@ -231,7 +236,10 @@ class NearestNeighbors(WithLeafSize, NeighborEstimator[_native.NearestNeighbors]
       decide the order.
     - Sparse rows stay sparse under the Euclidean, Manhattan and cosine metrics. They are scanned, whatever
       `algorithm` says, and give the bits that they give when dense. Queries may be of either kind.
-    - A row of weight zero, or one that was removed, has no line in an answer without X.
+    - A row of weight zero, or one that was removed, has no line in an answer without X; `indexed_rows_`
+      lists the others.
+    - Under "seuclidean", "mahalanobis" and "w", rows are rounded about a centre from the first batch, so an
+      index that has changed can differ from a fresh fit in the last bits.
     - Rows are finite, and fewer than 2^31. A value so large that the distances between other rows would
       underflow beside it (about 1e175 times them) is refused. A query whose squared distances overflow is
       at distance infinity from every row.

@@ -68,7 +68,8 @@ class KNeighborsClassifier(
       chosen anew when it is next wanted, unless groups chose it.
     - Sample weights that sum to less than their effective size, sum(w)^2 / sum(w^2), are scaled up to it.
     - `partial_fit` and `remove_class` give the votes of a fresh fit, and rows keep their numbers.
-      Precomputed distances allow neither.
+      Precomputed distances allow neither. After a load or `calibrate`, `decide` goes on from that
+      calibration.
 
     Examples
     --------

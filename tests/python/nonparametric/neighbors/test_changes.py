@@ -16,6 +16,7 @@ from patrec import KNeighborsClassifier, NearestNeighbors
 
 def assert_like_a_fresh_fit(model, X, left, queries):
     fresh = clone(model).fit(X[left])
+    assert_array_equal(model.indexed_rows_, left)
     for asked in queries, queries[:1], None:
         distances, rows = fresh.kneighbors(asked)
         assert_array_equal(model.kneighbors(asked), (distances, left[rows]))
@@ -186,3 +187,16 @@ def test_a_k_that_was_chosen_on_groups_stays():
     assert_array_equal(
         pickle.loads(pickle.dumps(model)).partial_fit(X[:1], y[:1]).leave_one_out_errors_, errors
     )
+
+
+def test_errors_by_groups_count_only_the_rows_that_could_be_held_out():
+    rng = np.random.default_rng(5)
+    y = np.arange(400) % 2
+    X = rng.normal(size=(400, 2))
+    by_rows = KNeighborsClassifier("auto").fit(X, y)
+    whole = KNeighborsClassifier("auto").fit(X, y, groups=y)
+    assert_array_equal(whole.leave_one_out_errors_, by_rows.leave_one_out_errors_)
+    assert "no group can be held out" in whole.notes_[0]
+    # The classes are alike, so half of the rows that are tried must be wrong.
+    partly = KNeighborsClassifier("auto").fit(X, y, groups=np.where(y, -1, np.arange(400)))
+    assert partly.leave_one_out_errors_[0] > 0.4
