@@ -117,7 +117,8 @@ ScoringPlan KNeighborsClassifier::scoring_plan() const {
 
 void KNeighborsClassifier::score_block(const DataView& rows, const ScoreBlock& out,
                                        double* /*scratch*/) const {
-  VoteCounter counter(*this, *index_, *codes_, rows.rows(), {out.values, 1, out.stride, out.closeness});
+  VoteCounter counter(*this, *index_, *codes_, rows.rows(),
+                      {out.values, 1, out.stride, out.closeness, out.for_calibration});
   index_->search_with_ties(rows, n_neighbors(), [&](Index query, const Gatherer& answer, int) {
     counter.count(query, answer.neighbors());
   });
@@ -131,7 +132,8 @@ LeaveOut KNeighborsClassifier::leaves_out() const {
 
 void KNeighborsClassifier::score_left_out(const DataView& x, Span<const std::int32_t> /*classes*/,
                                           const Vector& /*weights*/, const ScoreBlock& out) const {
-  VoteCounter counter(*this, *index_, *codes_, x.rows(), {out.values, 1, out.stride, out.closeness});
+  VoteCounter counter(*this, *index_, *codes_, x.rows(),
+                      {out.values, 1, out.stride, out.closeness, out.for_calibration});
   const Goal goal = index_->leave_out_goal(n_neighbors());
   if (index_->space().is_precomputed()) {
     // A row is known by its distance of 0, which rounding may have missed.
@@ -165,7 +167,8 @@ Decisions KNeighborsClassifier::decide_left_out(const DecisionRule& rule,
   Matrix scores(index_->size(), classes);
   Matrix closeness(decider.request().closeness ? scores.rows() : 0, classes);
   VoteCounter counter(*this, *index_, *codes_, scores.rows(),
-                      {scores.data(), classes, 1, closeness.empty() ? nullptr : closeness.data()});
+                      {scores.data(), classes, 1, closeness.empty() ? nullptr : closeness.data(),
+                       decider.request().for_calibration});
   index_->search_distinct(goal, [&](Span<const Index> rows, const Gatherer& answer, int) {
     const Span<const Neighbor> others = answer.others();
     for (const Index row : rows) counter.count(row, others);

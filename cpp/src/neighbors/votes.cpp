@@ -1,5 +1,7 @@
 #include "neighbors/votes.hpp"
 
+#include <numeric>
+
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 
@@ -11,6 +13,9 @@ VoteCounter::VoteCounter(const KNeighborsClassifier& classifier, const NeighborI
       index_(index),
       codes_(codes),
       scores_(scores),
+      total_weight_(scores.for_calibration ? std::accumulate(classifier.class_weights().begin(),
+                                                             classifier.class_weights().end(), 0.0)
+                                           : 0),
       waiting_(classifier.options().vote_function ? queries : 0) {}
 
 void VoteCounter::count(Index query, Span<const Neighbor> neighbors) {
@@ -82,9 +87,13 @@ void VoteCounter::write_scores(Index query, Span<const Neighbor> neighbors,
   });
   if (scores_.closeness != nullptr) write_closeness(query, neighbors);
   if (total == kInfinity) fail("the votes that weights returned overflow when added; scale them down");
+  const auto k = static_cast<double>(classifier_.n_neighbors());
   for (Index c = 0; c < classes; ++c) {
     double& score = scores[c * stride];
-    score = score > 0 ? std::log(score / total) : -kInfinity;
+    double share = score > 0 ? score / total : 0;
+    if (scores_.for_calibration)
+      share = (k * share + classifier_.class_weights()[c] / total_weight_) / (k + 1);
+    score = share > 0 ? std::log(share) : -kInfinity;
   }
 }
 

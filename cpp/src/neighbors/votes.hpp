@@ -63,6 +63,9 @@ class VoteCounter {
     Index query_stride;
     Index class_stride;
     double* closeness = nullptr;  ///< in the same layout, if it is wanted
+    /// Adds one vote that the classes share by their frequencies. No class is then ruled out, and a vote for
+    /// a rare class says more than one for a common class.
+    bool for_calibration = false;
   };
 
   VoteCounter(const KNeighborsClassifier& classifier, const NeighborIndex& index, const RowClasses& codes,
@@ -81,6 +84,7 @@ class VoteCounter {
   const NeighborIndex& index_;
   const RowClasses& codes_;
   Scores scores_;
+  double total_weight_;
   /// The neighbours that wait for a vote function.
   std::vector<std::vector<Neighbor>> waiting_;
 };
