@@ -72,6 +72,8 @@ FAMILIES = {
         lambda _: latent(patrec.Mixture, patrec.Categorical(alpha=0.1), 1), discrete=True
     ),
     "hidden-markov": Family(lambda _: latent(patrec.HiddenMarkovModel, patrec.Gaussian("diag"), 2)),
+    "pipeline": Family(lambda _: patrec.Pipeline([patrec.Standardizer(), patrec.GaussianNB()])),
+    "semi-supervised": Family(lambda _: patrec.SemiSupervisedClassifier(patrec.GaussianNB())),
     "categorical-nb": Family(lambda _: patrec.CategoricalNB(), discrete=True),
     "multinomial-nb": Family(lambda _: patrec.MultinomialNB(), discrete=True),
     "knn-tree": Family(lambda _: patrec.KNeighborsClassifier(1, algorithm="kd_tree"), keeps_rows=True),

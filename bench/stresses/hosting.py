@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import patrec
 from harness import status_megabytes
 from stresses import CASES, expect
-from stresses.families import FAMILIES, N_STATES, chain, for_families, scores
+from stresses.families import FAMILIES, N_STATES, Family, chain, for_families, scores
 from stresses.watch import watch
 
 
@@ -44,6 +44,15 @@ def eight_threads_on_one_model(family):
     return expect(all(right), f"{sum(right)} of {len(right)} answers right, between refits")
 
 
+@for_families("first-decide")
+def threads_race_to_calibrate(family):
+    X, y = family.rows(600, 8, 3)
+    expected, model = family.fit(X, y).decide(X), family.fit(X, y)
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda _: model.decide(X).risk, range(8)))
+    return expect(all(np.array_equal(risk, expected.risk) for risk in found), "the same risks in 8 threads")
+
+
 @for_families("fork")
 def fork_after_parallel_work(family):
     model, X, y, expected = fitted_with_scores(family)
@@ -58,6 +67,11 @@ def fork_after_parallel_work(family):
     child.join(120)
     expect(child.exitcode == 0, f"the child's exit code is {child.exitcode}")
     return "the same bits in parent and child"
+
+
+AUTOMATIC = Family(lambda _: patrec.AutoClassifier(random_state=0), keeps_rows=True)
+CASES["first-decide/automatic"] = functools.partial(threads_race_to_calibrate, AUTOMATIC)
+CASES["fork/automatic"] = functools.partial(fork_after_parallel_work, AUTOMATIC)
 
 
 @contextlib.contextmanager
@@ -143,6 +157,7 @@ LONG_WORK = {
     "qda-fit": lambda: long_fit(patrec.GaussianClassifier(), 1_000_000, 1000),
     "qda-query": lambda: long_query("qda", 1000, 500),
     "whitener-fit": lambda: long_fit(patrec.Whitener(), 1300, 1200),
+    "automatic-fit": lambda: long_fit(patrec.AutoClassifier(), 50_000, 50),
     "mixture-fit": lambda: long_fit(patrec.GaussianMixture(64, tol=0), 200_000, 32),
     "mixture-gaps": lambda: functools.partial(patrec.GaussianMixture(8, tol=0).fit, gaps(20_000, 40)),
     "variational-fit": lambda: long_fit(patrec.BayesianGaussianMixture(64, tol=0), 20_000, 32),
