@@ -34,21 +34,22 @@ SeriesEnds ends(const double* values, Index count) {
   return {min_of(min(low, rest)), max_of(max(high, rest))};
 }
 
-/// Adds the powers of one variable to the two rows of a box.
-PATREC_INLINE void tally_powers(double variable, V weight, double* sums) {
+constexpr int kLaneNumberBits = kWidth == 8 ? 3 : 2;
+constexpr Index kTallyBatch = 128;
+
+/// Adds the powers of a variable u to the two rows of a box. Its u^(2^b) are kTallyBatch apart.
+PATREC_INLINE void tally_powers(const double* squarings, V weight, double* sums) {
   // Bit b of each lane's number, which says whether its power has the factor u^(2^b).
   static constexpr double kLaneBits[][8] = {
       {0, 1, 0, 1, 0, 1, 0, 1}, {0, 0, 1, 1, 0, 0, 1, 1}, {0, 0, 0, 0, 1, 1, 1, 1}};
   // Adding one of these rounds to a multiple of 2^-26, or of 2^-53.
   const V coarse_rounder = splat<V>(0x1.8p26);
   const V fine_rounder = splat<V>(0x1.8p-1);
-  V factor = splat<V>(variable);
   V powers = splat<V>(1);
   PATREC_UNROLL
-  for (int b = 0; b < (kWidth == 8 ? 3 : 2); ++b) {
-    const V bit = load_wide(kLaneBits[b]);
-    powers = select(bit == splat<V>(0), powers, b == 0 ? factor : powers * factor);
-    factor *= factor;
+  for (int b = 0; b < kLaneNumberBits; ++b) {
+    const V factor = splat<V>(squarings[b * kTallyBatch]);
+    powers = select(splat<V>(1) == load_wide(kLaneBits[b]), b == 0 ? factor : powers * factor, powers);
   }
   PATREC_UNROLL
   for (int v = 0; v < kRowVectors; ++v, sums += kWidth) {
@@ -56,30 +57,32 @@ PATREC_INLINE void tally_powers(double variable, V weight, double* sums) {
     const V fine = ((powers - coarse) + fine_rounder) - fine_rounder;
     store(sums, fma(coarse, weight, load_wide(sums)));
     store(sums + kTerms, fma(fine, weight, load_wide(sums + kTerms)));
-    powers *= factor;
+    powers *= splat<V>(squarings[kLaneNumberBits * kTallyBatch]);
   }
 }
 
 void tally(const SeriesPoints& points, const SeriesFrame& frame, double* sums) {
   // In one loop, a point's chain of steps would be too long for the processor to overlap it with the next.
-  constexpr Index kBatch = 128;
   const V even_rounder = splat<V>(0x1.8p53);
-  double variables[kBatch];
-  double starts[kBatch];
-  for (Index first = 0; first < points.count; first += kBatch) {
-    const Index count = lesser(kBatch, points.count - first);
+  const double unit_weight = 1;
+  double squarings[(kLaneNumberBits + 1) * kTallyBatch];
+  double starts[kTallyBatch];
+  for (Index first = 0; first < points.count; first += kTallyBatch) {
+    const Index count = lesser(kTallyBatch, points.count - first);
     for (Index i = 0; i < count; i += kWidth) {
       const V variable = fma(from_anchor(points.along, first + i, points.count, frame.anchor_along),
                              splat<V>(frame.scale_along), splat<V>(frame.offset_along));
       const V middle = max((variable + even_rounder) - even_rounder, splat<V>(0));
-      store(variables + i, variable - middle);
+      V power = variable - middle;
+      PATREC_UNROLL
+      for (int b = 0; b <= kLaneNumberBits; ++b, power *= power)
+        store(squarings + b * kTallyBatch + i, power);
       store(starts + i, middle * splat<V>(kTerms));
     }
-    const double* weights = points.weights;
-    for (Index i = 0; i < count; ++i) {
-      tally_powers(variables[i], splat<V>(weights == nullptr ? 1.0 : weights[first + i]),
-                   sums + static_cast<Index>(starts[i]));
-    }
+    const double* weights = points.weights == nullptr ? &unit_weight : points.weights + first;
+    const Index weight_stride = points.weights == nullptr ? 0 : 1;
+    for (Index i = 0; i < count; ++i)
+      tally_powers(squarings + i, splat<V>(weights[i * weight_stride]), sums + static_cast<Index>(starts[i]));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "runtime/constants.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec {
