@@ -1,6 +1,7 @@
 """What a decision rule can achieve: least error and risk, boundaries, bounds, and the worth of rejecting.
 
 Errors, risks and bounds take a classifier's own densities and priors as the truth. Calibration plays no part.
+C++ has the same functions, in ``patrec/analysis.hpp``.
 """
 
 from __future__ import annotations

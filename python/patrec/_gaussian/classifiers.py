@@ -65,7 +65,8 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
     "pooled" tends to classify better when rows are scarce.
 
     No class with a covariance of its own is narrower than the step in which a column was recorded: a variance
-    below a twelfth of that step's square is raised to it.
+    below a twelfth of that step's square is raised to it. QDA and `GaussianNB` do so only if some class has a
+    constant column, and so keep scikit-learn's numbers on sound data.
 
     **"auto"** tries diagonal and full covariances, shared and not, with shrinkage 1, 0.8, 0.5, 0.3, 0.1,
     0.03, 0.003 and 0. A diagonal shrunk all the way stands for the spherical structure, which would depend on
@@ -134,7 +135,8 @@ class GaussianNB(GaussianClassifierBase[native.GaussianNB]):
     ----------
     var_smoothing : float, optional
         The share of the largest column's variance that is added to every variance. By default
-        nothing is added, and only a variance of zero is raised, by its own column's scale.
+        nothing is added. If some class then has a variance of zero, those are repaired as in `Gaussian`,
+        and no class is left narrower than the step in which a column was recorded.
     priors, loss, calibration, n_jobs
         As for `BayesClassifier`.
 

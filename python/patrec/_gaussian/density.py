@@ -82,16 +82,18 @@ class Gaussian(ColumnLaw[native.Gaussian], Sampling[native.Gaussian], Incrementa
 
     Notes
     -----
-    Every estimate, here and in the Gaussian classifiers, is the weighted maximum-likelihood one, so a
-    covariance divides by the total weight. Input must be dense.
+    Every estimate, here and in the Gaussian classifiers, starts from the weighted maximum-likelihood one, so
+    a covariance divides by the total weight. Input must be dense.
 
     Shrinkage s replaces S by ``(1 - s) S + s T``, where T is diagonal and has the trace of S in units of each
     column's range. The range, unlike the deviation, does not magnify a column that is rarely other than zero.
     Where classes lie so far apart that it is over ten times the widest class's own, twice the latter takes
     its place. Shrinkage does not change a spherical covariance.
 
-    A sound covariance is never touched. The repairs of others depend on no unit:
+    These repairs depend on no unit:
 
+    - As one class or component among others, it is no narrower than the step s in which a column was
+      recorded: a variance below s² / 12 is raised to that.
     - A column that is constant, or varies only by float64 rounding, is ignored: its variance is 0, it counts
       in no density or distance, and samples repeat its value. `from_parameters` likewise ignores a column
       whose variance and covariances are all 0.

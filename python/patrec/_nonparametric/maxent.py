@@ -63,7 +63,9 @@ def _native_features(features: Any) -> _core.maxent.Features | None:
 class MaxEntropy(Sampling[_core.maxent.MaxEntropy]):
     """The density of greatest entropy with the data's moments, or its means of some functions.
 
-    It is a density of one column. Over several it is the product of one for each.
+    It has the form ``log p(x) = c_0 + c_1 f_1(x) + ... + c_m f_m(x)``, and `fit` gives the most likely
+    density of that form. With no moments, on an interval, that is the uniform law. It is a density of one
+    column; over several it is the product of one for each. In C++ it is in ``patrec/max_entropy.hpp``.
 
     Parameters
     ----------
