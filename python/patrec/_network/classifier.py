@@ -17,6 +17,7 @@ from .._data.cells import as_array
 from .._data.columns import Codes, Column, with_gaps
 from .._data.inputs import Data, Features, Rows, counted_rows, is_sparse
 from .._data.reader import RowReader, ValueReader, columns_of
+from .._data.roles import MOST_GRADES
 from .._data.table import Table, has_named_columns, read_numeric, require_in_memory
 from .._decision.classifier import GenerativeClassifier
 from .network import BayesianNetwork, whole_bytes
@@ -205,4 +206,6 @@ def _holds_state_numbers(data: Data, continuous: Continuous) -> bool:
         return True
     if any(((np.floor(column) < column) | (column < 0)).any() for column in data.T):
         return False
-    return not any(map(has_many_values, data.T)) if continuous is None else not list(continuous)
+    if continuous is not None:
+        return not list(continuous)
+    return not any((column >= MOST_GRADES).any() and has_many_values(column) for column in data.T)

@@ -17,7 +17,6 @@ from .._data.table import Table
 from .data import read_positions
 from .network import BayesianNetwork
 from .training import (
-    FIRST_ROWS,
     Continuous,
     Training,
     named_positions,
@@ -29,6 +28,8 @@ from .training import (
 
 #: Pairs of a parent and a child.
 Arcs: TypeAlias = Iterable[Sequence[str]]
+
+_FIRST_ROWS = 256
 
 
 def learn_network(
@@ -214,7 +215,7 @@ def _warn_of_values(positions: NDArray[Any], continuous: list[int]) -> None:
         if j in continuous:
             continue
         # The first rows clear nearly every column that does hold positions.
-        for rows in (FIRST_ROWS, None):
+        for rows in (_FIRST_ROWS, None):
             numbers = np.unique(positions[:rows, j])
             if 3 * np.count_nonzero(numbers >= 0) > 2 * (highest + 1):
                 break

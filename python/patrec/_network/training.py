@@ -21,8 +21,7 @@ from .data import GAP_TEXTS, QUESTION_MARK_REMEDY
 Continuous: TypeAlias = str | Iterable[str | int] | None
 
 _FEW_STATES = 50
-#: These settle most questions about a column.
-FIRST_ROWS = 256
+_COMPARED_ROWS = 4096
 
 
 @dataclass
@@ -57,7 +56,13 @@ def named_positions(continuous: Continuous, names: Sequence[str]) -> list[int]:
 
 
 def has_many_values(numbers: NDArray[Any]) -> bool:
-    return any(len(np.unique(part[part == part])) > MOST_GRADES for part in (numbers[:FIRST_ROWS], numbers))
+    seen = numbers[:0]
+    for start in range(0, len(numbers), _COMPARED_ROWS):
+        part = numbers[start : start + _COMPARED_ROWS]
+        seen = np.union1d(seen, part[part == part])
+        if len(seen) > MOST_GRADES:
+            return True
+    return False
 
 
 def read_columns(table: Table, continuous: Continuous, counted: NDArray[np.bool_] | None) -> list[Column]:

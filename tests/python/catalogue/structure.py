@@ -12,7 +12,7 @@ ENTRIES = [
     ),
     Entry(
         "NetworkClassifier-continuous",
-        lambda: patrec.NetworkClassifier(continuous=["x0", "x1", "x2", "x3"]),
+        lambda: patrec.NetworkClassifier(continuous=[0, 1, 2, 3]),
         shift=True,
         units=True,
         degenerate=False,

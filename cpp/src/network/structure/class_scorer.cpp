@@ -63,8 +63,36 @@ NetworkClassifier::Scorer::Scorer(BayesianNetwork network)
   for (double& value : minus_log_marginal_) value = value > 0 ? -std::log(value) : -kInfinity;
   for (Index j = 0; j <= n_features_; ++j)
     n_states_.push_back(static_cast<double>(network_.states(j).size()));
-  has_continuous_ = std::count(n_states_.begin(), n_states_.end(), 0) > 0;
-  for (Index j = 0; j <= n_features_ && !has_continuous_; ++j) add_table(j);
+  for (Index j = 0; j <= n_features_; ++j) {
+    if (n_states_[j] > 0) {
+      add_table(j);
+    } else {
+      add_measurement(j);
+    }
+  }
+}
+
+void NetworkClassifier::Scorer::add_measurement(Index variable) {
+  Measurement own{variable};
+  own.law = network_.gaussian(variable);
+  Index stride = length(own.law.variance);
+  for (const Index parent : network_.parents(variable)) {
+    const Index n_states = length(network_.states(parent));
+    stride /= std::max<Index>(n_states, 1);
+    if (n_states == 0) {
+      own.inputs.push_back(parent);
+    } else if (parent == n_features_) {
+      own.class_stride = stride;
+    } else {
+      own.lookup.strides.emplace_back(parent, stride);
+    }
+  }
+  own.log_peaks = own.law.variance;
+  for (double& value : own.log_peaks) {
+    require(value > 0, "a variance of '", network_.name(variable), "' is too small for a double; rescale it");
+    value = -0.5 * (kLogTwoPi + std::log(value));
+  }
+  measurements_.push_back(std::move(own));
 }
 
 void NetworkClassifier::Scorer::add_table(Index variable) {
@@ -95,6 +123,17 @@ inline double NetworkClassifier::Scorer::Lookup::entry(const double* row) const 
   double position = first;
   for (const auto& [feature, stride] : strides) position += row[feature] * stride;
   return position;
+}
+
+void NetworkClassifier::Scorer::Measurement::add_log_densities(const double* row, Span<double> sums) const {
+  auto entry = static_cast<Index>(lookup.entry(row));
+  for (double& sum : sums) {
+    const double* coefficients = law.coefficients.data() + entry * length(inputs);
+    double residual = row[feature] - law.intercept[entry];
+    for (Index i = 0; i < length(inputs); ++i) residual -= coefficients[i] * row[inputs[i]];
+    sum += log_peaks[entry] - 0.5 * residual * (residual / law.variance[entry]);
+    entry += class_stride;
+  }
 }
 
 BayesianNetwork NetworkClassifier::Scorer::given_class(Index class_number) const {
@@ -132,8 +171,9 @@ ScoringPlan NetworkClassifier::Scorer::plan() const {
 bool NetworkClassifier::Scorer::marks_gaps(const DataView& rows, Index r, double* row) const {
   bool has_gap = false;
   for (Index j = 0; j < n_features_; ++j) {
-    if (n_states_[j] == 0) continue;
-    if (!(row[j] < n_states_[j])) {
+    if (n_states_[j] == 0) {
+      has_gap = has_gap || std::isnan(row[j]);
+    } else if (!(row[j] < n_states_[j])) {
       row[j] = kNaN;
       has_gap = true;
     } else if (row[j] < 0 || static_cast<double>(static_cast<Index>(row[j])) != row[j]) {
@@ -149,6 +189,7 @@ void NetworkClassifier::Scorer::score_complete(const double* row, double* entrie
   for (Index c = 0; c < width_; ++c) sums[c] = c < n_classes_ ? minus_log_marginal_[c] + common : 0;
   for (Index i = 0; i < length(class_lookups_); ++i) entries[i] = class_lookups_[i].entry(row);
   kernels::counts().add_rows(class_logs_.data(), width_, entries, length(class_lookups_), sums);
+  for (const Measurement& measurement : measurements_) measurement.add_log_densities(row, {sums, n_classes_});
 }
 
 void NetworkClassifier::Scorer::score(const DataView& rows, const ScoreBlock& out, double* scratch) const {
@@ -163,7 +204,7 @@ void NetworkClassifier::Scorer::score(const DataView& rows, const ScoreBlock& ou
   Index n_incomplete = 0;
   for (Index r = 0; r < rows.rows(); ++r) {
     double* row = cases + r * width;
-    if (marks_gaps(rows, r, row) || has_continuous_) {
+    if (marks_gaps(rows, r, row)) {
       if (n_incomplete < r) std::copy_n(row, n_features_, cases + n_incomplete * width);
       incomplete[n_incomplete++] = r;
     } else {

@@ -5,7 +5,7 @@
 namespace patrec {
 
 /// The likelihood of the features under each state of a network's last variable. A complete row
-/// of states takes one look-up in each table; any other is scored by the network, once for each class.
+/// takes one look-up in each table; any other is scored by the network, once for each class.
 class NetworkClassifier::Scorer {
  public:
   explicit Scorer(BayesianNetwork network);
@@ -25,7 +25,20 @@ class NetworkClassifier::Scorer {
     double entry(const double* row) const;
   };
 
+  /// A Gaussian's regressions. The lookup finds that of the first class.
+  struct Measurement {
+    Index feature = 0;
+    std::vector<Index> inputs = {};
+    Lookup lookup = {};
+    Index class_stride = 0;
+    LinearGaussian law = {};
+    Vector log_peaks = {};
+
+    void add_log_densities(const double* row, Span<double> sums) const;
+  };
+
   void add_table(Index variable);
+  void add_measurement(Index variable);
   bool marks_gaps(const DataView& rows, Index r, double* row) const;
   void score_complete(const double* row, double* entries, double* sums) const;
 
@@ -34,7 +47,7 @@ class NetworkClassifier::Scorer {
   Index n_classes_;
   Index width_;      ///< the classes, padded to whole vectors
   Vector n_states_;  ///< 0 for a continuous feature
-  bool has_continuous_ = false;
+  std::vector<Measurement> measurements_;
   // The logarithms of the tables that involve the class, with `width_` numbers an entry, and of the others.
   Vector class_logs_;
   Vector common_logs_;
