@@ -137,7 +137,7 @@ TEST(a_measurement_tells_of_its_discrete_and_continuous_causes) {
 TEST(a_network_decides_on_a_variable) {
   DecisionRule rule;
   rule.loss = Matrix{{0, 1}, {5, 0}};
-  const Decisions decisions = flu_network().decide(0, Matrix{{kGap, 0}, {kGap, 1}}, rule);
+  const Decisions decisions = flu_network().decide(0, Matrix{{kGap, 0}, {0, 1}}, rule);
   CHECK_NEAR(decisions.risk[0], 5 * 0.03 / 0.75, 1e-14);
   CHECK_NEAR(decisions.risk[1], 0.18 / 0.25, 1e-14);
 }

@@ -27,6 +27,10 @@ Evidence: TypeAlias = Mapping[str, Any] | None
 #: Names of states that `pandas.read_csv` takes for gaps.
 GAP_TEXTS = frozenset({"None", "NA", "N/A", "n/a", "NULL", "null", "NaN"})
 QUESTION_MARK_REMEDY = "if '?' marks a gap, read the file with na_values='?' (polars: null_values)"
+_NUMBER_REMEDY = (
+    "; numbers are positions only in an integer array, and learn_network takes them for measurements if "
+    "their column is named in continuous"
+)
 _REMEMBERED_FINDINGS = 4096
 # By the core's VariableKind.
 _DENSITY = 2
@@ -124,14 +128,17 @@ class Vocabulary(RowReader):
                 findings.append((number, finding))
         return findings
 
-    def read(self, data: Rows) -> Features:
-        """Rows as state numbers and values, with a column for each variable."""
+    def read(self, data: Rows, hidden: int | None = None) -> Features:
+        """Rows as state numbers and values, with a column for each variable. That of `hidden` is all gaps."""
         n_variables = len(self.names)
         if (codes := read_positions(data)) is not None:
             self._check_width(codes.shape[1])
             self._refuse_if_states(codes)
             if self._continuous and is_masked(data):
                 codes = np.ma.filled(data.astype(np.float64), np.nan)
+            if hidden is not None:
+                codes = codes.astype(np.float64)
+                codes[:, hidden] = np.nan
             return Features(codes, len(codes), n_variables, self.names, self._known)
         table = Table(self._by_column(data), "the data")
         columns = [
@@ -140,6 +147,8 @@ class Vocabulary(RowReader):
         is_pandas = hasattr(data, "iloc")
         lost = []
         for number, position in self._match_columns(table).items():
+            if number == hidden:
+                continue
             column = table.query_column(position)
             is_discrete = self.codebook[number] is not None
             columns[number] = self._read_column(column, number) if is_discrete else column.numbers()
@@ -231,7 +240,7 @@ class Vocabulary(RowReader):
             try:
                 self._model.state_of(number, str(column.value_at(row)))
             except ValueError as error:
-                hint = "; numbers are positions only in an integer array" if column.kind == "number" else ""
+                hint = _NUMBER_REMEDY if column.kind == "number" else ""
                 if column.value_at(row) == "?":
                     hint = f"; {QUESTION_MARK_REMEDY}"
                 raise ValueError(f"row {row} of {column.label}: {error}{hint}") from None

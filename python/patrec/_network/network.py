@@ -199,8 +199,9 @@ class BayesianNetwork(EditableNetwork):
     ) -> Decision:
         """Decides on a discrete variable in each case, from its exact posterior.
 
-        `cases` are data, or the evidence of one case. The other arguments are those of `patrec.decide`, with
-        the target's states as the classes, and `priors` in place of its marginal.
+        `cases` are data, or the evidence of one case; a column of the target itself is not looked at. The
+        other arguments are those of `patrec.decide`, with the target's states as the classes, and `priors`
+        in place of its marginal. The network is taken at its word: `NetworkClassifier` calibrates its risks.
 
         Examples
         --------
@@ -216,7 +217,7 @@ class BayesianNetwork(EditableNetwork):
         number = words.number(target)
         states = words.state_array(number)
         is_one_case = isinstance(cases, Mapping) and all(np.ndim(value) == 0 for value in cases.values())
-        rows = words.read([cases] if is_one_case else cases)
+        rows = words.read([cases] if is_one_case else cases, hidden=number)
         keys, choices = read_groups(groups, rows.n_rows), read_actions(actions)
         rule = read_terms(states, priors, loss, choices) | {
             "reject_threshold": reject_threshold,
@@ -250,7 +251,7 @@ class BayesianNetwork(EditableNetwork):
         ----------
         cases : data frame, dict of columns, list of dicts or array
         variables : name or list of names, optional
-            By default all.
+            By default all but the density leaves.
         as_frame : bool
             Returns one frame, with columns ``(variable, state)``, or ``variable=state`` for polars.
         on_impossible : {"raise", "nan"}
@@ -334,7 +335,8 @@ class BayesianNetwork(EditableNetwork):
 
         Variances are those of greatest likelihood. A configuration of a Gaussian's discrete parents with too
         few rows to leave a residual takes its coefficients and variance from all rows, and one without any
-        row also its intercept, or its density. A row of a table without any count is uniform.
+        row also its intercept, or its density. A row of a table without any count is uniform. A configuration
+        whose n rows leave under 1/n^2 of the usual residual variance, as equal values do, gets 1/n of it.
 
         Parameters that involve a hidden variable start from their present values. If they are absent, or
         the same for all its states, they start at random. A variable with nothing observed at or below it

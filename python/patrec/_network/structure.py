@@ -72,13 +72,15 @@ def learn_network(
         keeps those that it declares. An array's columns are named ``x0``, ``x1``, ...; an integer array
         holds the positions of states, with -1 for a gap.
     method : {"hill-climb", "chow-liu"}
-        A tabu search over all graphs, or the tree of greatest likelihood.
+        A tabu search over all graphs, or the tree of greatest likelihood, in which a Gaussian's discrete
+        parent must be worth BIC's price.
     score : {"bic", "bdeu"}
         What hill climbing maximises: the log-likelihood less log(rows) / 2 for each free parameter, or the
         log marginal likelihood under uniform Dirichlet priors. Gaussians are always scored by the first.
     continuous : list of names, optional
-        The columns that become Gaussians. By default those of numbers with more than 20 values, unless the
-        data is an integer array. A Gaussian is never the parent of a discrete variable.
+        The columns that become Gaussians. By default those of numbers with more than 20 values, or with
+        fractions that seldom repeat, unless the data is an integer array. A Gaussian is never the parent of
+        a discrete variable.
     sample_weight : array of shape (n_rows,), optional
         A weight counts as that many rows, so hill climbing refuses a sum below 2.
     max_parents : int, optional
@@ -157,8 +159,8 @@ def structure_score(
 ) -> float:
     """The score that `learn_network` maximises, in natural logarithms, for the arcs of any network.
 
-    The network needs no tables. `data` is read as by its `fit`, but may have no gaps. The other arguments
-    are those of `learn_network`.
+    It leaves out `gaussian_arc_cost`. The network needs no tables. `data` is read as by its `fit`, but may
+    have no gaps. The other arguments are those of `learn_network`.
 
     Examples
     --------

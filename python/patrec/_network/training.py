@@ -21,6 +21,7 @@ from .data import GAP_TEXTS, QUESTION_MARK_REMEDY
 Continuous: TypeAlias = str | Iterable[str | int] | None
 
 _FEW_STATES = 50
+_FEW_FRACTIONS = 4
 _COMPARED_ROWS = 4096
 
 
@@ -56,13 +57,14 @@ def named_positions(continuous: Continuous, names: Sequence[str]) -> list[int]:
 
 
 def has_many_values(numbers: NDArray[Any]) -> bool:
+    """A short column cannot have many, so there fractions that seldom repeat will do."""
     seen = numbers[:0]
     for start in range(0, len(numbers), _COMPARED_ROWS):
         part = numbers[start : start + _COMPARED_ROWS]
         seen = np.union1d(seen, part[part == part])
         if len(seen) > MOST_GRADES:
             return True
-    return False
+    return len(seen) > max(len(numbers) / 2, _FEW_FRACTIONS) and bool((np.floor(seen) < seen).any())
 
 
 def read_columns(table: Table, continuous: Continuous, counted: NDArray[np.bool_] | None) -> list[Column]:

@@ -64,6 +64,8 @@ def test_the_action_of_least_risk_is_chosen():
     assert net.decide("ill", {"marker": 2.0}, **terms).label.tolist() == ["test"]
     assert net.decide("ill", {"marker": [2]}, priors={"no": 0.9, "yes": 0.1}).label.tolist() == ["no"]
     assert net.decide("ill", {"marker": [2, 5]}, reject_cost=0.1).rejected.tolist() == [True, False]
+    for labelled in ({"marker": [2], "ill": ["no"]}, np.array([[0, 2]])):
+        assert_allclose(net.decide("ill", labelled, **terms).risk, 7.25)
     with pytest.raises(ValueError, match="'marker' is continuous"):
         net.decide("marker", {"ill": ["no"]})
 

@@ -145,6 +145,10 @@ def test_a_value_that_one_state_gives_exactly_proves_that_state():
     net.add_gaussian("reading", ["sensor"], intercept=0, variance=[0, 1e-6])
     assert_array_equal(net.marginals({"reading": 0})["sensor"], [1, 0])
     assert_array_equal(net.marginals({"reading": 1e-4})["sensor"], [0, 1])
+    assert net.log_evidence({"reading": 0}) == pytest.approx(np.log(1e-9))
+    repaired = net.intervene({"sensor": "fine"})
+    assert_array_equal(repaired.marginals({"reading": 0})["sensor"], [0, 1])
+    assert_allclose(repaired.score_samples({"reading": [0, 1e-3]}), stats.norm.logpdf([0, 1e-3], scale=1e-3))
 
 
 def test_a_measurement_far_in_the_tails_still_tells_the_states_apart():

@@ -159,3 +159,18 @@ def test_a_mixed_network_is_a_class_density():
     by_class = [without_parameters(dose_network()).fit(frame[labels == label]) for label in (0, 1)]
     joint = np.exp([net.score_samples(frame) for net in by_class]).T
     assert_allclose(classifier.predict_proba(frame), joint / joint.sum(axis=1, keepdims=True), atol=1e-4)
+
+
+@pytest.mark.parametrize("observed", [1, 0.8])
+@pytest.mark.parametrize("n_equal", [3, 100])
+def test_equal_values_get_the_variance_of_one_usual_row_but_precise_ones_keep_theirs(observed, n_equal):
+    rng = np.random.default_rng(0)
+    x = np.concatenate([np.zeros(n_equal), rng.normal(0, 10, 500), rng.normal(5, 0.1, 500)])
+    x[3:][rng.random(len(x) - 3) > observed] = np.nan
+    net = BayesianNetwork()
+    net.add("group", ["equal", "wide", "precise"])
+    net.add_gaussian("x", ["group"])
+    net.add_gaussian("echo", ["x"])
+    groups = np.repeat(net.states("group"), [n_equal, 500, 500])
+    net.fit({"group": groups, "x": x, "echo": rng.normal(size=len(x))})
+    assert_allclose(net.gaussian("x").variance, [50 / n_equal, 100, 0.01], rtol=0.25)

@@ -209,3 +209,12 @@ def test_a_saved_network_opens_whole(make, tmp_path):
     opened = load(tmp_path / "network")
     assert opened.get_params() == net.get_params()
     assert_same_tables(opened.fit(rows), net.fit(rows), rtol=0)
+
+
+def test_a_new_case_leaves_given_zeros_and_rare_states_alone():
+    table = [[1, 0], [1e-8, 1 - 1e-8]]
+    net = pair_network(sample_size=1000)
+    net.set_table("a", [0.999, 0.001])
+    net.set_table("b", table)
+    for _ in range(2):
+        assert_allclose(net.partial_fit({"a": ["0"], "b": ["0"]}).table("b"), table)

@@ -108,3 +108,15 @@ def test_threads_do_not_change_the_bits():
         for n_jobs in (1, 2)
     )
     np.testing.assert_equal(vars(one), vars(two))
+
+
+def test_a_rare_cause_is_found_among_too_many_switches_to_tabulate():
+    net = BayesianNetwork()
+    net.add("fault", ["no", "yes"], table=[1 - 1e-7, 1e-7])
+    net.add_gaussian("x0", ["fault"], [0, 12], variance=1)
+    for t in range(1, 31):
+        net.add(f"s{t}", ["down", "up"], table=[0.5, 0.5])
+        net.add_gaussian(f"x{t}", [f"s{t}", f"x{t - 1}"], [-0.01, 0.01], [1], 0.01)
+    estimate = net.likelihood_weighting({"x30": 12}, "fault", n_samples=5000, random_state=0)
+    assert estimate.marginals["fault"][1] == pytest.approx(1)
+    assert estimate.log_evidence == pytest.approx(np.log(1e-7 / np.sqrt(2 * np.pi * 1.303)), abs=0.05)

@@ -17,7 +17,10 @@ void check_interrupt_after(Index configuration) {
 
 }  // namespace
 
-void IslandPass::collect(const Islands& islands, Index row, const Posteriors& posteriors, double* memory) {
+void IslandPass::collect(const Islands& islands, Index row, const Posteriors& posteriors, double* memory,
+                         double point_mass_nats) {
+  point_mass_nats_ = point_mass_nats;
+  has_charged_ = false;
   islands_ = &islands;
   row_ = row;
   scratch_ = memory;
@@ -65,8 +68,10 @@ double IslandPass::tabulate(const Islands& islands, Index island, Index row, dou
       most_point_masses = std::max(most_point_masses, point_masses_[c]);
     }
   }
-  for (Index c = 0; c < cells; ++c)
-    logs[c] -= kPointMassNats * static_cast<double>(most_point_masses - point_masses_[c]);
+  for (Index c = 0; c < cells; ++c) {
+    has_charged_ = has_charged_ || (logs[c] > -kInfinity && point_masses_[c] < most_point_masses);
+    logs[c] -= point_mass_nats_ * static_cast<double>(most_point_masses - point_masses_[c]);
+  }
   const double peak = *std::max_element(logs, logs + cells);
   if (peak == -kInfinity) return 0;
   for (Index c = 0; c < cells; ++c) logs[c] -= peak;

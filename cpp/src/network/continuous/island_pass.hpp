@@ -22,7 +22,11 @@ class IslandPass {
       : graph_(graph), goal_(goal), cases_(cases), leaf_scores_(graph, cases) {}
 
   /// Makes the islands' tables for a case. The islands and `memory` must outlive the calls below.
-  void collect(const Islands& islands, Index row, const Posteriors& posteriors, double* memory);
+  void collect(const Islands& islands, Index row, const Posteriors& posteriors, double* memory,
+               double point_mass_nats);
+  /// Whether some configuration was charged for having fewer point masses than another.
+  bool has_charged() const { return has_charged_; }
+  void refund(double nats) { log_scale_ += nats; }
   const IslandTable* tables() const { return tables_.data(); }
   /// What was taken out of the tables.
   double log_scale() const { return log_scale_; }
@@ -52,6 +56,8 @@ class IslandPass {
   std::vector<double*> memories_;
   double* scratch_ = nullptr;
   double log_scale_ = 0;
+  double point_mass_nats_ = kPointMassNats;
+  bool has_charged_ = false;
   std::vector<Index> point_masses_;
   std::vector<Index> family_;
   Vector cell_;

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <iterator>
 
+#include "model/pack.hpp"
 #include "network/inference/cases.hpp"
+#include "runtime/constants.hpp"
 #include "runtime/order.hpp"
 
 namespace patrec {
@@ -54,7 +56,11 @@ Decisions BayesianNetwork::decide(Index target, const DataView& cases, const Dec
   graph_->at(target, VariableKind::discrete, "decide");
   const bool needs_marginal = !rule.priors.empty() || !groups.empty();
   const Vector marginal = needs_marginal ? marginals({}, {target})[0] : Vector();
-  return patrec::decide(marginals_batch(cases, {target})[0], rule, marginal, groups);
+  network::check_columns(*graph_, cases);
+  Matrix blind(cases.rows(), cases.cols());
+  pack_rows(cases, nullptr, blind.data(), cases.cols(), Missing::allow);
+  for (Index r = 0; r < cases.rows(); ++r) blind(r, target) = kNaN;
+  return patrec::decide(marginals_batch(blind, {target})[0], rule, marginal, groups);
 }
 
 }  // namespace patrec

@@ -205,9 +205,20 @@ void Inference::solve(const Observations& known, FunctionRef<void(const Answers&
     for (const JunctionTree& tree : shared_tree_ ? Span<const JunctionTree>(shared_tree_.get(), 1) : pieces) {
       double* memory = workspace.at_least(bytes_for(tree, lanes_));
       const auto table_size = static_cast<Index>(Propagation::memory_size(tree, query_.goal, lanes_));
-      if (graph_.has_continuous()) islands.collect(tree.islands(), first, posteriors, memory + table_size);
-      cases.islands = islands.tables();
-      propagation.run(tree, cases, posteriors, memory);
+      const auto run = [&](double point_mass_nats) {
+        if (graph_.has_continuous())
+          islands.collect(tree.islands(), first, posteriors, memory + table_size, point_mass_nats);
+        cases.islands = islands.tables();
+        propagation.run(tree, cases, posteriors, memory);
+        return propagation.log_evidence(0) + islands.log_scale();
+      };
+      const double log_evidence = run(kPointMassNats);
+      // The configurations with most point masses may be impossible. Doubling the charge shows what the
+      // others paid.
+      if (islands.has_charged() && log_evidence > -kInfinity) {
+        const double charges = std::round((log_evidence - run(2 * kPointMassNats)) / kPointMassNats);
+        islands.refund(2 * kPointMassNats * charges);
+      }
       if (graph_.has_continuous()) islands.distribute(posteriors);
     }
     take(Answers(first, cases, propagation, islands, posteriors));

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "network/learning/regression.hpp"
-
 namespace patrec::network {
 namespace {
 
@@ -13,7 +11,8 @@ double pseudo_count(const BayesianNetworkOptions& options, Index table_size) {
   return options.alpha.value_or(0) + options.equivalent_sample_size / static_cast<double>(table_size);
 }
 
-void admit_unseen_states(Span<double> row) {
+/// No state becomes likelier than it is in `given`, if there is such a row.
+void admit_unseen_states(Span<double> row, const double* given) {
   constexpr double kUnseenCases = 0.5;
   constexpr double kMostUnseenShare = 0.05;
   // EM only approaches zero.
@@ -21,9 +20,11 @@ void admit_unseen_states(Span<double> row) {
   const double total = std::accumulate(row.begin(), row.end(), 0.0);
   const auto is_unseen = [&](double count) { return count < kNegligibleShare * std::min(total, 1.0); };
   const auto n_unseen = static_cast<double>(std::count_if(row.begin(), row.end(), is_unseen));
-  if (n_unseen > 0)
-    std::replace_if(row.begin(), row.end(), is_unseen,
-                    std::min(kUnseenCases, kMostUnseenShare * total) / n_unseen);
+  for (Index s = 0; s < row.size(); ++s) {
+    if (!is_unseen(row[s])) continue;
+    row[s] = std::min(kUnseenCases, kMostUnseenShare * total) / n_unseen;
+    if (given != nullptr) row[s] = std::min(row[s], given[s] * total);
+  }
 }
 
 }  // namespace
@@ -38,7 +39,7 @@ Vector normalised_rows(Span<const double> counts, Index width, double prior) {
   return table;
 }
 
-void Learner::maximise(const Vector& statistics) const {
+void Learner::maximise(const Vector& statistics, Ties ties) const {
   const std::vector<Index> starts = statistic_starts(graph);
   for (Index v = 0; v < graph.size(); ++v) {
     if (!is_learned[v]) continue;
@@ -46,22 +47,24 @@ void Learner::maximise(const Vector& statistics) const {
     if (graph.is_discrete(v)) {
       graph.set_table(v, normalised_rows(own, graph.n_states(v), pseudo_count(options, own.size())));
     } else if (graph[v].kind == VariableKind::gaussian) {
-      graph.set_table(
-          v, fit_regressions(own, moment_dims(graph[v]), context.is_measured() ? context.variance[v] : 0));
+      graph.set_table(v, fit_regressions(own, moment_dims(graph[v]),
+                                         context.is_measured() ? context.variance[v] : 0, ties));
     }
   }
 }
 
-void Learner::finish(const Vector& statistics) const {
-  if (options.alpha || options.equivalent_sample_size > 0) return maximise(statistics);
+void Learner::finish(const Vector& statistics, bool tables_count) const {
+  if (options.alpha || options.equivalent_sample_size > 0) return maximise(statistics, Ties::widened);
   Vector counts = statistics;
   const std::vector<Index> starts = statistic_starts(graph);
   for (Index v = 0; v < graph.size(); ++v) {
     for (Index row = starts[v]; graph.is_discrete(v) && row < starts[v + 1]; row += graph.n_states(v)) {
-      admit_unseen_states({&counts[row], graph.n_states(v)});
+      const bool is_given = tables_count && !graph[v].table.empty();
+      admit_unseen_states({&counts[row], graph.n_states(v)},
+                          is_given ? &graph[v].table[row - starts[v]] : nullptr);
     }
   }
-  maximise(counts);
+  maximise(counts, Ties::widened);
 }
 
 double Learner::log_prior() const {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "network/learning/regression.hpp"
 #include "network/learning/statistics.hpp"
 #include "runtime/function_ref.hpp"
 
@@ -15,9 +16,10 @@ struct Learner {
   const FitContext& context;
 
   /// Sets the tables and Gaussians of greatest posterior.
-  void maximise(const Vector& statistics) const;
-  /// The same, but without a prior no state is left impossible.
-  void finish(const Vector& statistics) const;
+  void maximise(const Vector& statistics, Ties ties = Ties::held) const;
+  /// The same, but without a prior no state is left impossible, unless the present tables count and have it
+  /// so.
+  void finish(const Vector& statistics, bool tables_count) const;
   /// Up to a constant.
   double log_prior() const;
   /// The configurations of parents that the statistics know nothing of.

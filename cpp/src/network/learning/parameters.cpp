@@ -43,9 +43,12 @@ void BayesianNetwork::fit_rows(const DataView& x, const FitContext& context) {
   }
 }
 
+// Without marks, this is an update of every variable.
 void BayesianNetwork::adopt_counts(Vector counts, const std::vector<std::uint8_t>& is_learned) {
-  const network::Learner learner{editable_graph(), is_learned, options_, context()};
-  learner.finish(counts);
+  const bool is_update = is_learned.empty();
+  const Marks marks = is_update ? Marks(graph_->size(), 1) : is_learned;
+  const network::Learner learner{editable_graph(), marks, options_, context()};
+  learner.finish(counts, is_update && options_.sample_size.value_or(0) > 0);
   if (const Index empty = learner.count_empty_rows(counts)) {
     add_note(
         Note::Kind::adjusted,
@@ -93,7 +96,7 @@ State BayesianNetwork::statistics() const {
 
 void BayesianNetwork::finish(const State& statistics, const FitContext& /*context*/) {
   require(n_features() == graph_->size(), "the counts are not of this network's variables");
-  adopt_counts(read_counts(statistics["counts"]), Marks(graph_->size(), 1));
+  adopt_counts(read_counts(statistics["counts"]), {});
 }
 
 Vector BayesianNetwork::read_counts(const State& counts) const {

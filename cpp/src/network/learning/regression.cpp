@@ -54,11 +54,11 @@ double solve_slopes(const Scatterings& rows, double* slopes, Vector& work) {
   return work.back();
 }
 
-/// `fallback` is the row for too few points.
-void fit_regression(const Scatterings& rows, const double* fallback, double scale, double* row,
-                    Vector& work) {
+/// `fallback` is the row for too few points. Returns the scatter that the slopes leave.
+double fit_regression(const Scatterings& rows, const double* fallback, double scale, double* row,
+                      Vector& work) {
   const Index last = rows.dims - 1;
-  const double least = kExactShare * rows.scatter(last, last);
+  const double least = kExactShare * std::max(rows.scatter(last, last), rows.weight() * scale);
   const double residual = solve_slopes(rows, row, work);
   const bool is_exact = rows.is_constant(last) || !(residual > least);
   if (is_exact && rows.weight() < static_cast<double>(rows.dims + 1)) {
@@ -68,11 +68,12 @@ void fit_regression(const Scatterings& rows, const double* fallback, double scal
         rows.is_constant(last) ? kVarianceFloor * scale : std::max(residual, least) / rows.weight();
   }
   if (rows.weight() > 0) row[last] = rows.intercept(row);
+  return is_exact ? 0 : residual;
 }
 
 }  // namespace
 
-Vector fit_regressions(Span<const double> cells, Index dims, double scale) {
+Vector fit_regressions(Span<const double> cells, Index dims, double scale, Ties ties) {
   const Index size = moment_cell_size(dims);
   const Index width = dims - 1 + Regression::kExtra;
   const Index count = cells.size() / size;
@@ -87,8 +88,16 @@ Vector fit_regressions(Span<const double> cells, Index dims, double scale) {
   table.back() = scale;
   double* pooled = &table[count > 1 ? count * width : 0];
   fit_regression(all, &table[(count + 1) * width], scale, pooled, work);
+  double residuals = 0;
   for (Index k = 0; k < count && count > 1; ++k)
-    fit_regression({&cells[k * size], dims}, pooled, scale, &table[k * width], work);
+    residuals += fit_regression({&cells[k * size], dims}, pooled, scale, &table[k * width], work);
+  for (Index k = 0; k < count && residuals > 0; ++k) {
+    const double usual = residuals / all.weight();
+    const double rows = std::max(cells[k * size] - static_cast<double>(dims - 1), 1.0);
+    double& variance = table[(k + 1) * width - 1];
+    if (variance < usual / (rows * rows) || Scatterings{&cells[k * size], dims}.is_constant(dims - 1))
+      variance = std::max(variance, usual / (ties == Ties::widened ? rows : rows * rows));
+  }
   table.resize(count * width);
   return table;
 }

@@ -39,8 +39,8 @@ Messages propagate_in_loops(const FactorGraph& posterior);
 
 /// Cases that a Markov chain found in the posterior, and that show what a proposal would miss.
 using Scouts = std::vector<std::vector<Code>>;
-/// `start` is a possible case. The chain ignores islands that are not tabulated.
-Scouts send_scouts(const FactorGraph& posterior, const std::vector<Code>& start, Index n_sweeps,
-                   Random& random);
+/// `start` is a possible case. They take less work than `n_samples` draws, unless those are few.
+Scouts send_scouts(const Graph& graph, const FactorGraph& posterior, const Observations& start,
+                   Index n_samples, Random& random);
 
 }  // namespace patrec::network

@@ -120,8 +120,9 @@ Index Proposal::bytes() const {
 double Proposal::draw(Random& random, Scratch& scratch, Code* states, double* values,
                       bool draws_values) const {
   const double log_weight = posterior_.log_constant + draw_states(&random, scratch, states);
-  return log_weight == -kInfinity ? log_weight
-                                  : log_weight + draw_islands(random, scratch, states, values, draws_values);
+  return log_weight == -kInfinity
+             ? log_weight
+             : log_weight + draw_islands(draws_values ? &random : nullptr, scratch, states, values);
 }
 
 Vector Proposal::log_weights_of(const Scouts& scouts) const {
@@ -129,11 +130,13 @@ Vector Proposal::log_weights_of(const Scouts& scouts) const {
   parallel_blocks(length(scouts), kBlockSamples, cost(), [&](Index begin, Index count, int /*worker*/) {
     Scratch scratch;
     scratch.make_room_for(*this);
+    Vector values = known_.values;
     for (Index i = begin; i < begin + count; ++i) {
       std::vector<Code> states = scouts[i];
       if (std::equal(states.begin(), states.end(), known_.states.begin(),
                      [](Code own, Code known) { return known == kUnobserved || own == known; }))
-        log_weights[i] = posterior_.log_constant + draw_states(nullptr, scratch, states.data());
+        log_weights[i] = posterior_.log_constant + draw_states(nullptr, scratch, states.data()) +
+                         draw_islands(nullptr, scratch, states.data(), values.data());
     }
   });
   return log_weights;
@@ -194,15 +197,15 @@ double Proposal::draw_states(Random* random, Scratch& scratch, Code* states) con
 }
 
 // Given the switches the Gaussians are exact, so they add nothing to the spread of the weights.
-double Proposal::draw_islands(Random& random, Scratch& scratch, const Code* states, double* values,
-                              bool draws_values) const {
+double Proposal::draw_islands(Random* random, Scratch& scratch, const Code* states, double* values) const {
+  const bool draws_values = random != nullptr;
   const Islands& islands = posterior_.islands;
   const IslandCase in{graph_, states, values, scratch.memory.data(), scratch.equations.data()};
   double log_weight = 0;
   for (Index island = 0; island < islands.size(); ++island) {
     if (posterior_.is_tabulated[island] && (!draws_values || islands.size_of(island) == 0)) continue;
     const Likelihood likelihood = islands.collect(island, in);
-    if (draws_values) islands.draw(island, in, &random, values);
+    if (draws_values) islands.draw(island, in, random, values);
     if (posterior_.is_tabulated[island]) continue;
     log_weight +=
         likelihood.log_density() +

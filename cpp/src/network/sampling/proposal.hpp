@@ -70,8 +70,8 @@ class Proposal {
   void weigh_states(Index variable, Scratch& scratch) const;
   /// Without `random`, it follows the given states.
   double draw_states(Random* random, Scratch& scratch, Code* states) const;
-  double draw_islands(Random& random, Scratch& scratch, const Code* states, double* values,
-                      bool draws_values) const;
+  /// Without `random`, it only weighs them.
+  double draw_islands(Random* random, Scratch& scratch, const Code* states, double* values) const;
   /// `squares` has, for each state, the sum of the squared weights of the draws with it.
   Index culprit(const Vector& offered, const Vector& squares) const;
   Trial try_out(std::uint64_t seed) const;

@@ -19,7 +19,6 @@ constexpr Index kFirstPatience = 5;
 constexpr Index kLaterPatience = 0;
 /// The share of the draws that the strata get alike, in case a trial has missed what one holds.
 constexpr double kEvenShare = 0.2;
-constexpr Index kSamplesPerSweep = 25;
 
 /// Point masses are counted against the configurations at hand, so those of two strata do not compare.
 bool has_exact_law(const Graph::Node& node) {
@@ -36,10 +35,9 @@ Strata::Strata(const Graph& graph, const Observations& known, Index n_samples, s
     : graph_(graph), seeds_(mix_bits(seed)) {
   add(known, kFirstPatience);
   Stratum& whole = strata_[0];
-  const FactorGraph& posterior = whole.proposal->posterior();
-  const Marks& is_tabulated = posterior.is_tabulated;
-  if (!whole.trial.heaviest.empty() && std::count(is_tabulated.begin(), is_tabulated.end(), 0) == 0) {
-    scouts_ = send_scouts(posterior, whole.trial.heaviest, n_samples / kSamplesPerSweep, seeds_);
+  if (!whole.trial.heaviest.empty()) {
+    scouts_ = send_scouts(graph, whole.proposal->posterior(), {whole.trial.heaviest, known.values}, n_samples,
+                          seeds_);
     log_evidence_ = whole.trial.log_mean;
     whole.proposal->confront(whole.trial, scouts_, log_evidence_);
   }

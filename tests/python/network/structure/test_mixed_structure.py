@@ -112,3 +112,20 @@ def test_graphs_are_no_further_from_the_truth_than_bnlearns(name, bnlearns):
     truth = patrec.read_network(data_path("networks", f"{name}.json"))
     found = [learn_network(truth.sample(2000, random_state=seed)) for seed in range(6)]
     assert np.mean([distance_from(net, truth.arcs) for net in found]) <= bnlearns
+
+
+def test_a_column_of_noise_with_many_states_is_no_parent_in_a_tree():
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 2
+    X = pd.DataFrame(rng.normal(size=(200, 6)) + y[:, None]).rename(columns=str)
+    arcs = (
+        NetworkClassifier().fit(X.assign(shop=rng.choice(list("abcdefghijklmnopqrst"), 200)), y).network_.arcs
+    )
+    assert "shop" not in dict(arcs)
+
+
+def test_a_few_fractions_that_do_not_repeat_are_measurements():
+    x, noise = np.random.default_rng(0).normal(size=(2, 18))
+    net = learn_network({"x": x, "y": 2 * x + 0.1 * noise, "grade": np.arange(18) % 3 / 2})
+    assert distance_from(net, [("x", "y")]) == 0
+    assert list(map(net.kind, net.variables)) == ["gaussian", "gaussian", "discrete"]
