@@ -1,5 +1,6 @@
 """Griffe extensions for the reference."""
 
+import re
 from typing import Any
 
 import griffe
@@ -18,6 +19,19 @@ class OptionsAsDataclasses(griffe.Extension):
         for name in [name for name in cls.members if name.startswith("_") and name != "_"]:
             if cls.members[name].is_attribute:
                 cls.del_member(name)
+
+
+class ParametersOneByOne(griffe.Extension):
+    """Of parameters that share a description, griffe would give each the default of the first."""
+
+    def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
+        if obj.docstring:
+            obj.docstring.value = re.sub(
+                r"^(\w+(?:, \w+)+)((?: : .*)?(?:\n    .*)+)",
+                lambda found: "\n".join(name + found[2] for name in found[1].split(", ")),
+                obj.docstring.value,
+                flags=re.MULTILINE,
+            )
 
 
 class SharedMethodsOnce(griffe.Extension):
