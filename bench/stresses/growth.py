@@ -78,6 +78,16 @@ def gaussian_marginals(n_rows):
     return lambda: net.marginals_batch(cases)
 
 
+def mixed_decisions(n_rows):
+    net = chain(8).fit(repeated(10_000, 8, dtype=np.int8)[0])
+    for j in range(8):
+        net.add_gaussian(f"y{j}", [f"x{j}", f"y{j - 1}"][: j + 1], np.arange(N_STATES), [0.5][:j], 1)
+    net.add_density("leaf", ["x0"], [patrec.KernelDensity(0.5).fit([[c], [c + 1]]) for c in range(N_STATES)])
+    net = net.intervene({"x4": 0})
+    cases = {name: column for name, column in net.sample(n_rows, random_state=0).items() if name[0] != "x"}
+    return lambda: net.decide("x0", cases, reject_cost=0.3).risk
+
+
 def hill_climbing(n_rows):
     codes = np.random.default_rng(0).integers(2, size=(n_rows, 37)).cumsum(axis=1) % N_STATES
     return lambda: patrec.learn_network(codes)
@@ -138,6 +148,7 @@ JOBS = {
     "linear-svc": job(10_000, keeping, patrec.LinearSVC(C=0.1), "predict", 100, 500, row_bytes=200),
     "marginals": job(20_000, marginals, row_bytes=8 * 37),
     "gaussian-marginals": job(10_000, gaussian_marginals),
+    "mixed-decisions": job(5000, mixed_decisions, row_bytes=200),
     "hill-climbing": job(20_000, hill_climbing, row_bytes=8 * 37),
     "tree-augmented": job(200_000, streaming, patrec.NetworkClassifier, 50, np.int8, row_bytes=8 * 50),
 }

@@ -98,7 +98,11 @@ TEST(editing_a_network_leaves_its_copies_alone) {
 }
 
 TEST(a_network_is_fitted_to_each_class) {
-  BayesClassifier classifier(flu_network());
+  BayesianNetwork frequencies = flu_network();
+  BayesianNetworkOptions options;
+  options.alpha = 0;
+  frequencies.set_options(options);
+  BayesClassifier classifier(frequencies);
   classifier.fit(Matrix{{0, 0}, {1, 1}, {0, kGap}, {0, 1}, {1, 0}, {1, kGap}},
                  std::vector<int>{0, 0, 0, 1, 1, 1});
   const Matrix posterior = classifier.predict_proba(Matrix{{1, 1}, {0, kGap}});

@@ -27,7 +27,9 @@ TEST(a_copied_column_is_joined_to_its_source) {
   const std::vector<int> cells{0, 0, 0, 0, 1, 0, 1, 0, 1, 1, 1, 1};
   const std::vector<double> weights(4, 50);
   const auto x = patrec::DataView(cells.data(), 4, 3).with_weights(weights);
-  const patrec::BayesianNetwork network = patrec::learn_network(x);
+  patrec::LearnNetworkOptions options;
+  options.alpha = 0;
+  const patrec::BayesianNetwork network = patrec::learn_network(x, {}, options);
   CHECK(network.parents(0).size() + network.parents(1).size() + network.parents(2).size() == 1);
   CHECK_NEAR(network.marginals({network.observed("x0", Index{1})})[2][1], 1, 1e-12);
   CHECK_NEAR(patrec::structure_score(network, x), 400 * std::log(0.5) - 2 * std::log(200), 1e-9);

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from patrec import BayesianNetwork
-from support.networks import evidence_of, in_pyagrum, random_network, sample_codes
+from support.networks import assert_marginals_equal_pyagrums, random_network, sample_codes
 
 
 def tangled_network(size, **options):
@@ -18,15 +18,7 @@ def tangled_network(size, **options):
 @pytest.mark.filterwarnings("ignore:builtin type:DeprecationWarning")
 @pytest.mark.parametrize("size", [30, 70, 120])
 def test_marginals_equal_pyagrums(size):
-    net = tangled_network(size)
-    cases = sample_codes(net, 3, seed=1, observed=0.35)
-    evidence = evidence_of(net, cases[0])
-    engine, _copy = in_pyagrum(net)
-    engine.setEvidence(evidence)
-    single, batch = net.marginals(evidence), net.marginals_batch(cases)
-    expected = np.concatenate([engine.posterior(variable).toarray() for variable in single])
-    assert_allclose(np.concatenate(list(single.values())), expected, atol=1e-6)
-    assert_allclose(np.hstack(list(batch.values()))[0], expected, atol=1e-6)
+    assert_marginals_equal_pyagrums(tangled_network(size))
 
 
 def test_the_priors_of_a_tangled_network_fit_in_little_memory():

@@ -4,7 +4,13 @@ from numpy.testing import assert_allclose
 
 from patrec import BayesianNetwork, read_network
 from support.data import data_path
-from support.networks import BINARY, coverage, evidence_of, in_pyagrum, leaf_evidence, sample_codes
+from support.networks import (
+    BINARY,
+    assert_marginals_equal_pyagrums,
+    coverage,
+    leaf_evidence,
+    sample_codes,
+)
 
 
 def public_network(name):
@@ -30,15 +36,7 @@ def public_network(name):
     ],
 )
 def test_marginals_equal_pyagrums(name):
-    net = public_network(name)
-    cases = sample_codes(net, 3, seed=1, observed=0.35)
-    evidence = evidence_of(net, cases[0])
-    engine, _copy = in_pyagrum(net)
-    engine.setEvidence(evidence)
-    single, batch = net.marginals(evidence), net.marginals_batch(cases)
-    expected = np.concatenate([engine.posterior(variable).toarray() for variable in single])
-    assert_allclose(np.concatenate(list(single.values())), expected, atol=1e-6)
-    assert_allclose(np.hstack(list(batch.values()))[0], expected, atol=1e-6)
+    assert_marginals_equal_pyagrums(public_network(name))
 
 
 @pytest.mark.parametrize("name", ["munin1", "link"])

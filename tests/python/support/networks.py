@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 from patrec import BayesianNetwork
 
@@ -111,3 +112,14 @@ def in_pyagrum(net):
             copy.addArc(parent, name)
         copy.cpt(name).fillWith(net.table(name).ravel().tolist())
     return pyagrum.LazyPropagation(copy), copy
+
+
+def assert_marginals_equal_pyagrums(net):
+    cases = sample_codes(net, 3, seed=1, observed=0.35)
+    evidence = evidence_of(net, cases[0])
+    engine, _copy = in_pyagrum(net)
+    engine.setEvidence(evidence)
+    single, batch = net.marginals(evidence), net.marginals_batch(cases)
+    expected = np.concatenate([engine.posterior(variable).toarray() for variable in single])
+    assert_allclose(np.concatenate(list(single.values())), expected, atol=1e-6)
+    assert_allclose(np.hstack(list(batch.values()))[0], expected, atol=1e-6)

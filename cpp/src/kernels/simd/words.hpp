@@ -71,6 +71,6 @@ PATREC_INLINE Index sum_of_bytes(Words bytes) {
 
 #endif
 
-inline constexpr Index kVectorWords = sizeof(Words) / sizeof(std::uint64_t);
+inline constexpr Index kVectorWords = sizeof(Words) / 8;
 
 }  // namespace patrec::kernels::PATREC_ISA

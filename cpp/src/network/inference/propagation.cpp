@@ -276,7 +276,7 @@ void Propagation::gather_outputs(Index clique) {
       kernels_.fill(values, child.separator_cells * lanes, 0);
     } else if (link.kind == Link::Kind::island) {
       values = cases_.islands[link.id].posterior;
-      kernels_.fill(values, static_cast<Index>(graph_.cells(tree_->scope(link))), 0);
+      kernels_.fill(values, static_cast<Index>(graph_.cells(tree_->scope(link))), 0.0);
     } else {
       values = posteriors_.values + posteriors_.starts[link.id] * lanes;
       kernels_.fill(values, static_cast<Index>(graph_.cells(tree_->scope(link))) * lanes, 0);
