@@ -21,7 +21,7 @@ unset CMAKE_CXX_COMPILER_LAUNCHER
 
 # Writes a program that runs a command, with some flags after CMake's own.
 wrap() {
-  printf '#!/bin/sh\nexec %s "$@" %s\n' "$2" "${3:-}" >"$1"
+  printf '#!/bin/sh\n%s "$@" %s\n' "$2" "${3:-}" >"$1"
   chmod +x "$1"
 }
 
@@ -74,7 +74,9 @@ python_headers() {
 # The flag that generates no code comes after CMake's trial programs, which need theirs.
 check_with() {
   configure "$1" "$2" "" -DBUILD_SHARED_LIBS=ON
-  wrap "$build/c++" "$2" -fsyntax-only
+  # An empty object tells ninja that a source has passed.
+  # shellcheck disable=SC2016
+  wrap "$build/c++" "$2" '-fsyntax-only && while [ "$1" != -o ]; do shift; done && : >"$2"'
   compile_objects .
   compile_bindings "$(python_headers linux-64)" "${@:3}"
 }
