@@ -16,7 +16,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL
 share_package_builds() {
   install_packages g++ git ccache
   mkdir -p build
-  export CXX=g++ CMAKE_CXX_COMPILER_LAUNCHER=$PWD/scripts/cached-compiler.sh PATREC_REQUIREMENTS_LINK=$PWD/build/requirements
+  export CC=gcc CXX=g++ CMAKE_CXX_COMPILER_LAUNCHER=$PWD/scripts/cached-compiler.sh PATREC_REQUIREMENTS_LINK=$PWD/build/requirements
   export SKBUILD_BUILD_DIR=build/wheel SKBUILD_CMAKE_DEFINE=PATREC_WERROR=ON
   export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
 }

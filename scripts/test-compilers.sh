@@ -73,7 +73,7 @@ python_headers() {
 
 # The flag that generates no code comes after CMake's trial programs, which need theirs.
 check_with() {
-  configure "$1" "$2" "" -DBUILD_SHARED_LIBS=ON
+  configure "$1" "$2" "" -DBUILD_SHARED_LIBS=ON -DCMAKE_SYSTEM_NAME=Linux
   # An empty object tells ninja that a source has passed.
   # shellcheck disable=SC2016
   wrap "$build/c++" "$2" '-fsyntax-only && while [ "$1" != -o ]; do shift; done && : >"$2"'

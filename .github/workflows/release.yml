@@ -9,8 +9,21 @@ permissions:
   contents: read
 
 jobs:
+  version:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - name: The tag is the version of the package and of the library
+        if: github.ref_type == 'tag'
+        run: |
+          grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" pyproject.toml
+          grep -F "project(patrec VERSION ${GITHUB_REF_NAME#v} " CMakeLists.txt
+
   # pyproject.toml has the settings. The Linux runners each build manylinux and musllinux.
   wheels:
+    needs: version
     runs-on: ${{ matrix.os }}
     strategy:
       fail-fast: false

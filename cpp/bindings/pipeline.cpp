@@ -25,6 +25,7 @@ void bind_pipeline(py::module_& module) {
            [](Pipeline& self, const State& rule) { self.set_rule(DecisionRule::from_state(rule)); })
       .def(
           "check_rule", [](const Pipeline& self) { const Workspace workspace(self); }, WithoutGil())
+      .def("transform", &Pipeline::transform, WithoutGil())
       .def("parts",
            [](const Pipeline& self) {
              py::list parts;

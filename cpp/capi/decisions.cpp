@@ -4,7 +4,7 @@
 
 #include "boundary.hpp"
 #include "model/pack.hpp"
-#include "patrec/classifier.hpp"
+#include "patrec/pipeline.hpp"
 #include "runtime/constants.hpp"
 #include "storage/codec.hpp"
 
@@ -26,6 +26,20 @@ State read_terms(const char* text, bool takes_target) {
   return terms;
 }
 
+/// The model, or a copy of a pipeline whose own rule lacks the terms that are null among these.
+std::shared_ptr<const Model> without_null_terms(std::shared_ptr<const Model> model, const State& terms) {
+  const auto* pipeline = dynamic_cast<const Pipeline*>(model.get());
+  const auto is_null = [](const State& term) { return term.is_null(); };
+  if (pipeline == nullptr || std::none_of(terms.items().begin(), terms.items().end(), is_null)) return model;
+  State own = pipeline->options().rule.state();
+  for (const State& term : terms.items()) {
+    if (term.is_null()) own.set(term.name(), {});
+  }
+  const auto copy = std::make_shared<Pipeline>(*pipeline);
+  copy->set_rule(DecisionRule::from_state(own));
+  return copy;
+}
+
 }  // namespace
 
 struct patrec_decider {
@@ -39,6 +53,7 @@ struct patrec_decider {
       target = network->index_of(terms["target"].text());
       network->decide(target, Matrix::filled({1, model->n_features()}, kNaN), rule);
     } else {
+      model = without_null_terms(model, terms);
       classifier = &having<Classifier>(*model, "decisions");
       rule = classifier->completed(rule);
       workspace.emplace(*classifier, rule);

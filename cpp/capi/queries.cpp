@@ -52,6 +52,8 @@ patrec_status patrec_predict(const patrec_model* model, const void* cells, patre
 patrec_status patrec_predict_proba(const patrec_model* model, const void* cells, patrec_cell_type type,
                                    int64_t n_rows, int64_t n_columns, double* out, int64_t room) {
   return answer(model, {cells, type, n_rows, n_columns}, [&](const Model& own, const DataView& rows) {
+    if (const auto* mixture = dynamic_cast<const GaussianMixtureBase*>(&own))
+      return deliver(mixture->predict_proba(rows), out, room);
     const auto& classifier = having<Classifier>(own, "classes");
     classifier.predict_proba(rows, room_for(n_rows * classifier.n_classes(), out, room));
   });

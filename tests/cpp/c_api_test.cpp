@@ -62,6 +62,22 @@ TEST(c_decides_rows_of_each_type_and_groups) {
   }
 }
 
+TEST(c_turns_off_a_pipelines_term_with_null) {
+  DecisionRule rule;
+  rule.reject_cost = 0.1;
+  Pipeline pipeline({Standardizer()}, unit_classes(), rule);
+  pipeline.fit(Matrix{{-2}, {0}, {0}, {2}}, std::vector<int>{0, 0, 1, 1});
+  const ModelHandle model = handle_of(pipeline);
+  const double row = 0.1;
+  patrec_decision out;
+  CHECK(patrec_decide(decider_of(model, R"({"reject_cost": null})").get(), &row, PATREC_DOUBLE, 1, 1, &out) ==
+        PATREC_OK);
+  CHECK(out.rejected == 0);
+  CHECK(patrec_decide(decider_of(model, "{}").get(), &row, PATREC_DOUBLE, 1, 1, &out) == PATREC_OK &&
+        out.rejected == 1);
+  CHECK(!pipeline.options().classifier->is_fitted());
+}
+
 TEST(c_names_an_action) {
   const DeciderHandle decider =
       decider_of(handle_of(unit_classes()), R"({"actions": ["sell", "hold"], "loss": [[0, 0.4], [1, 0.4]]})");

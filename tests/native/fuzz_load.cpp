@@ -143,8 +143,8 @@ void use(const Model& model) {
   attempt([&] { any_model::outputs(model, x); });
 }
 
-// One row and then two, the second with a gap, under the model's own rule.
-void decide_from_c(const std::uint8_t* file, std::size_t size) {
+// One row and then two, the second with a gap, under the model's own rule; then the other queries.
+void use_from_c(const std::uint8_t* file, std::size_t size) {
   patrec_model* model = nullptr;
   patrec_decider* decider = nullptr;
   patrec_model_info info{};
@@ -159,6 +159,16 @@ void decide_from_c(const std::uint8_t* file, std::size_t size) {
                     decisions);
   }
   patrec_decider_free(decider);
+  if (info.n_columns > 0 && info.n_columns <= 1000) {
+    const Vector row(info.n_columns, 1);
+    double out[64];
+    std::int64_t neighbors[64];
+    patrec_transform(model, row.data(), PATREC_DOUBLE, 1, info.n_columns, out, 64);
+    patrec_neighbors(model, row.data(), PATREC_DOUBLE, 1, info.n_columns, neighbors, out, 64);
+    patrec_marginals(model, Vector(info.n_columns, kNaN).data(), PATREC_DOUBLE, 1, info.n_columns, 0, out,
+                     64);
+    patrec_most_probable(model, row.data(), PATREC_DOUBLE, 1, info.n_columns, out, 64);
+  }
   patrec_model_free(model);
 }
 
@@ -186,6 +196,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   use(*model);
-  decide_from_c(data, size);
+  use_from_c(data, size);
   return 0;
 }

@@ -95,16 +95,18 @@ PATREC_API patrec_status patrec_categories(const patrec_model* model, int64_t co
 PATREC_API patrec_status patrec_encode(const patrec_model* model, int64_t column, const char* text,
                                        double* cell);
 
-/* A decider holds a checked rule and scratch. The rule is NULL for the model's own, or a JSON object whose
- * terms replace those: priors and loss (arrays, by class number), actions, reject_threshold, reject_cost,
- * reject_log_density, reject_novelty, coverage and reports_typicality. For a network it also names the
- * target, whose states are the classes: {"target": "fault", "reject_cost": 0.3}. On failure *decider becomes
- * NULL. */
+/* A decider holds a checked rule and scratch. The rule is NULL for the model's own, or a JSON object of terms
+ * that each replace the model's: priors and loss (arrays, by class number), actions, reject_threshold,
+ * reject_cost, reject_log_density, reject_novelty, coverage and reports_typicality. null turns off one of a
+ * pipeline's reject terms, or its coverage. For a network the rule also names the target, whose states are
+ * the classes: {"target": "fault", "reject_cost": 0.3}. On failure *decider becomes NULL. */
 PATREC_API patrec_status patrec_decider_new(const patrec_model* model, const char* rule,
                                             patrec_decider** decider);
 PATREC_API void patrec_decider_free(patrec_decider* decider);
-/* Writes a decision for each row. One row of a classifier is decided on the calling thread; if it is numbers
- * without gaps, nothing is allocated, unless the model is an LDA of far more columns than rows. */
+/* Writes a decision for each row. Several float rows may be scored in float32, which moves a posterior by at
+ * most 1e-4. One row of a classifier is decided on the calling thread. If it is numbers without gaps, nothing
+ * is allocated, except by Gaussians of far more columns than rows and by large neighbour and Parzen models.
+ */
 PATREC_API patrec_status patrec_decide(patrec_decider* decider, const void* cells, patrec_cell_type type,
                                        int64_t n_rows, int64_t n_columns, patrec_decision* decisions);
 /* One decision for all the rows together, such as the frames of a recording. */
@@ -118,7 +120,7 @@ PATREC_API patrec_status patrec_decide_group(patrec_decider* decider, const void
 /* For each row: a class number, a Gaussian mixture's component, or an outlier detector's 1 or -1. */
 PATREC_API patrec_status patrec_predict(const patrec_model* model, const void* cells, patrec_cell_type type,
                                         int64_t n_rows, int64_t n_columns, int32_t* out, int64_t room);
-/* Rows x classes. */
+/* Rows x classes, or x a Gaussian mixture's components. */
 PATREC_API patrec_status patrec_predict_proba(const patrec_model* model, const void* cells,
                                               patrec_cell_type type, int64_t n_rows, int64_t n_columns,
                                               double* out, int64_t room);

@@ -5,6 +5,7 @@
 
 namespace patrec {
 
+struct Fence;
 using Steps = std::vector<std::shared_ptr<const Model>>;
 
 struct PATREC_API PipelineOptions {
@@ -22,7 +23,11 @@ struct PATREC_API PipelineOptions {
 ///
 /// Rows must be dense. Columns of categories go round the steps, each of which must then work by column.
 /// Gaps are taken if they pass through the steps to a classifier that takes them, or to an LDA step, which
-/// fills them in; a row that it filled in is never novel. Log densities are those of the steps' outputs.
+/// fills them in.
+///
+/// Log densities and novelty are those of the steps' outputs. So that no step hides a gross error, a row is
+/// also novel if the first step that learns gets a value ten ranges beyond those of its fit. A column's range
+/// counts as at least the median of all.
 ///
 /// The classifier's priors, loss and calibration become the pipeline's own. Priors in the rule replace them,
 /// and so does a loss that is not for actions.
@@ -79,7 +84,9 @@ class PATREC_API Pipeline : public ModelKind<Pipeline, Classifier> {
   /// The fitted classifier if there is one, and otherwise that of the options.
   const Classifier& last() const;
   std::shared_ptr<const Classifier> fit_classifier(const DataView& rows, const Labels& y) const;
-  void adopt(Steps steps, std::shared_ptr<const Classifier> classifier, std::vector<Index> bypassed);
+  void adopt(Steps steps, std::shared_ptr<const Classifier> classifier, std::vector<Index> bypassed,
+             Fence fence);
+  void mark_strays(const double* strays, Index count, const ScoreBlock& out) const;
 
   Options options_;
   std::shared_ptr<const Fitted> fitted_;

@@ -35,9 +35,11 @@ void Examiner::rescale_for_gaps(const Classifier& classifier, Span<const double>
                                 const EvidenceTile& tile, Index r) const {
   Index best = 0;
   for (Index c = 1; c < tile.scores.classes; ++c) best = tile.score(c, r) > tile.score(best, r) ? c : best;
-  for (Index c = 0; c < tile.scores.classes; ++c) tile.nearness(c, r) = -kInfinity;
-  if (!(tile.score(best, r) > -kInfinity)) return;
+  if (!(tile.nearness(best, r) > -kInfinity)) return;
   const ClassScale& own = (*scales_)[best].get([&] { return ClassScale(classifier, best, support_); });
+  // Its steps have filled the gaps in, so its scores are those of a complete row.
+  if (has_steps_ && !own.scale.is_known()) return;
+  for (Index c = 0; c < tile.scores.classes; ++c) tile.nearness(c, r) = -kInfinity;
   const auto score = [&](const DataView& rows) { return own.scores(classifier, best, rows); };
   // Without a scale nothing shows that the row is novel.
   tile.nearness(best, r) =
@@ -47,6 +49,7 @@ void Examiner::rescale_for_gaps(const Classifier& classifier, Span<const double>
 Examiner::Examiner(const Classifier& classifier)
     : support_{classifier.constant_columns(), classifier.category_counts(), {}},
       takes_gaps_(classifier.traits().missing == Missing::allow),
+      has_steps_(classifier.traits().hides_class_densities),
       scales_(std::make_shared<std::vector<Lazy<ClassScale>>>(classifier.n_classes())) {}
 
 Index Examiner::scratch_size(Index cols) { return cols; }
@@ -54,8 +57,11 @@ Index Examiner::scratch_size(Index cols) { return cols; }
 void Examiner::examine(const Classifier& classifier, const DataView& rows, EvidenceTile& tile,
                        Findings& findings, double* scratch) const {
   const bool from_scores = tile.closeness != nullptr && classifier.score_kind() == ScoreKind::log_likelihood;
-  for (Index c = 0; from_scores && c < tile.scores.classes; ++c)
-    std::copy_n(&tile.score(c, 0), rows.rows(), &tile.nearness(c, 0));
+  for (Index c = 0; from_scores && c < tile.scores.classes; ++c) {
+    for (Index r = 0; r < rows.rows(); ++r) {
+      if (!has_steps_ || tile.nearness(c, r) > -kInfinity) tile.nearness(c, r) = tile.score(c, r);
+    }
+  }
   if (rows.is_sparse() || (!takes_gaps_ && support_.constants.empty())) return;
   tile.gap_shares = findings.gap_shares;
   tile.has_moved = findings.has_moved;

@@ -35,6 +35,8 @@ class Examiner {
 
   Support support_;
   bool takes_gaps_;
+  bool has_steps_;  ///< Then even a generative model writes a closeness: -infinity for a row that it rules
+                    ///< out.
   std::shared_ptr<const std::vector<Lazy<ClassScale>>> scales_;  ///< by class
 };
 

@@ -52,6 +52,18 @@ void dot(const double* row, Index cols, const double* panels, Index n_panels, do
   }
 }
 
+bool is_outside(const double* row, Index cols, const double* low, const double* high) {
+  Index j = 0;
+  for (; j + kStep <= cols; j += kStep) {
+    if (any((load_wide(row + j) < load_wide(low + j)) | (load_wide(high + j) < load_wide(row + j))))
+      return true;
+  }
+  for (; j < cols; ++j) {
+    if (row[j] < low[j] || high[j] < row[j]) return true;
+  }
+  return false;
+}
+
 /// Folds the row, padded with zeros, into one vector.
 template <class Add>
 PATREC_INLINE RowVec folded(const double* row, Index cols, const Add& add) {
@@ -81,6 +93,7 @@ double largest_size(const double* row, Index cols) {
 
 }  // namespace
 
-const RowKernels along_rows_table = {standardise, divide, dot, sum_of_squares, sum_of_sizes, largest_size};
+const RowKernels along_rows_table = {standardise,    divide,       dot,         is_outside,
+                                     sum_of_squares, sum_of_sizes, largest_size};
 
 }  // namespace patrec::kernels::PATREC_ISA

@@ -11,6 +11,8 @@ struct RowKernels {
   void (*divide)(const double* row, Index cols, double divisor, double* out);
   /// The `dot` of kernels/products.hpp for one row, with the same bits.
   void (*dot)(const double* row, Index cols, const double* panels, Index n_panels, double* out);
+  /// A gap is not.
+  bool (*is_outside)(const double* row, Index cols, const double* low, const double* high);
   double (*sum_of_squares)(const double* row, Index cols);
   double (*sum_of_sizes)(const double* row, Index cols);
   double (*largest_size)(const double* row, Index cols);

@@ -61,9 +61,11 @@ std::optional<double> AffineRows::source_of(Index column, double output) const {
   return centre_.empty() ? output : output + centre_[column];
 }
 
-RowChain::RowChain(Index cols, std::vector<std::shared_ptr<const RowMap>> maps, std::vector<Index> bypassed)
+RowChain::RowChain(Index cols, std::vector<std::shared_ptr<const RowMap>> maps, std::vector<Index> bypassed,
+                   Fence fence)
     : maps_(std::move(maps)),
       bypassed_(std::move(bypassed)),
+      fence_(std::move(fence)),
       outputs_(cols),
       stride_(cols),
       row_cost_(4 * static_cast<double>(cols)) {
@@ -74,17 +76,29 @@ RowChain::RowChain(Index cols, std::vector<std::shared_ptr<const RowMap>> maps, 
     stride_ = std::max(stride_, outputs_);
     row_cost_ += map->row_cost();
   }
+  require(fence_.low.empty() ||
+              (fence_.map >= 0 && fence_.map < length(maps_) &&
+               length(fence_.low) == maps_[fence_.map]->inputs() && fence_.high.size() == fence_.low.size()),
+          "the fence must bound each column of a step");
   stride_ = round_up(stride_, kLineOfDoubles);
   chunk_rows_ = std::clamp<Index>(kMostChunkCells / stride_, 1, kMostChunkRows);
 }
 
-void RowChain::apply(const DataView& rows, Missing missing, double* out, double* scratch) const {
+void RowChain::apply(const DataView& rows, Missing missing, double* out, double* scratch,
+                     double* strays) const {
+  if (strays != nullptr) std::fill_n(strays, rows.rows(), 0.0);
   for (Index begin = 0; begin < rows.rows(); begin += chunk_rows_) {
     const DataView chunk = rows.slice(begin, std::min(chunk_rows_, rows.rows() - begin));
     double* cells = scratch;
     double* spare = scratch + scratch_size() / 2;
     pack_rows(chunk, nullptr, cells, stride_, missing);
     for (const auto& map : maps_) {
+      const bool is_fenced = strays != nullptr && !fence_.low.empty() && &map == &maps_[fence_.map];
+      for (Index r = 0; is_fenced && r < chunk.rows(); ++r) {
+        if (kernels::along_rows().is_outside(cells + r * stride_, map->inputs(), fence_.low.data(),
+                                             fence_.high.data()))
+          strays[begin + r] = 1;
+      }
       map->apply({cells, chunk.rows(), stride_}, spare);
       std::swap(cells, spare);
     }
@@ -95,10 +109,11 @@ void RowChain::apply(const DataView& rows, Missing missing, double* out, double*
   }
 }
 
-void RowChain::apply_in_parallel(const DataView& x, Missing missing, double* out) const {
+void RowChain::apply_in_parallel(const DataView& x, Missing missing, double* out, double* strays) const {
   WorkerScratch<> scratch(scratch_size());
   parallel_blocks(x.rows(), kTileRows, row_cost_, [&](Index begin, Index count, int worker) {
-    apply(x.slice(begin, count), missing, out + begin * outputs_, scratch[worker]);
+    apply(x.slice(begin, count), missing, out + begin * outputs_, scratch[worker],
+          strays != nullptr ? strays + begin : nullptr);
   });
 }
 

@@ -51,20 +51,31 @@ class AffineRows : public RowMap {
   Vector negated_offset_;
 };
 
+/// Bounds on each column of what one map is given. It has none if they are empty.
+struct Fence {
+  Index map = 0;
+  Vector low;
+  Vector high;
+};
+
 /// Maps, one after another, on rows of any type and layout.
 class RowChain {
  public:
   /// The columns in `bypassed` come out as they went in. With any, each map must work by column.
-  RowChain(Index cols, std::vector<std::shared_ptr<const RowMap>> maps, std::vector<Index> bypassed = {});
+  RowChain(Index cols, std::vector<std::shared_ptr<const RowMap>> maps, std::vector<Index> bypassed = {},
+           Fence fence = {});
 
   Index outputs() const { return outputs_; }
   double row_cost() const { return row_cost_; }
   Index scratch_size() const { return 4 * chunk_rows_ * stride_; }
   const std::vector<Index>& bypassed() const { return bypassed_; }
+  const Fence& fence() const { return fence_; }
 
-  /// Writes row-major rows, on this thread.
-  void apply(const DataView& rows, Missing missing, double* out, double* scratch) const;
-  void apply_in_parallel(const DataView& x, Missing missing, double* out) const;
+  /// Writes row-major rows, on this thread. Unless it is null, `strays` gets 1 for a row outside the fence,
+  /// and otherwise 0.
+  void apply(const DataView& rows, Missing missing, double* out, double* scratch,
+             double* strays = nullptr) const;
+  void apply_in_parallel(const DataView& x, Missing missing, double* out, double* strays = nullptr) const;
   Matrix applied_to(const DataView& x, Missing missing) const;
   /// As for one map.
   std::optional<double> source_of(Index column, double output) const;
@@ -72,6 +83,7 @@ class RowChain {
  private:
   std::vector<std::shared_ptr<const RowMap>> maps_;
   std::vector<Index> bypassed_;
+  Fence fence_;
   Index outputs_;
   Index stride_;
   Index chunk_rows_;

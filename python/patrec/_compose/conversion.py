@@ -11,6 +11,7 @@ import numpy as np
 
 from .._base.estimator import Estimator
 from .._base.transformer import UnlabelledTransformer
+from .._data.inputs import FloatArray
 from .._decision.classifier import Classifier
 from .steps import AffineMap, Normalizer
 
@@ -24,11 +25,19 @@ def _min_max(step: Any) -> AffineMap:
     return AffineMap(step.data_min_, 1 / step.scale_.astype(float), offset=lowest)
 
 
+def _axes(step: Any) -> FloatArray:
+    """Along an axis without variance the classifier has learned rounding errors, which nothing repeats."""
+    squares = np.square(step.singular_values_, dtype=float)
+    real = np.count_nonzero(squares > 8 * np.finfo(step.components_.dtype).eps * squares.max())
+    if real < len(squares):
+        raise ValueError(f"its last components are at the level of rounding; fit it with n_components={real}")
+    return np.asarray(step.components_, dtype=float)
+
+
 def _principal_axes(step: Any) -> AffineMap:
-    axes = np.asarray(step.components_, dtype=float)
+    axes = _axes(step)
     if step.whiten:
-        deviations = np.sqrt(step.explained_variance_)
-        axes = axes / np.maximum(deviations, np.finfo(deviations.dtype).eps)[:, None]
+        axes = axes / np.sqrt(step.explained_variance_)[:, None]
     return AffineMap(step.mean_, matrix=axes)
 
 
@@ -40,7 +49,7 @@ _CONVERTERS: dict[tuple[str, str], Callable[[Any], UnlabelledTransformer[Any]]] 
     ("preprocessing", "RobustScaler"): lambda step: AffineMap(step.center_, step.scale_),
     ("preprocessing", "Normalizer"): lambda step: Normalizer(step.norm),
     ("decomposition", "PCA"): _principal_axes,
-    ("decomposition", "TruncatedSVD"): lambda step: AffineMap(matrix=step.components_),
+    ("decomposition", "TruncatedSVD"): lambda step: AffineMap(matrix=_axes(step)),
 }
 
 

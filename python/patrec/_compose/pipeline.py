@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self, cast
 
@@ -14,11 +14,11 @@ from .._base.estimator import wrap
 from .._base.fitted import Fitted
 from .._base.options import with_options
 from .._base.transformer import Transformer
-from .._data.inputs import Features, Rows
-from .._data.reader import RowReader
+from .._data.inputs import Features, FloatArray, Rows
+from .._data.reader import RowReader, in_fitted_order
 from .._decision.classifier import Classifier, PosteriorClassifier
 from .._decision.terms import read_actions, read_terms
-from .._svm.margin import OnlyWithPosteriors
+from .._svm.margin import MarginClassifier, OnlyWithPosteriors
 from .conversion import parts_of_sklearn, unfitted
 
 _LIMITS = ("reject_threshold", "reject_cost", "reject_log_density", "reject_novelty", "coverage")
@@ -32,8 +32,11 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
     does not flatter them. For that, the first `decide` or `save` refits it on up to ten folds.
 
     Rows must be dense. Columns of categories go round the steps, each of which must then work by column, as
-    `Standardizer` and `RankTransformer` do. Gaps pass through those, and an LDA step fills them in; a row
-    that it filled in is never novel. Log densities are those of the steps' outputs.
+    `Standardizer` and `RankTransformer` do. Gaps pass through those, and an LDA step fills them in.
+
+    Log densities and novelty are those of the steps' outputs, so a projection hides what it drops. To catch
+    gross errors all the same, a row is also novel if the first step that learns gets a value ten ranges
+    beyond those of its fit. A column's range counts as at least the median of all.
 
     Parameters
     ----------
@@ -42,7 +45,7 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
         `LinearDiscriminantAnalysis`, and then a classifier. `fit` leaves them as they are; see `steps_`. For
         `set_params` each is named by its class, in lower case, unless it is given as ``(name, step)``.
     reject_threshold, reject_cost, reject_log_density, reject_novelty, coverage, actions
-        What `decide` uses for each term that it is not given. They change without a refit.
+        What `decide` uses for each term that it gets as None. `set_params` changes them without a refit.
     priors, loss, calibration
         By default the classifier's. As for any classifier, `predict` follows the priors and a loss that is
         not for actions.
@@ -79,9 +82,12 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
 
         Its steps may be `StandardScaler`, `MinMaxScaler`, `MaxAbsScaler`, `RobustScaler`, `Normalizer`,
         `PCA`, `TruncatedSVD`, "passthrough", a pipeline of those, and patrec's steps that read no labels.
-        Any other is refused by name, as is a scaler that clips. The arithmetic is in float64, whatever the
-        rows are. The classifier keeps its claims, for which the steps were not refitted. `rule` is as for
-        the constructor.
+        Any other is refused by name, as is a scaler that clips, or a component that is only rounding noise.
+        `rule` is as for the constructor.
+
+        The arithmetic is in float64, so float32 rows may break ties otherwise than they did. Scalers and
+        projections become an `AffineMap`, which a later `fit` leaves as it is. The claims are the
+        classifier's own, and its novelty sees only what the steps keep.
         """
         steps, last = parts_of_sklearn(fitted)
         pipeline = cls([*map(unfitted, steps), unfitted(last)], **rule)
@@ -98,6 +104,23 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
         """The fitted steps, and then the fitted classifier, which has no priors, loss or calibration."""
         fitted = self._fitted
         return [wrap(part, fitted) for part in fitted.model.parts()]
+
+    @property
+    def decision_function(self) -> Callable[[Rows], FloatArray]:
+        """That of an SVM at the end, on the steps' outputs."""
+        if not isinstance(last := self._last(), MarginClassifier):
+            raise AttributeError("decision_function needs an SVM as the last step; use predict_proba")
+
+        def decision_function(X: Rows) -> FloatArray:
+            fitted = self._scoring()
+            machine: Any = unfitted(last)._adopt(fitted.model.parts()[-1], fitted.classes)
+            with in_fitted_order():
+                scores: FloatArray = machine.decision_function(
+                    self._applied(fitted, fitted.model.transform, X)
+                )
+            return scores
+
+        return decision_function
 
     def _named(self) -> list[tuple[str, Any]]:
         """As scikit-learn's `make_pipeline` names them. What is no list has none, and fails in `fit`."""

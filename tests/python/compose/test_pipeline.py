@@ -67,6 +67,8 @@ def test_it_predicts_as_its_steps_do_one_after_another(steps):
     assert hasattr(model, "predict_proba") == hasattr(last, "predict_proba")
     if hasattr(last, "predict_proba"):
         assert_allclose(model.predict_proba(queries), last.predict_proba(expected), atol=1e-9)
+    else:
+        assert_allclose(model.decision_function(queries), last.decision_function(expected), atol=1e-9)
     for twin in stored_twins(model):
         assert_array_equal(twin.decide(queries).posterior, model.decide(queries).posterior)
     assert list(map(type, model.steps_)) == list(map(type, steps))
@@ -101,7 +103,23 @@ def test_claims_hold_on_rows_with_gaps(step, last):
     decision = Pipeline([step, last], reject_novelty=0.05).fit(rows[:1000], labels[:1000]).decide(queries)
     assert decision.risk.mean() == pytest.approx(np.mean(decision.label != labels[1000:]), abs=0.04)
     assert decision.novel.mean() < 0.075
-    assert isinstance(step, LDA) or decision.novel.mean() > 0.025
+    assert decision.novel.mean() > 0.025
+
+
+@pytest.mark.parametrize("step", [RankTransformer(), Whitener(2), LDA()], ids=repr)
+@pytest.mark.parametrize("last", [patrec.GaussianClassifier(), patrec.KNeighborsClassifier()], ids=repr)
+def test_no_step_hides_a_gross_error(step, last):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=900)
+    rows = np.c_[rng.normal(size=(900, 9)) + 2 * np.eye(9)[labels], np.ones(900)]
+    model = Pipeline([step, last], reject_novelty=0.05).fit(rows[:500], labels[:500])
+    assert 0.02 < model.decide(rows[500:]).novel.mean() < 0.09
+    for column in (0, 8, 9):
+        wild = rows[500:700].copy()
+        wild[:, column] = -1e3
+        if isinstance(step, LDA):
+            wild[::2, 5] = np.nan
+        assert all(twin.decide(wild).novel.all() for twin in (model, *stored_twins(model)))
 
 
 def test_the_rule_is_the_default_of_decide_and_changes_without_a_refit():
@@ -148,6 +166,7 @@ def test_a_search_sets_the_steps_arguments():
         ([], "ends in a classifier"),
         ([Standardizer()], "must end in a patrec classifier"),
         ([preprocessing.StandardScaler(), LDA()], "StandardScaler.*from_sklearn"),
+        ([Standardizer(), Pipeline([LDA()], reject_cost=0.1)], "cannot end in another"),
         ([patrec.SVC(kernel="precomputed")], "precomputed|square"),
     ],
 )
@@ -205,6 +224,7 @@ class OwnScaler(preprocessing.StandardScaler):
     ("steps", "words"),
     [
         ([preprocessing.PowerTransformer(), LDA()], "'powertransformer'"),
+        ([decomposition.PCA(), LDA()], "'pca'.*n_components=13"),
         ([OwnScaler(), LDA()], "OwnScaler"),
         ([preprocessing.MinMaxScaler(clip=True), LDA()], "MinMaxScaler.*clip"),
         ([discriminant_analysis.LinearDiscriminantAnalysis(), patrec.GaussianNB()], "read the labels"),
@@ -214,4 +234,4 @@ class OwnScaler(preprocessing.StandardScaler):
 )
 def test_a_step_that_cannot_be_reproduced_is_refused_by_name(steps, words):
     with pytest.raises(ValueError, match=words):
-        Pipeline.from_sklearn(make_pipeline(*steps).fit(X, y))
+        Pipeline.from_sklearn(make_pipeline(*steps).fit(np.c_[X, X[:, 0]], y))

@@ -1,9 +1,12 @@
 #include "patrec/pipeline.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "decision/decider.hpp"
 #include "model/row_map.hpp"
+#include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
 
@@ -14,6 +17,7 @@ using LearnsFrom = StepTraits::Source;
 
 // For a classifier that takes whole batches, the steps' outputs fill at most 16 MB.
 constexpr Index kMostBatchCells = Index{1} << 21;
+constexpr double kRangesToFence = 10;
 
 StepTraits traits_as_step(const Model& step) {
   const std::optional<StepTraits> traits = step.step_traits();
@@ -59,6 +63,29 @@ std::vector<Index> columns_of_categories(const Schema& schema) {
   return columns;
 }
 
+Fence fence_around(const DataView& rows, Index step, const std::vector<Index>& bypassed) {
+  const FitContext context = FitContext::describe(rows, Missing::allow);
+  std::vector<Index> columns;
+  Vector ranges;
+  for (Index col = 0; col < rows.cols(); ++col) {
+    if (std::isnan(context.minimum[col]) || std::binary_search(bypassed.begin(), bypassed.end(), col))
+      continue;
+    columns.push_back(col);
+    if (!context.is_constant(col)) ranges.push_back(context.range(col));
+  }
+  if (ranges.empty()) return {};
+  // A column that is nearly always zero has not shown its range.
+  const auto median = ranges.begin() + (length(ranges) - 1) / 2;
+  std::nth_element(ranges.begin(), median, ranges.end());
+  Fence fence{step, Vector(rows.cols(), -kInfinity), Vector(rows.cols(), kInfinity)};
+  for (const Index col : columns) {
+    const double margin = kRangesToFence * std::max(context.range(col), *median);
+    fence.low[col] = context.minimum[col] - margin;
+    fence.high[col] = context.maximum[col] + margin;
+  }
+  return fence;
+}
+
 }  // namespace
 
 State PipelineOptions::store_steps() const { return states_of_steps(steps); }
@@ -82,11 +109,20 @@ Pipeline::Pipeline(std::initializer_list<Step> steps, const Classifier& classifi
 Pipeline::Pipeline(Options options) : options_(std::move(options)) {
   require(options_.classifier != nullptr, "a pipeline must end in a classifier");
   require(!options_.classifier->traits().columns_are_rows, "a pipeline cannot end in a precomputed kernel");
-  for (const auto& step : options_.steps) {
+  require(!options_.classifier->traits().hides_class_densities,
+          "a pipeline cannot end in another, whose rule would be lost; list its steps instead");
+  // The options are stored too, and must not carry an earlier fit's rows.
+  for (auto& step : options_.steps) {
     require(step != nullptr, "a step of a pipeline is null");
     traits_as_step(*step);
+    if (step->is_fitted()) step = unfitted_like(*step);
   }
   set_decision_options(options_.classifier->decision_options());
+  if (options_.classifier->is_fitted()) {
+    std::unique_ptr<Classifier> unfitted = model_cast<Classifier>(unfitted_like(*options_.classifier));
+    unfitted->set_decision_options(decision_options());
+    options_.classifier = std::move(unfitted);
+  }
   set_rule(options_.rule);
 }
 
@@ -154,6 +190,7 @@ void Pipeline::fit_rows(const DataView& x, const Labels& y, const FitContext& /*
   Matrix cells;
   DataView rows = x;
   bool keeps_names = true;
+  std::optional<Fence> fence;
   for (const auto& unfitted : options_.steps) {
     const bool by_column = traits_as_step(*unfitted).works_by_column;
     if (!by_column && !bypassed.empty()) {
@@ -164,11 +201,13 @@ void Pipeline::fit_rows(const DataView& x, const Labels& y, const FitContext& /*
     step->set_columns(keeps_names ? schema().columns : std::vector<std::string>());
     keeps_names = keeps_names && by_column;
     step->fit_as_step(rows, y);
+    if (!fence && traits_as_step(*step).learns_from != LearnsFrom::nothing)
+      fence = fence_around(rows, length(steps), bypassed);
     cells = RowChain(rows.cols(), {step->row_map()}, bypassed).applied_to(rows, Missing::allow);
     rows = weights.empty() ? DataView(cells) : DataView(cells).with_weights(weights);
     steps.push_back(std::move(step));
   }
-  adopt(std::move(steps), fit_classifier(rows, y), bypassed);
+  adopt(std::move(steps), fit_classifier(rows, y), bypassed, fence.value_or(Fence()));
   for (const auto& step : fitted_->steps) {
     for (const Note& note : step->notes()) add_note(note.kind, concat(step->kind(), ": ", note.text));
   }
@@ -195,7 +234,8 @@ std::shared_ptr<const Classifier> Pipeline::fit_classifier(const DataView& rows,
   return without_terms(std::move(classifier));
 }
 
-void Pipeline::adopt(Steps steps, std::shared_ptr<const Classifier> classifier, std::vector<Index> bypassed) {
+void Pipeline::adopt(Steps steps, std::shared_ptr<const Classifier> classifier, std::vector<Index> bypassed,
+                     Fence fence) {
   require(steps.size() == options_.steps.size(), "a pipeline must have each of its steps");
   std::vector<std::shared_ptr<const RowMap>> maps;
   maps.reserve(steps.size());
@@ -208,7 +248,7 @@ void Pipeline::adopt(Steps steps, std::shared_ptr<const Classifier> classifier, 
   for (const Index col : bypassed)
     require(works_by_column() && col >= 0 && col < n_features(), "column ", col,
             " cannot go round the steps");
-  RowChain chain(n_features(), std::move(maps), std::move(bypassed));
+  RowChain chain(n_features(), std::move(maps), std::move(bypassed), std::move(fence));
   require(classifier->n_features() == chain.outputs() && classifier->labels() == labels() &&
               classifier->score_kind() == options_.classifier->score_kind(),
           "the classifier must be fitted to the pipeline's classes, on the ", chain.outputs(),
@@ -221,33 +261,29 @@ void Pipeline::adopt(Steps steps, std::shared_ptr<const Classifier> classifier, 
   const Index width = fitted->chain.outputs();
   plan.block_rows = std::min(round_up(plan.block_rows, kTileRows),
                              kTileRows + round_up(ceil_div(kMostBatchCells, width), kTileRows));
-  plan.scratch_size = plan.block_rows * width + std::max(plan.scratch_size, fitted->chain.scratch_size());
+  plan.scratch_size =
+      plan.block_rows * (width + 1) + std::max(plan.scratch_size, fitted->chain.scratch_size());
   plan.row_cost += fitted->chain.row_cost();
   // Only now are the classifier's default priors known.
   begin_classes(n_features(), labels(), class_weights());
 }
 
 Pipeline Pipeline::from_fitted(const Options& parts) {
-  const Pipeline checked(parts);
+  Pipeline pipeline(parts);
   const Classifier& classifier = *parts.classifier;
   if (!classifier.is_fitted()) throw NotFitted("the classifier of the pipeline is not fitted yet");
-  Options options{{}, model_cast<Classifier>(unfitted_like(classifier)), checked.options_.rule};
-  options.steps.reserve(parts.steps.size());
   for (const auto& step : parts.steps) {
     require(traits_as_step(*step).learns_from != LearnsFrom::labels, "a step of kind '", step->kind(),
             "' has read the labels, so the classifier's held-out rows flatter it; fit the whole pipeline "
             "instead");
     require(columns_of_categories(classifier.schema()).empty(),
             "the classifier takes the steps' outputs for categories; fit the whole pipeline instead");
-    options.steps.push_back(unfitted_like(*step));
   }
-  Pipeline pipeline(std::move(options));
-  pipeline.set_decision_options(checked.decision_options());
   const Model& first = parts.steps.empty() ? classifier : *parts.steps[0];
   require(first.is_fitted(), "step 0 of the pipeline must be fitted");
   pipeline.set_columns(first.schema().columns, first.schema().categories);
   pipeline.begin_classes(first.n_features(), classifier.labels(), classifier.class_weights());
-  pipeline.adopt(parts.steps, without_terms(classifier.clone()), {});
+  pipeline.adopt(parts.steps, without_terms(classifier.clone()), {}, {});
   pipeline.set_rule(pipeline.options_.rule);
   State state = classifier.state();
   if (state.has("claims") && !pipeline.works_by_column()) {
@@ -269,18 +305,35 @@ ScoringPlan Pipeline::scoring_plan() const { return fitted().plan; }
 
 void Pipeline::score_block(const DataView& rows, const ScoreBlock& out, double* scratch) const {
   const RowChain& chain = fitted_->chain;
-  double* rest = scratch + fitted_->plan.block_rows * chain.outputs();
+  double* strays = scratch + fitted_->plan.block_rows * chain.outputs();
+  double* rest = strays + fitted_->plan.block_rows;
+  if (out.closeness == nullptr) strays = nullptr;
   if (rows.rows() <= kTileRows) {
-    chain.apply(rows, fitted_->missing, scratch, rest);
+    chain.apply(rows, fitted_->missing, scratch, rest, strays);
   } else {
-    chain.apply_in_parallel(rows, fitted_->missing, scratch);
+    chain.apply_in_parallel(rows, fitted_->missing, scratch, strays);
   }
   last().score_block(DataView(scratch, rows.rows(), chain.outputs()), out, rest);
+  mark_strays(strays, rows.rows(), out);
 }
 
 void Pipeline::score_in_sequences(const DataView& x, Span<const std::int32_t> groups,
                                   const ScoreBlock& out) const {
-  last().score_in_sequences(transform(x), groups, out);
+  Matrix cells(x.rows(), fitted().chain.outputs());
+  Vector strays(x.rows());
+  fitted_->chain.apply_in_parallel(x, fitted_->missing, cells.data(), strays.data());
+  last().score_in_sequences(cells, groups, out);
+  mark_strays(strays.data(), x.rows(), out);
+}
+
+void Pipeline::mark_strays(const double* strays, Index count, const ScoreBlock& out) const {
+  if (out.closeness == nullptr) return;
+  const bool is_written = score_kind() != ScoreKind::log_likelihood;
+  for (Index c = 0; c < n_classes(); ++c) {
+    double* closeness = out.closeness + c * out.stride;
+    for (Index r = 0; r < count; ++r)
+      closeness[r] = strays[r] != 0 ? -kInfinity : is_written ? closeness[r] : 0;
+  }
 }
 
 LeaveOut Pipeline::leaves_out() const {
@@ -325,16 +378,20 @@ Matrix Pipeline::typical_rows(Index class_number) const {
 }
 
 State Pipeline::fitted_state() const {
+  const Fence& fence = fitted_->chain.fence();
   return State::map()
       .set("steps", states_of_steps(fitted_->steps))
       .set("classifier", last().state())
-      .set("bypassed_columns", fitted_->chain.bypassed());
+      .set("bypassed_columns", fitted_->chain.bypassed())
+      .set("fence", State::map().set("step", fence.map).set("low", fence.low).set("high", fence.high));
 }
 
 void Pipeline::restore_fitted(const State& fitted) {
   check_loss(options_.rule.loss, n_classes(), options_.rule.actions);
+  const State& fence = fitted["fence"];
   adopt(steps_from(fitted["steps"]), model_cast<Classifier>(restore(fitted["classifier"])),
-        fitted["bypassed_columns"].vector<Index>());
+        fitted["bypassed_columns"].vector<Index>(),
+        {fence["step"].integer(), fence["low"].vector(), fence["high"].vector()});
 }
 
 }  // namespace patrec
