@@ -84,6 +84,7 @@ class PATREC_API Pipeline : public ModelKind<Pipeline, Classifier> {
   /// The fitted classifier if there is one, and otherwise that of the options.
   const Classifier& last() const;
   std::shared_ptr<const Classifier> fit_classifier(const DataView& rows, const Labels& y) const;
+  void fit_classifier_alone(const DataView& x, const Labels& y);
   void adopt(Steps steps, std::shared_ptr<const Classifier> classifier, std::vector<Index> bypassed,
              Fence fence);
   void mark_strays(const double* strays, Index count, const ScoreBlock& out) const;

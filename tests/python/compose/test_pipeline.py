@@ -138,6 +138,14 @@ def test_the_rule_is_the_default_of_decide_and_changes_without_a_refit():
     assert set(model.decide(X).label) == {"a", "b", "c"}
 
 
+@pytest.mark.parametrize("last", [patrec.AutoClassifier(random_state=0), patrec.NaiveBayes()], ids=repr)
+def test_without_steps_it_decides_as_its_classifier(last):
+    rows = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
+    expected = clone(last).fit(rows[::2], y[::2]).decide(rows[1::2], reject_novelty=0.1)
+    decision = Pipeline([last], reject_novelty=0.1).fit(rows[::2], y[::2]).decide(rows[1::2])
+    pd.testing.assert_frame_equal(decision.to_frame(), expected.to_frame())
+
+
 def test_a_rule_that_cannot_be_kept_is_not_saved():
     model = Pipeline([Standardizer(), patrec.GaussianNB()], reject_novelty=0.0001).fit(X, y)
     with pytest.raises(ValueError, match="reject_novelty=0.0001 needs"):

@@ -182,6 +182,7 @@ Traits Pipeline::traits() const {
 
 void Pipeline::fit_rows(const DataView& x, const Labels& y, const FitContext& /*context*/) {
   check_loss(options_.rule.loss, n_classes(), options_.rule.actions);
+  if (options_.steps.empty() && !is_trial()) return fit_classifier_alone(x, y);
   const std::vector<Index> bypassed = columns_of_categories(schema());
   Vector weights(x.is_weighted() ? x.rows() : 0);
   for (Index r = 0; r < length(weights); ++r) weights[r] = x.weight(r);
@@ -212,6 +213,17 @@ void Pipeline::fit_rows(const DataView& x, const Labels& y, const FitContext& /*
     for (const Note& note : step->notes()) add_note(note.kind, concat(step->kind(), ": ", note.text));
   }
   for (const Note& note : last().notes()) add_note(note.kind, note.text);
+}
+
+// Its own claims then serve, so that a pipeline which only adds a rule decides as its classifier does.
+void Pipeline::fit_classifier_alone(const DataView& x, const Labels& y) {
+  const std::unique_ptr<Classifier> classifier = options_.classifier->clone();
+  classifier->set_decision_options(decision_options());
+  classifier->set_columns(schema().columns, schema().categories);
+  classifier->fit(x, y, training_groups());
+  adopt({}, without_terms(classifier->clone()), {}, {});
+  restore_derived(classifier->state());
+  for (const Note& note : classifier->notes()) add_note(note.kind, note.text);
 }
 
 std::shared_ptr<const Classifier> Pipeline::fit_classifier(const DataView& rows, const Labels& y) const {
