@@ -47,8 +47,8 @@ class Pipeline(PosteriorClassifier[_core.Pipeline]):
     reject_threshold, reject_cost, reject_log_density, reject_novelty, coverage, actions
         What `decide` uses for each term that it gets as None. `set_params` changes them without a refit.
     priors, loss, calibration
-        By default the classifier's. As for any classifier, `predict` follows the priors and a loss that is
-        not for actions.
+        By default the classifier's. As for any classifier, `predict` follows the priors and the loss. It
+        gives classes, so with `actions` only `decide` applies the loss.
     n_jobs, verbose
         For all the steps.
 
