@@ -162,12 +162,12 @@ py::object to_python(const State& state) {
     case State::Type::list: {
       py::list list;
       for (const State& item : state.items()) list.append(to_python(item));
-      return std::move(list);
+      return list;
     }
     default: {
       py::dict map;
       for (const State& item : state.items()) map[py::str(item.name())] = to_python(item);
-      return std::move(map);
+      return map;
     }
   }
 }
