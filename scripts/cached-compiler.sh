@@ -5,9 +5,9 @@ set -euo pipefail
 link=$PATREC_REQUIREMENTS_LINK
 arguments=()
 for argument in "$@"; do
-  if [[ $argument =~ ^(/.*/site-packages)(/.*)$ ]]; then
-    ln -sfn "${BASH_REMATCH[1]}" "$link"
-    argument=$link${BASH_REMATCH[2]}
+  if [[ $argument =~ ^(-I)?(/.*/site-packages)(/.*)$ ]]; then
+    ln -sfn "${BASH_REMATCH[2]}" "$link"
+    argument=${BASH_REMATCH[1]}$link${BASH_REMATCH[3]}
   fi
   arguments+=("$argument")
 done

@@ -5,6 +5,7 @@
 #include "boundary.hpp"
 #include "model/row_map.hpp"
 #include "patrec/classifier.hpp"
+#include "patrec/latent.hpp"
 #include "patrec/mixture.hpp"
 #include "patrec/neighbors.hpp"
 #include "patrec/outlier_detector.hpp"
@@ -36,6 +37,17 @@ void deliver(const Values& values, T* out, Index room) {
                  [](auto value) { return static_cast<T>(value); });
 }
 
+/// Calls `use` if the model assigns rows to components or states.
+template <class Use>
+bool as_mixture(const Model& model, const Use& use) {
+  const auto tried = [&](const auto* mixture) {
+    if (mixture != nullptr) use(*mixture);
+    return mixture != nullptr;
+  };
+  return tried(dynamic_cast<const GaussianMixtureBase*>(&model)) ||
+         tried(dynamic_cast<const Mixture*>(&model)) || tried(dynamic_cast<const HiddenMarkovModel*>(&model));
+}
+
 }  // namespace
 
 patrec_status patrec_predict(const patrec_model* model, const void* cells, patrec_cell_type type,
@@ -43,8 +55,7 @@ patrec_status patrec_predict(const patrec_model* model, const void* cells, patre
   return answer(model, {cells, type, n_rows, n_columns}, [&](const Model& own, const DataView& rows) {
     if (const auto* detector = dynamic_cast<const OutlierDetector*>(&own))
       return deliver(detector->predict(rows), out, room);
-    if (const auto* mixture = dynamic_cast<const GaussianMixtureBase*>(&own))
-      return deliver(mixture->predict(rows), out, room);
+    if (as_mixture(own, [&](const auto& mixture) { deliver(mixture.predict(rows), out, room); })) return;
     having<Classifier>(own, "predict").predict(rows, room_for(n_rows, out, room));
   });
 }
@@ -52,8 +63,8 @@ patrec_status patrec_predict(const patrec_model* model, const void* cells, patre
 patrec_status patrec_predict_proba(const patrec_model* model, const void* cells, patrec_cell_type type,
                                    int64_t n_rows, int64_t n_columns, double* out, int64_t room) {
   return answer(model, {cells, type, n_rows, n_columns}, [&](const Model& own, const DataView& rows) {
-    if (const auto* mixture = dynamic_cast<const GaussianMixtureBase*>(&own))
-      return deliver(mixture->predict_proba(rows), out, room);
+    if (as_mixture(own, [&](const auto& mixture) { deliver(mixture.predict_proba(rows), out, room); }))
+      return;
     const auto& classifier = having<Classifier>(own, "classes");
     classifier.predict_proba(rows, room_for(n_rows * classifier.n_classes(), out, room));
   });
@@ -65,6 +76,13 @@ patrec_status patrec_score_samples(const patrec_model* model, const void* cells,
     if (const auto* detector = dynamic_cast<const OutlierDetector*>(&own))
       return deliver(detector->score_samples(rows), out, room);
     having<Density>(own, "score_samples").score_samples(rows, room_for(n_rows, out, room));
+  });
+}
+
+patrec_status patrec_score_sequences(const patrec_model* model, const void* cells, patrec_cell_type type,
+                                     int64_t n_rows, int64_t n_columns, double* out, int64_t room) {
+  return answer(model, {cells, type, n_rows, n_columns}, [&](const Model& own, const DataView& rows) {
+    deliver(having<HiddenMarkovModel>(own, "score_sequences").score_sequences(rows), out, room);
   });
 }
 

@@ -128,6 +128,21 @@ TEST(c_queries_a_network) {
                    PATREC_INVALID_ARGUMENT, "damp"));
 }
 
+TEST(c_follows_a_hidden_markov_model) {
+  const Matrix x{{0}, {0.5}, {0.2}, {9}, {9.5}, {9.1}, {0.1}, {0.4}};
+  HiddenMarkovModel chain(Gaussian(), 2);
+  chain.fit(x);
+  const ModelHandle model = handle_of(chain);
+  std::int32_t states[8];
+  double out[16];
+  CHECK(patrec_predict(model.get(), x.data(), PATREC_DOUBLE, 8, 1, states, 8) == PATREC_OK);
+  CHECK(states[0] == states[7] && states[0] != states[4]);
+  CHECK(patrec_predict_proba(model.get(), x.data(), PATREC_DOUBLE, 8, 1, out, 16) == PATREC_OK);
+  CHECK(out[states[0]] > 0.99);
+  CHECK(patrec_score_sequences(model.get(), x.data(), PATREC_DOUBLE, 8, 1, out, 1) == PATREC_OK);
+  CHECK(out[0] == chain.score_sequences(x)[0]);
+}
+
 TEST(c_transforms_and_searches) {
   const Matrix x{{0}, {10}};
   Standardizer step;

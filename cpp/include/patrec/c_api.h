@@ -117,10 +117,11 @@ PATREC_API patrec_status patrec_decide_group(patrec_decider* decider, const void
 /* These give what Python's methods of their names give. `room` is the length of `out`, which must be enough.
  */
 
-/* For each row: a class number, a Gaussian mixture's component, or an outlier detector's 1 or -1. */
+/* For each row: a class number, a mixture's component, or an outlier detector's 1 or -1. To a hidden
+ * Markov model the rows of a call are one sequence, and it gives their states. */
 PATREC_API patrec_status patrec_predict(const patrec_model* model, const void* cells, patrec_cell_type type,
                                         int64_t n_rows, int64_t n_columns, int32_t* out, int64_t room);
-/* Rows x classes, or x a Gaussian mixture's components. */
+/* Rows x classes, components or states. */
 PATREC_API patrec_status patrec_predict_proba(const patrec_model* model, const void* cells,
                                               patrec_cell_type type, int64_t n_rows, int64_t n_columns,
                                               double* out, int64_t room);
@@ -128,6 +129,10 @@ PATREC_API patrec_status patrec_predict_proba(const patrec_model* model, const v
 PATREC_API patrec_status patrec_score_samples(const patrec_model* model, const void* cells,
                                               patrec_cell_type type, int64_t n_rows, int64_t n_columns,
                                               double* out, int64_t room);
+/* One number: the log density of the sequence under a hidden Markov model. */
+PATREC_API patrec_status patrec_score_sequences(const patrec_model* model, const void* cells,
+                                                patrec_cell_type type, int64_t n_rows, int64_t n_columns,
+                                                double* out, int64_t room);
 /* Rows x n_outputs, for a model that can be a step of a pipeline. */
 PATREC_API patrec_status patrec_transform(const patrec_model* model, const void* cells, patrec_cell_type type,
                                           int64_t n_rows, int64_t n_columns, double* out, int64_t room);
