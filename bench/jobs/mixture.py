@@ -127,13 +127,15 @@ def defaults_row(name, k):
 
     X = pd.read_csv(data_path("tables", f"{name}.train.csv.gz")).drop(columns="label").to_numpy(dtype=float)
     X = np.ascontiguousarray(X)
+    # The values are whole numbers, so a component that shrinks onto one would score as high as it likes.
+    unrounded = X + np.random.default_rng(0).uniform(-0.5, 0.5, X.shape)
     peer_score = []
 
     def run(estimator):
         return [estimator(k, random_state=seed).fit(X) for seed in SEEDS]
 
     def mean_score(models):
-        return np.mean([model.score(X) for model in models])
+        return np.mean([model.score(unrounded) for model in models])
 
     def scikit_learn():
         from sklearn.mixture import GaussianMixture
@@ -151,7 +153,9 @@ def defaults_row(name, k):
         is_higher,
         calls=len(SEEDS),
         once=True,
-        remark=lambda models: f"mean log-likelihood {mean_score(models):.3f}{''.join(peer_score)}",
+        remark=lambda models: (
+            f"mean log-likelihood of the unrounded rows {mean_score(models):.3f}{''.join(peer_score)}"
+        ),
     )
 
 

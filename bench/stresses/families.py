@@ -56,8 +56,13 @@ def mixture(estimator):
     return patrec.BayesClassifier(estimator(2, covariance_type="diag", max_iter=3, random_state=0))
 
 
+class OneSequenceEach(patrec.BayesClassifier):
+    def fit(self, X, y):
+        return super().fit(X, y, groups=y)
+
+
 def latent(estimator, density, size):
-    return patrec.BayesClassifier(estimator(density, size, max_iter=3, n_init=1, random_state=0))
+    return OneSequenceEach(estimator(density, size, max_iter=3, n_init=1, random_state=0))
 
 
 FAMILIES = {

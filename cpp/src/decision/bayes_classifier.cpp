@@ -89,6 +89,8 @@ void DensityClassifier::adopt_densities(Densities densities) {
 void DensityClassifier::fit_densities(const Densities& prototypes, const DataView& x, const Labels& y,
                                       const FitContext& whole) {
   const FitContext context = whole.for_one_class();
+  require(!traits().is_sequential || !training_groups().empty(),
+          "models of sequences need groups in fit: a key for each row, which its sequence shares");
   const Index classes = y.n_classes();
   std::vector<std::vector<Index>> rows = y.rows_by_class();
   // Small classes gain more from running side by side than from threads of their own.

@@ -17,8 +17,14 @@ Index repairs_of(const Density& density) {
 
 class WeightedFits final : public Family {
  public:
-  WeightedFits(DataView x, const FitContext& context, Densities members, std::shared_ptr<const Family> heir)
-      : x_(std::move(x)), context_(&context), members_(std::move(members)), heir_(std::move(heir)) {}
+  /// The first M step is the `heir`'s, if there is one, or else fits copies of `first`, if there is one.
+  WeightedFits(DataView x, const FitContext& context, Densities members,
+               std::shared_ptr<const Density> first = nullptr, std::shared_ptr<const Family> heir = nullptr)
+      : x_(std::move(x)),
+        context_(&context),
+        members_(std::move(members)),
+        first_(std::move(first)),
+        heir_(std::move(heir)) {}
 
   void score(Table& log_densities) const override { score_under(members_, x_, log_densities); }
 
@@ -69,7 +75,7 @@ class WeightedFits final : public Family {
                                         const DataView& rows) const {
     if (rows.rows() == 0 && member->is_fitted()) return member;
     const QuietProgress quiet;
-    std::unique_ptr<Density> density = member->clone();
+    std::unique_ptr<Density> density = (first_ && totals_.empty() ? first_ : member)->clone();
     try {
       density->fit(rows.rows() == 0 ? x_ : rows, *context_);
     } catch (const InvalidArgument&) {
@@ -82,6 +88,7 @@ class WeightedFits final : public Family {
   DataView x_;
   const FitContext* context_;
   Densities members_;
+  std::shared_ptr<const Density> first_;
   std::shared_ptr<const Family> heir_;
   Vector totals_;  ///< empty before the first M step
 };
@@ -102,12 +109,12 @@ std::vector<Note> Family::notes(const std::string& noun) const {
 std::shared_ptr<const Family> family_of(const std::shared_ptr<const Density>& density, const DataView& x,
                                         const FitContext& context, Index count, Densities given) {
   std::shared_ptr<const Family> own = density->family(x, context, count);
-  if (given.empty())
-    return own ? own : std::make_shared<WeightedFits>(x, context, Densities(count, density), nullptr);
+  if (given.empty()) return own ? own : std::make_shared<WeightedFits>(x, context, Densities(count, density));
   for (const auto& member : given) {
-    if (std::string_view(member->kind()) != density->kind()) own = nullptr;
+    if (std::string_view(member->kind()) != density->kind())
+      return std::make_shared<WeightedFits>(x, context, given);
   }
-  return std::make_shared<WeightedFits>(x, context, std::move(given), std::move(own));
+  return std::make_shared<WeightedFits>(x, context, std::move(given), density, std::move(own));
 }
 
 std::optional<Index> free_parameters_of(const Densities& densities) {

@@ -4,6 +4,7 @@
 
 #include "runtime/fail.hpp"
 #include "runtime/order.hpp"
+#include "runtime/random.hpp"
 
 namespace patrec::em {
 
@@ -27,8 +28,11 @@ Sequences Sequences::excerpts(Index wanted_rows) const {
   std::vector<Index> chosen;
   std::vector<std::int32_t> groups;
   std::int32_t group = 0;
+  Random random(0);
   for (Index excerpt = 0; excerpt < n_excerpts; ++excerpt) {
-    const Index first = rows.rows() * excerpt / n_excerpts;
+    // Even strides would meet the same part of every sequence, if those are equally long.
+    const Index stride = rows.rows() / n_excerpts;
+    const Index first = rows.rows() * excerpt / n_excerpts + random.below(stride - kExcerptRows + 1);
     for (Index row = first; row < first + kExcerptRows; ++row) {
       group += row == first || std::binary_search(starts.begin(), starts.end(), row) ? 1 : 0;
       chosen.push_back(row);

@@ -11,15 +11,15 @@ from .labels import Encoded, as_column, encode, is_gap
 
 
 def encode_partly(values: ArrayLike, unlabeled: Any, argument: str) -> Encoded:
-    """As `encode`, but a row that is `unlabeled`, masked or a gap has the code -1."""
-    is_masked = isinstance(values, np.ma.MaskedArray)
-    column = as_column(np.ma.getdata(values) if is_masked else values, argument)
+    """As `encode`, but a row that is `unlabeled`, masked, empty or a gap has the code -1."""
+    column = as_column(values.data if isinstance(values, np.ma.MaskedArray) else values, argument)
     if column.dtype.kind == "O":
-        lacks = np.array([is_gap(value) or value == unlabeled for value in column], dtype=bool)
+        lacks = np.array([is_gap(value) or value in (unlabeled, "") for value in column], dtype=bool)
+    elif column.dtype.kind == "U":
+        lacks = np.isin(column, [str(unlabeled), ""])  # Among strings, numpy has made text of the mark too.
     else:
-        # Among strings, numpy has made text of the mark too.
-        lacks = (column != column) | (column == (str(unlabeled) if column.dtype.kind == "U" else unlabeled))
-    if is_masked:
+        lacks = (column != column) | (column == unlabeled)
+    if isinstance(values, np.ma.MaskedArray):
         lacks |= np.ma.getmaskarray(values).reshape(-1)
     if lacks.all():
         raise ValueError(f"{argument} has no labelled row: every label is {unlabeled!r} or a gap")

@@ -205,7 +205,7 @@ class GaussianMixture(
     criterion : {"bic", "icl"}
         What "auto" chooses by. ICL also penalises overlap, and so counts clusters where BIC counts bells.
     noise : bool
-        Adds a component that is uniform over the box of the rows, and as dense beyond it. `predict` labels
+        Adds a component that is uniform over the box of the rows, and falls off beyond it. `predict` labels
         its rows -1, and it is the last column of `predict_proba`. `partial_fit` refuses it.
     learning_decay : float
         In `partial_fit`, a batch counts for its share of all rows so far to this power, in (0.5, 1].
@@ -226,8 +226,9 @@ class GaussianMixture(
     that step. A component that ends empty, or held up for want of rows, takes half of the largest and EM runs
     again, up to three times, as long as fewer then fail. Starts are compared by their failures, and then by
     their likelihood as if each component were as wide as a step, as the rows around a value that is ten times
-    as common as its neighbours, or, if it holds one value, as the column. So a heap of zeros at the edge of a
-    column earns no component under "auto"; give `n_components` for that.
+    as common as its neighbours, as the way from a value of ten rows to the next, or, if it holds one
+    value, as the column. So a heap of zeros at the edge of a column earns no component under "auto"; give
+    `n_components` for that.
 
     **Streams.** `partial_fit` keeps its first rows, in memory only, and fits them afresh as they grow, until
     it has 100 for each component, or 10 (d + 1) for each matrix if that is more, within a million cells.

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._base.errors import warn
 from .._base.options import with_options
 from .._core import latent as native
 from .._data.inputs import FloatArray, Rows, weighted_mean
@@ -30,7 +31,10 @@ class HiddenMarkovModel(LatentDensity[native.HiddenMarkovModel]):
     topology : {"full", "left-right"}
         In a "left-right" model, a sequence begins in state 0, and each state is followed by itself or by the
         next. It starts from equal parts of each sequence, and so draws no random numbers.
-    tol, max_iter, n_init, random_state, n_jobs, verbose
+    tol : float, optional
+        With a number, this is plain Baum-Welch. By default it is accelerated and, at the end, the allowed
+        starts that were never seen share half a case, and so do such moves from each state.
+    max_iter, n_init, random_state, n_jobs, verbose
         As in `Mixture`.
     warm_start : bool
         Whether `fit` goes on from the fitted parameters, or from those of `from_parameters`. A probability
@@ -91,7 +95,7 @@ class HiddenMarkovModel(LatentDensity[native.HiddenMarkovModel]):
         """Fits the model; `y` is ignored. A sequence's rows have one weight, which counts it that often."""
         with self._turn():  # A warm start is an update.
             features = self._read_training(X, sample_weight)
-            _refuse_lengths(y, features.n_rows)
+            _check_ignored(y, features.n_rows, groups)
             keys = read_groups(groups, features.n_rows)
             model = self._start(features)
             with self._fitting():
@@ -123,7 +127,7 @@ class HiddenMarkovModel(LatentDensity[native.HiddenMarkovModel]):
     ) -> float:
         """The log-likelihood of the sequences, over their number of rows."""
         scores = self._on_sequences("score_in_sequences", X, groups)
-        _refuse_lengths(y, len(scores))
+        _check_ignored(y, len(scores), groups)
         return weighted_mean(scores, sample_weight)
 
     def predict(self, X: Rows, groups: ArrayLike | None = None) -> NDArray[np.int64]:
@@ -141,10 +145,15 @@ class HiddenMarkovModel(LatentDensity[native.HiddenMarkovModel]):
         return float(self._on_sequences("bic", X, groups, sample_weight))
 
 
-def _refuse_lengths(y: Any, n_rows: int) -> None:
-    """hmmlearn takes the sequences' lengths in this place, and ignoring them would join the sequences."""
-    if y is not None and np.shape(y)[:1] != (n_rows,):
-        raise ValueError(
-            "the second argument is y, which is ignored. Tell sequences apart by a key for each row: "
-            "groups=np.repeat(range(len(lengths)), lengths)"
-        )
+def _check_ignored(y: Any, n_rows: int, groups: Any) -> None:
+    """Lengths, as hmmlearn takes them in this place, or keys must not be lost: that joins the sequences."""
+    if y is None:
+        return
+    advice = "the second argument is y, which is ignored. Tell sequences apart by a key for each row:"
+    values = np.asarray(y)
+    if values.shape[:1] != (n_rows,):
+        raise ValueError(f"{advice} groups=np.repeat(range(len(lengths)), lengths)")
+    if groups is None and values.ndim == 1:
+        firsts = values[np.flatnonzero(values[1:] != values[:-1]) + 1].tolist()
+        if 0 < len(firsts) == len(set(firsts) - set(values[:1].tolist())) < n_rows - 1:
+            warn(f"{advice} groups=...")

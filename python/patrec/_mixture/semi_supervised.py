@@ -113,7 +113,7 @@ class SemiSupervisedClassifier(GenerativeClassifier[_Native]):
         """Fits the classifier to all rows. Labelled rows with one key in `groups` are held out together."""
         features = self._read_training(X, sample_weight)
         labels = read_labels(y, type(self).__name__) if y is None else encode_partly(y, self.unlabeled, "y")
-        refuse_measurements(labels.classes, np.count_nonzero(labels.codes >= 0))
+        refuse_measurements(labels.classes, int(np.sum(labels.codes >= 0)))
         keys = read_groups(groups, features.n_rows)
         model = self._prepare(features, labels.classes)
         with self._fitting():

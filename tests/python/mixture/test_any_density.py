@@ -76,6 +76,12 @@ def test_steps_equal_em_by_hand_with_gaps_and_weights():
     assert_allclose(rates_of(model), rates)
 
 
+def test_a_warm_start_follows_a_changed_density():
+    X, _ = counts(300)
+    model = poissons([1.0], RATES[:1]).set_params(warm_start=True, density=Poisson(alpha=100)).fit(X)
+    assert_allclose(rates_of(model)[0], (X.sum(axis=0) + 100) / 300)
+
+
 def test_acceleration_reaches_the_same_maximum_in_fewer_steps():
     X, _ = poissons([0.5, 0.5], [[3.0], [5.0]]).sample(3000, random_state=0)
     fast, plain = (

@@ -13,6 +13,7 @@ from support.mixtures import agreement
 NUISANCES = {
     "counts": lambda rng, n: rng.poisson(0.5, n),
     "half zeros": lambda rng, n: rng.exponential(size=n) * (rng.random(n) < 0.5),
+    "prices": lambda rng, n: rng.choice([0, 9.99, 19.99, 49.5], n),
     "a rare flag": lambda rng, n: rng.random(n) < 0.05,
     "a float32 total of shares": lambda rng, n: rng.dirichlet([2] * 5, n).astype("f4").sum(axis=1),
 }
@@ -30,6 +31,7 @@ def test_an_unrelated_column_does_not_hide_two_clusters(mixture, nuisance):
     for seed in range(3):
         rng = default_rng(seed)
         X = np.c_[rng.normal(size=1000) + 6 * y, NUISANCES[nuisance](rng, 1000)]
+        X = np.c_[X, rng.normal(size=1000) + 5 * y] if nuisance == "prices" else X
         assert agreement(MIXTURES[mixture](2, random_state=seed).fit_predict(X), y) > 0.95
 
 

@@ -97,6 +97,9 @@ def test_noise_takes_the_rows_of_no_cluster():
     assert model.noise_weight_ == pytest.approx(0.1, abs=0.015)
     uniform = np.log(model.noise_weight_ / np.ptp(rows, axis=0).prod())
     assert_allclose(model.score_samples(rows), np.logaddexp(log_density(model, rows), uniform))
+    assert model.predict([[1e6, 1e6]]) == -1
+    assert model.score([[1e6, 1e6]]) < -1000
+    assert "noise=True" in GaussianMixture(4, random_state=0).fit(np.r_[X, [[1e3, 0]]]).notes_[0]
 
 
 def test_bad_families_and_labels_are_named():

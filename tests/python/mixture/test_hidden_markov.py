@@ -98,6 +98,19 @@ def test_a_default_fit_recovers_the_chain_that_was_sampled():
     assert model.bic(X) == pytest.approx((2 + 6 + 15) * np.log(len(X)) - 2 * model.score_sequences(X)[0])
 
 
+def test_sequences_of_one_length_show_all_their_phases():
+    X = np.random.default_rng(0).normal(np.tile(np.repeat([0, 5, 10, 15], 40), 128))[:, None]
+    model = HiddenMarkovModel(Gaussian(), 4, random_state=0).fit(X, groups=np.arange(len(X)) // 160)
+    assert_allclose(sorted(one.mean_[0] for one in model.densities_), [0, 5, 10, 15], atol=0.1)
+
+
+def test_one_sequence_does_not_settle_how_all_begin():
+    X = np.random.default_rng(0).normal(4 * (np.arange(600) // 20 % 2))[:, None]
+    model = HiddenMarkovModel(Gaussian(), 2, random_state=0).fit(X)
+    assert_allclose(sorted(model.start_), [1 / 3, 2 / 3], atol=1e-3)
+    assert [len(set(model.predict([[level]] * 5))) for level in (0, 4)] == [1, 1]
+
+
 def test_a_loaded_die_is_found_in_text():
     dice = [Categorical.from_parameters([faces]) for faces in ([1 / 6] * 6, [0.1] * 5 + [0.5])]
     codes, states = HiddenMarkovModel.from_parameters([1, 0], [[0.97, 0.03], [0.05, 0.95]], dice).sample(
@@ -198,5 +211,9 @@ def test_bad_input_is_named():
         model.fit(X, sample_weight=X[:, 0] + 1)
     with pytest.raises(ValueError, match="groups=np.repeat"):
         model.fit(X, [4, 6])
+    with pytest.warns(UserWarning, match="which is ignored"):
+        model.fit(X, np.arange(10) // 5)
+    with pytest.raises(ValueError, match="need groups"):
+        BayesClassifier(model).fit(X, np.arange(10) // 5)
     with pytest.raises(ValueError, match="row 1 of transitions must add up to 1"):
         HiddenMarkovModel.from_parameters([1, 0], [[1, 0], [1, 1]], chain().densities_[:2])

@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import multivariate_normal
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.decomposition import PCA
 
 import patrec
 from patrec import GaussianClassifier, SemiSupervisedClassifier
@@ -43,13 +44,11 @@ def test_partly_labelled_iris_has_the_known_maximum():
 
 def test_unlabelled_digits_lower_the_error():
     X, y, X_test, y_test = split("zip")
-    partly = first_labels(y, 5)
-    classifier = GaussianClassifier("tied", shrinkage=0.5)
-    model = SemiSupervisedClassifier(classifier, tol=1e-2).fit(X, partly)
-    assert (
-        model.score(X_test, y_test)
-        > classifier.fit(X[partly >= 0], y[partly >= 0]).score(X_test, y_test) + 0.03
-    )
+    axes = PCA(40).fit(X)
+    X, X_test, partly = axes.transform(X), axes.transform(X_test), first_labels(y, 5)
+    classifier = GaussianClassifier("auto")
+    assert SemiSupervisedClassifier(classifier).fit(X, partly).score(X_test, y_test) > 0.85
+    assert classifier.fit(X[partly >= 0], y[partly >= 0]).score(X_test, y_test) < 0.75
 
 
 def test_unlabelled_documents_help_and_the_stated_risk_holds():
@@ -84,6 +83,7 @@ def test_gaps_marks_tables_and_the_classifiers_own_terms():
     table = pd.DataFrame({"size": rng.normal(5.0 * (y == "yes")), "colour": rng.choice(["red", "blue"], 300)})
     inner = patrec.NaiveBayes(priors={"no": 0.9, "yes": 0.1})
     marked, gapped = (np.where(np.arange(300) < 10, y, mark) for mark in ("?", None))
+    gapped[-1] = ""
     model = SemiSupervisedClassifier(inner, "?").fit(table, marked)
     assert (model.classes_.tolist(), model.priors_.tolist()) == (["no", "yes"], [0.9, 0.1])
     assert any("did not help" in note and "kept" in note for note in model.notes_)
@@ -102,6 +102,14 @@ def test_one_label_a_class_is_enough_but_shows_nothing():
     assert np.mean(model.decide(X).label == y) == 1
 
 
+def test_a_class_does_not_stay_with_its_few_labelled_rows():
+    X, y = load_breast_cancer(return_X_y=True)
+    for seed in range(4):
+        order = np.random.default_rng(seed).permutation(len(y))
+        model = SemiSupervisedClassifier(GaussianClassifier(), calibration=None)
+        assert model.fit(X[order], first_labels(y[order], 5)).priors_.min() > 0.1
+
+
 def test_bad_input_is_named():
     X, y = load_iris(return_X_y=True)
     model = SemiSupervisedClassifier(GaussianClassifier())
@@ -109,5 +117,7 @@ def test_bad_input_is_named():
         model.fit(X, np.full(150, -1))
     with pytest.raises(ValueError, match="class '2' has no labelled row"):
         model.fit(X, first_labels(y, 9), sample_weight=first_labels(y, 9) != 2)
+    with pytest.raises(ValueError, match="only one class.*unlabeled"):
+        model.fit(X, np.where(y == 0, -1, 1))
     with pytest.raises(ValueError, match="generative"):
         SemiSupervisedClassifier(patrec.SVC()).fit(X, y)

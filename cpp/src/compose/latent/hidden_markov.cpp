@@ -2,6 +2,7 @@
 
 #include "compose/latent/search.hpp"
 #include "density/gaussian/em/components.hpp"
+#include "em/criteria.hpp"
 #include "em/forward_backward.hpp"
 #include "linalg/linalg.hpp"
 #include "runtime/fail.hpp"
@@ -45,6 +46,24 @@ em::Ascent left_right_start(const HiddenMarkovOptions& options, const em::Sequen
     chances(1 + k, k + 1) = onward;
   }
   return {latent::from_partition(options, sequences.rows, context, states, owners), std::move(chances)};
+}
+
+// The starts, or the moves from a state, that are allowed and were never seen share half a case.
+void allow_for_unseen(em::Ascent& ascent, const em::Sequences& sequences) {
+  const DataView& x = sequences.rows;
+  const double unit = em::rows_per_weight(x.rows(), x.total_weight());
+  double starts = 0;
+  for (Index sequence = 0; sequence < sequences.count(); ++sequence)
+    starts += x.weight(sequences.starts[sequence]);
+  for (Index i = 0; i < ascent.chances.rows(); ++i) {
+    const double cases = std::max(unit * (i == 0 ? starts : ascent.shares[i - 1] * x.total_weight()), 1.0);
+    const Span<double> row(ascent.chances.row(i), ascent.chances.cols());
+    const auto is_unseen = [&](double chance) { return chance > 0 && chance * cases < 0.5; };
+    const auto unseen = static_cast<double>(std::count_if(row.begin(), row.end(), is_unseen));
+    for (double& chance : row) chance = is_unseen(chance) ? std::max(chance, 0.5 / unseen / cases) : chance;
+    const double total = std::accumulate(row.begin(), row.end(), 0.0);
+    for (double& chance : row) chance /= total;
+  }
 }
 
 void require_one_weight_each(const em::Sequences& sequences) {
@@ -119,10 +138,13 @@ void HiddenMarkovModel::fit_sequences(const DataView& x, Groups groups, const Fi
   if (!start) latent::require_distinct_rows(x, states, "n_states");
   if (!start && options_.topology == Topology::left_right)
     start = left_right_start(options_, all.sequences(), context);
-  if (start) return adopt_fit(em::ascend(all, std::move(*start), {options_.max_iter, options_.tol}));
-  const em::ForwardBackward sample(all.sequences().excerpts(latent::sample_rows(states)));
-  adopt_fit(
-      latent::search(options_, all, sample, context, {even_chances(states, 0.8), even_chances(states, 0)}));
+  em::Ascent ascent =
+      start ? em::ascend(all, std::move(*start), {options_.max_iter, options_.tol})
+            : latent::search(options_, all,
+                             em::ForwardBackward(all.sequences().excerpts(latent::sample_rows(states))),
+                             context, {even_chances(states, 0.8), even_chances(states, 0)});
+  if (!options_.tol) allow_for_unseen(ascent, all.sequences());
+  adopt_fit(ascent);
 }
 
 Vector HiddenMarkovModel::start() const {

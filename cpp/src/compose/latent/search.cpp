@@ -151,8 +151,12 @@ em::Ascent search(const LatentOptions& options, const em::Assignment& all, const
     best = runs[run].first.exceeds(runs[best].first) ? run : best;
   em::Ascent start = std::move(runs[best].second);
   runs.clear();
-  if (x.rows() < all.rows().rows())
+  if (x.rows() < all.rows().rows()) {
     start.family = em::family_of(options.density, all.rows(), context, count, start.family->members());
+    // What the sample never showed must stay within reach.
+    for (Index i = 0; i < start.chances.size(); ++i)
+      start.chances[i] += (first_chances[0][i] - start.chances[i]) / 100;
+  }
   return em::ascend(all, std::move(start), stopping);
 }
 

@@ -7,6 +7,7 @@
 #include "decision/decider.hpp"
 #include "em/ascent.hpp"
 #include "model/row_groups.hpp"
+#include "patrec/gaussian_classifiers.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
 
@@ -22,16 +23,19 @@ constexpr double kTrialGain = 3e-3;
 /// The classes of a classifier, which keeps what its first fit chose.
 class ClassFamily final : public em::Family {
  public:
-  ClassFamily(DataView x, std::shared_ptr<const Classifier> fitted)
-      : x_(std::move(x)), classifier_(std::move(fitted)) {}
+  /// A `guide` scores the rows in its place until it is refitted.
+  ClassFamily(DataView x, std::shared_ptr<const Classifier> fitted,
+              std::shared_ptr<const Classifier> guide = nullptr)
+      : x_(std::move(x)), classifier_(std::move(fitted)), guide_(std::move(guide)) {}
 
   const std::shared_ptr<const Classifier>& classifier() const { return classifier_; }
 
   void score(em::Table& table) const override {
-    for_each_score_tile(*classifier_, x_, {true}, [&](EvidenceTile& tile, Index first, int) {
-      for (Index c = 0; c < table.members(); ++c)
-        std::copy_n(&tile.score(c, 0), tile.scores.rows, &table(c, first));
-    });
+    for_each_score_tile(guide_ ? *guide_ : *classifier_, x_, {true},
+                        [&](EvidenceTile& tile, Index first, int) {
+                          for (Index c = 0; c < table.members(); ++c)
+                            std::copy_n(&tile.score(c, 0), tile.scores.rows, &table(c, first));
+                        });
   }
 
   std::shared_ptr<const Family> refitted(const em::Table& weights) const override {
@@ -64,6 +68,7 @@ class ClassFamily final : public em::Family {
  private:
   DataView x_;
   std::shared_ptr<const Classifier> classifier_;
+  std::shared_ptr<const Classifier> guide_;
 };
 
 struct Taught {
@@ -71,12 +76,47 @@ struct Taught {
   em::Climb climb;
 };
 
+// Whether some class got under a fiftieth of the unlabelled rows that its labels promised.
+bool starves_a_class(const Classifier& taught, const Classifier& first, double total_weight) {
+  const Vector& labelled = first.class_weights();
+  const double growth = total_weight / std::accumulate(labelled.begin(), labelled.end(), 0.0) - 1;
+  for (Index c = 0; c < length(labelled); ++c) {
+    if (taught.class_weights()[c] - labelled[c] < growth * labelled[c] / 50) return true;
+  }
+  return false;
+}
+
+std::shared_ptr<const Classifier> nearest_means(const DataView& x, Span<const std::int32_t> codes,
+                                                const Classifier& like) {
+  std::vector<Index> rows;
+  Labels y;
+  y.classes = like.labels();
+  for (Index row = 0; row < x.rows(); ++row) {
+    if (codes[row] < 0) continue;
+    rows.push_back(row);
+    y.codes.push_back(codes[row]);
+  }
+  return GaussianClassifier({CovarianceType::diag, true}).fitted_on(x.select_rows(std::move(rows)), y, {});
+}
+
+// A density that has shrunk onto a few labelled rows never takes another. EM then starts again from the
+// nearest means.
 Taught taught_by(const DataView& x, Span<const std::int32_t> codes,
                  const std::shared_ptr<const Classifier>& first, const em::Stopping& stopping) {
   const Matrix shares = Matrix::from_values({1, first->n_classes()}, normalised(first->class_weights()));
-  em::Ascent ascent =
-      em::ascend(em::Softmax(x, codes), {std::make_shared<ClassFamily>(x, first), shares}, stopping);
-  return {static_cast<const ClassFamily&>(*ascent.family).classifier(), std::move(ascent.climb)};
+  const auto run = [&](std::shared_ptr<const Classifier> guide) {
+    em::Ascent ascent = em::ascend(
+        em::Softmax(x, codes), {std::make_shared<ClassFamily>(x, first, std::move(guide)), shares}, stopping);
+    return Taught{static_cast<const ClassFamily&>(*ascent.family).classifier(), std::move(ascent.climb)};
+  };
+  Taught own = run(nullptr);
+  if (x.is_sparse() || !starves_a_class(*own.classifier, *first, x.total_weight())) return own;
+  try {
+    Taught guided = run(nearest_means(x, codes, *first));
+    if (!starves_a_class(*guided.classifier, *first, x.total_weight())) return guided;
+  } catch (const InvalidArgument&) {  // NOLINT(bugprone-empty-catch): the labelled rows have no such means
+  }
+  return own;
 }
 
 /// 1 for each case that Bayes' rule gets wrong, 0 for the others, and NaN where there is no answer.
@@ -221,6 +261,9 @@ void SemiSupervisedClassifier::fit_rows(const DataView& x, const Labels& y, cons
         !pool_ || class_weights()[c] > 0, "class '", to_string(labels()[c]),
         "' has no labelled row of positive weight, so nothing can tell which rows are its own; label one");
   }
+  require(!pool_ || n_classes() > 1,
+          "y has only one class beside the rows without a label; if their mark is a class, "
+          "give another as `unlabeled`");
   std::unique_ptr<Classifier> first = options_.classifier->clone();
   first->set_decision_options({{}, {}, Calibration::none});
   first->set_columns(schema().columns, schema().categories);

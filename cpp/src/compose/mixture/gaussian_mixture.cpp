@@ -61,8 +61,14 @@ GaussianMixture GaussianMixture::from_parameters(Vector weights, Matrix means, A
 void GaussianMixture::fit_data(mixture::Data& data) {
   if (options_.warm_start && fit_) return fit_warm(data);
   candidates_.clear();
-  if (options_.n_components && options_.covariance_type) return fit_afresh(data, *options_.n_components);
-  choose_structure(data);
+  if (!options_.n_components || !options_.covariance_type) return choose_structure(data);
+  fit_afresh(data, *options_.n_components);
+  const double least = *std::min_element(weights().begin(), weights().end());
+  if (!options_.noise && least > 1e-9 && least < 0.01 &&
+      least * data.total_weight() * fit_->rows_per_weight < 10) {
+    add_note(Note::Kind::adjusted,
+             "a component holds only a few rows; if those are wild, noise=True would free it for the others");
+  }
 }
 
 void GaussianMixture::fit_from_labels(const DataView& x, Span<const std::int32_t> initial_labels) {

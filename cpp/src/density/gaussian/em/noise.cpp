@@ -25,10 +25,16 @@ Noise Noise::marginal(const std::vector<Index>& columns) const {
 }
 
 void Noise::score(const double* tile, double* out) const {
+  constexpr double kDecayPerRange = 50;
   std::fill_n(out, kTileRows, std::log(weight));
   for (Index j = 0; j < length(low); ++j) {
-    const double log_range = high[j] > low[j] ? std::log(high[j] - low[j]) : 0;
-    for (Index r = 0; r < kTileRows; ++r) out[r] -= std::isnan(tile[j * kTileRows + r]) ? 0 : log_range;
+    if (!(high[j] > low[j])) continue;
+    const double log_range = std::log(high[j] - low[j]);
+    const double decay = kDecayPerRange / (high[j] - low[j]);
+    for (Index r = 0; r < kTileRows; ++r) {
+      const double value = tile[j * kTileRows + r];
+      out[r] -= std::isnan(value) ? 0 : log_range + decay * std::max({low[j] - value, value - high[j], 0.0});
+    }
   }
 }
 

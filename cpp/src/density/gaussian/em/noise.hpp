@@ -7,8 +7,8 @@
 
 namespace patrec::mixture {
 
-/// A component for the rows that belong to no cluster: uniform over the box of the training rows, and as
-/// dense beyond it, so that it takes far rows too. A column without a range takes no part.
+/// A component for the rows that belong to no cluster: uniform over the box of the training rows, and falling
+/// off exponentially beyond it, so that it takes far rows too. A column without a range takes no part.
 struct Noise {
   double weight = 0;
   Vector low;

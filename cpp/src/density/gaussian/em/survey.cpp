@@ -4,7 +4,8 @@
 #include <iterator>
 #include <set>
 
-#include "patrec/source.hpp"
+#include "density/gaussian/em/pass.hpp"
+#include "runtime/constants.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec::mixture {
@@ -97,14 +98,23 @@ Vector clumping_by_parts(const SortedColumn& column, double step, Index most_par
 
 Survey::Survey(const DataView& x, const FitContext& context) {
   const RowSample sample = RowSample::draw(x, kSurveyRows, 0);
+  const double row_weight = view_of(sample).total_weight() / static_cast<double>(sample.rows.rows());
   for (Index j = 0; j < x.cols(); ++j) {
     check_interrupt();
     const SortedColumn column(sample, j);
     clumping_.push_back(clumping_by_parts(column, context.step(j), kMostParts));
     for (Index i = 0; column.size() > 1 && i < column.size(); ++i) {
       const double beside = std::max(column.of(i - 1, i).weight, column.of(i + 1, i + 2).weight);
-      if (column.of(i, i + 1).weight >= kHeapRatio * beside)
+      const double weight = column.of(i, i + 1).weight;
+      const double gap =
+          std::min(i > 0 ? column.values[i] - column.values[i - 1] : kInfinity,
+                   i + 1 < column.size() ? column.values[i + 1] - column.values[i] : kInfinity);
+      if (weight >= kHeapRatio * beside) {
         heaps_.push_back({j, column.values[i], spread_around(column, i)});
+      } else if (weight >= kHeapRatio * row_weight && gap > 1.5 * context.step(j)) {
+        // A value from a short list, such as a price, has the way to the next for its step.
+        heaps_.push_back({j, column.values[i], gap * gap / 12});
+      }
     }
   }
 }
