@@ -97,13 +97,15 @@ double highest_score(const EvidenceTile& tile, Index r) {
   return best;
 }
 
-Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claims) {
+Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claims, ScoreKind kind) {
   Level level;
   for (Index r = 0; r < cases.rows; ++r)
     level.gap_share += cases.gap_shares[r] / static_cast<double>(cases.rows);
   level.gap_share = std::min(level.gap_share, 1.0);
-  level.map =
-      claims.maps_scores ? ScoreMap::fit(cases, claims.offsets, truths) : ScoreMap::doubtful(cases.classes());
+  // Votes have no vast margins: a wide one only tells that the class is rare.
+  const bool bends = kind != ScoreKind::log_votes;
+  level.map = claims.maps_scores ? ScoreMap::fit(cases, claims.offsets, truths, true, bends)
+                                 : ScoreMap::doubtful(cases.classes());
   Vector offsets = truths.log_frequencies;
   for (Index c = 0; !claims.maps_scores && c < cases.classes(); ++c)
     offsets[c] += claims.offsets[c] / claims.temperature;
@@ -175,7 +177,7 @@ Truths truths_of(const std::vector<Index>& rows, const Trials& trials, const Vec
 /// Rows that show more than the usual ones meet parts of the model that those hardly try. Without enough of
 /// them, a complete row gets less faith and more room than a usual one.
 Level learn_fuller_rows(const Answered& all, const Level& usual, const Trials& trials,
-                        const Vector& frequencies, const Claims& claims) {
+                        const Vector& frequencies, const Claims& claims, ScoreKind kind) {
   std::vector<Index> places;
   std::vector<Index> rows;
   for (Index i = 0; i < all.cases.rows; ++i) {
@@ -184,7 +186,7 @@ Level learn_fuller_rows(const Answered& all, const Level& usual, const Trials& t
     rows.push_back(all.rows[i]);
   }
   if (length(rows) >= kFewestRowsOfLevel)
-    return learn_level(all.cases.select_rows(places), truths_of(rows, trials, frequencies), claims);
+    return learn_level(all.cases.select_rows(places), truths_of(rows, trials, frequencies), claims, kind);
   const double observed = std::max(1 - usual.gap_share, 0.1);
   Level complete{0, usual.map, usual.true_posteriors, usual.closeness.shifted(1 - 1 / (observed * observed)),
                  usual.least_doubt};
@@ -228,7 +230,8 @@ std::vector<Level> learn_groups(const Classifier& classifier, const Trials& tria
   if (2 * pure.size() <= first_rows.size()) return {};
   first_rows.erase(std::remove(first_rows.begin(), first_rows.end(), kMixed), first_rows.end());
   const Truths truths = truths_of(first_rows, trials, frequencies);
-  return {learn_level(pooled.table(truths.log_frequencies).select_rows(pure), truths, claims)};
+  return {learn_level(pooled.table(truths.log_frequencies).select_rows(pure), truths, claims,
+                      classifier.score_kind())};
 }
 
 }  // namespace
@@ -295,9 +298,10 @@ void learn_claims(const Classifier& classifier, const Trials& trials, const Ques
     if (!queries.sequences.empty() || (q == 0 && !trials.sample.groups.empty()))
       claims.groups = learn_groups(classifier, trials, rows, claims);
     if (!queries.sequences.empty()) continue;
-    Level level = learn_level(rows.cases, truths, claims);
+    Level level = learn_level(rows.cases, truths, claims, classifier.score_kind());
     if (q == 0 && level.gap_share > kFewGaps)
-      claims.rows.push_back(learn_fuller_rows(rows, level, trials, frequencies, claims));
+      claims.rows.push_back(
+          learn_fuller_rows(rows, level, trials, frequencies, claims, classifier.score_kind()));
     if (q == 0 || level.gap_share > claims.rows.back().gap_share + 1e-6)
       claims.rows.push_back(std::move(level));
   }

@@ -62,7 +62,7 @@ Matrix ScoreMap::applied_to(const EvidenceTable& cases, const Vector& offsets) c
 }
 
 ScoreMap ScoreMap::fit(const EvidenceTable& cases, const Vector& offsets, const Truths& truths,
-                       bool with_biases) {
+                       bool with_biases, bool bends) {
   const Vector none(cases.classes());
   if (cases.rows == 0) return doubtful(cases.classes());
   const Matrix vetoes = ScoreMap{0, 1, 1, none}.applied_to(cases, offsets);
@@ -91,8 +91,8 @@ ScoreMap ScoreMap::fit(const EvidenceTable& cases, const Vector& offsets, const 
     return true;
   };
   // Downhill from the middle.
-  improves(1);
-  if (!improves(0) && improves(2)) improves(3);
+  improves(bends ? 1 : 3);
+  if (bends && !improves(0) && improves(2)) improves(3);
   return best;
 }
 

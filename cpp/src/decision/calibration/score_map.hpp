@@ -15,9 +15,9 @@ struct ScoreMap {
 
   /// For a model that no row has tried: its best class gets about twice the odds of the others.
   static ScoreMap doubtful(Index n_classes);
-  /// `offsets` turn the scores into log-likelihoods.
+  /// `offsets` turn the scores into log-likelihoods. Unless the map `bends`, it is a temperature throughout.
   static ScoreMap fit(const EvidenceTable& cases, const Vector& offsets, const Truths& truths,
-                      bool with_biases = true);
+                      bool with_biases = true, bool bends = true);
 
   /// A map between this and another, which has `share` in it.
   ScoreMap mixed_with(const ScoreMap& other, double share) const;

@@ -200,3 +200,15 @@ def test_errors_by_groups_count_only_the_rows_that_could_be_held_out():
     # The classes are alike, so half of the rows that are tried must be wrong.
     partly = KNeighborsClassifier("auto").fit(X, y, groups=np.where(y, -1, np.arange(400)))
     assert partly.leave_one_out_errors_[0] > 0.4
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+@pytest.mark.parametrize("k", [1, 5])
+def test_a_small_new_class_wins_where_it_has_all_the_votes(k, is_stored):
+    rng = np.random.default_rng(6)
+    y = np.arange(400) % 2
+    model = KNeighborsClassifier(k).fit(rng.normal(size=(400, 2)) + 1.5 * y[:, None], y)
+    if is_stored:
+        model = pickle.loads(pickle.dumps(model))
+    model.partial_fit(12 + rng.normal(size=(k, 2)), [2] * k)
+    assert model.decide([[12, 12]]).label == [2]
