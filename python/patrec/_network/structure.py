@@ -78,8 +78,8 @@ def learn_network(
         What hill climbing maximises: the log-likelihood less log(rows) / 2 for each free parameter, or the
         log marginal likelihood under uniform Dirichlet priors. Gaussians are always scored by the first.
     continuous : list of names, optional
-        The columns that become Gaussians. By default those of numbers with more than 20 values, or with
-        fractions that seldom repeat, unless the data is an integer array. A Gaussian is never the parent of
+        The columns that become Gaussians. By default those of more than 20 different numbers, or of more than
+        4 if one has over two decimals, unless the data is an integer array. A Gaussian is never the parent of
         a discrete variable.
     sample_weight : array of shape (n_rows,), optional
         A weight counts as that many rows, so hill climbing refuses a sum below 2.

@@ -57,14 +57,14 @@ def named_positions(continuous: Continuous, names: Sequence[str]) -> list[int]:
 
 
 def has_many_values(numbers: NDArray[Any]) -> bool:
-    """A short column cannot have many, so there fractions that seldom repeat will do."""
+    """A short column cannot have many, so a few will do if they have more decimals than grades have."""
     seen = numbers[:0]
     for start in range(0, len(numbers), _COMPARED_ROWS):
         part = numbers[start : start + _COMPARED_ROWS]
         seen = np.union1d(seen, part[part == part])
         if len(seen) > MOST_GRADES:
             return True
-    return len(seen) > max(len(numbers) / 2, _FEW_FRACTIONS) and bool((np.floor(seen) < seen).any())
+    return len(seen) > _FEW_FRACTIONS and not np.allclose(seen, seen.round(2), rtol=1e-6, atol=0)
 
 
 def read_columns(table: Table, continuous: Continuous, counted: NDArray[np.bool_] | None) -> list[Column]:

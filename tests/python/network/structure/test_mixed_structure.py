@@ -124,7 +124,7 @@ def test_a_column_of_noise_with_many_states_is_no_parent_in_a_tree():
     assert "shop" not in dict(arcs)
 
 
-def test_a_few_fractions_that_do_not_repeat_are_measurements():
+def test_a_few_numbers_with_many_decimals_are_measurements():
     x, noise = np.random.default_rng(0).normal(size=(2, 18))
     net = learn_network({"x": x, "y": 2 * x + 0.1 * noise, "grade": np.arange(18) % 3 / 2})
     assert distance_from(net, [("x", "y")]) == 0
