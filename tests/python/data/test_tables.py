@@ -167,7 +167,7 @@ def test_large_identifiers_stay_apart(table):
     ):
         assert model.fit(table, y).predict(table)[1:].tolist() == y[1:]
     if not isinstance(table, list):
-        net = patrec.learn_network({"id": table["id"], "y": y})
+        net = patrec.learn_network({"id": table["id"], "y": y}, alpha=0)
         assert net.marginals({"id": net.states("id")[-1]})["y"][1] == 1
 
 
