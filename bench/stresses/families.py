@@ -74,7 +74,7 @@ FAMILIES = {
     "variational": Family(lambda _: mixture(patrec.BayesianGaussianMixture)),
     "student": Family(lambda _: patrec.BayesClassifier(patrec.StudentT(covariance_type="diag"))),
     "latent-classes": Family(
-        lambda _: latent(patrec.Mixture, patrec.Categorical(alpha=0.1), 1), discrete=True
+        lambda _: latent(patrec.Mixture, patrec.Categorical(alpha=0.1), "auto"), discrete=True
     ),
     "hidden-markov": Family(lambda _: latent(patrec.HiddenMarkovModel, patrec.Gaussian("diag"), 2)),
     "pipeline": Family(lambda _: patrec.Pipeline([patrec.Standardizer(), patrec.GaussianNB()])),

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -30,6 +31,8 @@ ENTRIES = [
         for name in ("full", "tied", "diag", "spherical")
     ),
     mixture(GaussianMixture, "prior", prior="auto"),
+    mixture(GaussianMixture, "VEE", covariance_type="VEE"),
+    replace(mixture(GaussianMixture, "noise", noise=True), in_parts=False),
     Entry(
         "GaussianMixtureClassifier-auto",
         partial(GaussianMixtureClassifier, "auto", max_components=2, tol=1e-3, random_state=0),

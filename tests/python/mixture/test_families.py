@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics import adjusted_rand_score
 
@@ -100,6 +101,15 @@ def test_noise_takes_the_rows_of_no_cluster():
     assert model.predict([[1e6, 1e6]]) == -1
     assert model.score([[1e6, 1e6]]) < -1000
     assert "noise=True" in GaussianMixture(4, random_state=0).fit(np.r_[X, [[1e3, 0]]]).notes_[0]
+
+
+def test_cdf_and_quantile_count_the_noise():
+    model = GaussianMixture(noise=True).fit(np.r_[np.random.default_rng(0).normal(size=400), -50:51][:, None])
+    values, share = np.array([-45, 0.3, 45]), model.noise_weight_
+    bell = norm(model.means_.item(), model.covariances_.item() ** 0.5)
+    expected = (1 - share) * bell.cdf(values) + share * (values + 50) / 100
+    assert_allclose(model.cdf(values), expected)
+    assert_allclose(model.quantile(expected), values)
 
 
 def test_bad_families_and_labels_are_named():

@@ -27,6 +27,28 @@ void require_room(Index room, Index needed) {
   require(room == needed, "the output must have room for exactly ", needed, " values; got ", room);
 }
 
+/// Bells whose weights leave the rest to a uniform part.
+class BellsAndNoise final : public ColumnLaw {
+ public:
+  BellsAndNoise(std::vector<Bell> bells, mixture::Noise noise)
+      : bells_(std::move(bells)), noise_(std::move(noise)) {}
+
+  double mass_below(double value) const override {
+    const double low = noise_.low[0];
+    const double share = value >= noise_.high[0] ? 1
+                         : value <= low          ? 0
+                                                 : (value - low) / (noise_.high[0] - low);
+    return bells_.mass_below(value) + noise_.weight * share;
+  }
+  Interval support() const override { return bells_.support(); }
+  Interval body() const override { return bells_.body(); }
+  double cost() const override { return bells_.cost(); }
+
+ private:
+  BellMixture bells_;
+  mixture::Noise noise_;
+};
+
 }  // namespace
 
 void GaussianMixtureBase::fit(Source& source) { fit(source, FitContext{}); }
@@ -214,6 +236,8 @@ std::shared_ptr<const ColumnLaw> GaussianMixtureBase::column_law() const {
   std::vector<Bell> bells(n_components());
   for (Index k = 0; k < n_components(); ++k)
     bells[k] = {weights()[k], means()[k], std::sqrt(fitted().components.gaussians.variances(k)[0])};
+  if (const auto& noise = fitted().components.noise)
+    return std::make_shared<BellsAndNoise>(std::move(bells), *noise);
   return std::make_shared<BellMixture>(std::move(bells));
 }
 
