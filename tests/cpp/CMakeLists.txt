@@ -32,8 +32,6 @@ target_compile_definitions(patrec_tests PRIVATE $<$<BOOL:${PATREC_TARGET_IS_X86_
 set_target_properties(patrec_tests PROPERTIES UNITY_BUILD ${PATREC_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(patrec_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 set_source_files_properties(eigen_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PATREC_EIGEN_INCLUDE_DIR})
-# Its kernels and those of products.hpp each have a kPanelRows.
-set_source_files_properties(kernels/gaussian_kernels_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT MSVC)
   target_compile_options(patrec_tests PRIVATE -O0)
 endif()

@@ -176,6 +176,7 @@ TEST(c_callers_get_a_code_and_a_message_for_each_mistake) {
   CHECK(is_refused(patrec_decide(decider.get(), rows, PATREC_DOUBLE, 1, 1, nullptr), "decisions is null"));
   CHECK(is_refused(patrec_decide(decider.get(), rows, PATREC_DOUBLE, 1, 2, decisions), "n_columns is 2"));
   CHECK(is_refused(patrec_decide(decider.get(), rows, PATREC_DOUBLE, -1, 1, decisions), "n_rows"));
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): a caller's mistake
   CHECK(is_refused(patrec_decide(decider.get(), rows, patrec_cell_type{}, 1, 1, decisions), "type must be"));
   CHECK(is_refused(patrec_decide(decider.get(), rows + 1, PATREC_DOUBLE, 1, 1, decisions), "'size'"));
   CHECK(is_refused(

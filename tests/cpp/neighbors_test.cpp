@@ -75,7 +75,8 @@ TEST(a_filtered_index_that_changes_answers_as_a_tree_does) {
   Array<float> rows(kRows, kCols);
   for (Index i = 0; i < rows.size(); ++i) {
     const Index row = i / kCols, col = i % kCols;
-    rows[i] = static_cast<float>(std::sin(0.37 * static_cast<double>(row * (1 + col % 5))) + 1e-4 * static_cast<double>(i % 97));
+    rows[i] = static_cast<float>(std::sin(0.37 * static_cast<double>(row * (1 + col % 5))) +
+                                 1e-4 * static_cast<double>(i % 97));
   }
   std::vector<Neighbors> answers;
   for (const SearchAlgorithm algorithm : {SearchAlgorithm::kd_tree, SearchAlgorithm::brute}) {

@@ -8,13 +8,13 @@
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
-PATREC_INLINE Index panel_start(Index first) { return first * (first + kPanelRows) / 2; }
+PATREC_INLINE Index panel_start(Index first) { return first * (first + kPanelHeight) / 2; }
 
 // Takes from the strip's four entries at `first` what its entries from `begin` contribute.
 void eliminate(const double* panel, Index begin, Index first, double* strip) {
-  PanelBlock<Strip<Vec, kFactorRows / kLanes>, kPanelRows> block;
+  PanelBlock<Strip<Vec, kFactorRows / kLanes>, kPanelHeight> block;
   block.clear();
-  block.add_products(panel + begin * kPanelRows, kPanelRows, strip + begin * kFactorRows, kFactorRows,
+  block.add_products(panel + begin * kPanelHeight, kPanelHeight, strip + begin * kFactorRows, kFactorRows,
                      first - begin);
   block.for_each([&](Vec sum, int i, Index r) PATREC_INLINE_LAMBDA {
     double* entry = strip + (first + i) * kFactorRows + r;
@@ -24,13 +24,13 @@ void eliminate(const double* panel, Index begin, Index first, double* strip) {
 
 void solve_triangle(const double* triangle, double* entries) {
   for (Index v = 0; v < kFactorRows; v += kLanes) {
-    Vec x[kPanelRows];
+    Vec x[kPanelHeight];
     PATREC_UNROLL
-    for (int i = 0; i < kPanelRows; ++i) {
+    for (int i = 0; i < kPanelHeight; ++i) {
       x[i] = load(entries + i * kFactorRows + v);
       PATREC_UNROLL
-      for (int j = 0; j < i; ++j) x[i] = fnma(broadcast(triangle[j * kPanelRows + i]), x[j], x[i]);
-      x[i] *= broadcast(triangle[i * kPanelRows + i]);
+      for (int j = 0; j < i; ++j) x[i] = fnma(broadcast(triangle[j * kPanelHeight + i]), x[j], x[i]);
+      x[i] *= broadcast(triangle[i * kPanelHeight + i]);
       store(entries + i * kFactorRows + v, x[i]);
     }
   }
@@ -38,12 +38,12 @@ void solve_triangle(const double* triangle, double* entries) {
 
 // Factors the 4 x 4 block whose columns are the strip's entries at `block`.
 bool factor_triangle(const double* block, double* triangle) {
-  for (Index j = 0; j < kPanelRows; ++j) {
+  for (Index j = 0; j < kPanelHeight; ++j) {
     Vec column = load(block + j * kFactorRows);
     for (Index i = 0; i < j; ++i) {
-      column = fnma(load(triangle + i * kPanelRows), broadcast(triangle[i * kPanelRows + j]), column);
+      column = fnma(load(triangle + i * kPanelHeight), broadcast(triangle[i * kPanelHeight + j]), column);
     }
-    double* out = triangle + j * kPanelRows;
+    double* out = triangle + j * kPanelHeight;
     store(out, column);
     if (!(out[j] > 0)) return false;
     const Vec reciprocal = broadcast(1.0) / sqrt(broadcast(out[j]));
@@ -59,16 +59,16 @@ bool factor_strip(const double* matrix, Index dims, Index top, Index end, double
       strip[j * kFactorRows + i - top] = i < dims && j <= i ? matrix[i * dims + j] : i == j ? 1 : 0;
     }
   }
-  for (Index first = 0; first < end; first += kPanelRows) {
+  for (Index first = 0; first < end; first += kPanelHeight) {
     double* panel = panels + panel_start(first);
     double* entries = strip + first * kFactorRows;
     const bool is_new = first >= top;
     for (Index j = 0; is_new && j < first; ++j) {
-      store(panel + j * kPanelRows, load(strip + j * kFactorRows + first - top));
+      store(panel + j * kPanelHeight, load(strip + j * kFactorRows + first - top));
     }
     eliminate(panel, 0, first, strip);
-    if (is_new && !factor_triangle(entries + first - top, panel + first * kPanelRows)) return false;
-    solve_triangle(panel + first * kPanelRows, entries);
+    if (is_new && !factor_triangle(entries + first - top, panel + first * kPanelHeight)) return false;
+    solve_triangle(panel + first * kPanelHeight, entries);
   }
   return true;
 }
@@ -76,15 +76,15 @@ bool factor_strip(const double* matrix, Index dims, Index top, Index end, double
 void invert_strip(const double* panels, Index padded, Index left, double* strip) {
   for (Index i = 0; i < padded * kFactorRows; i += kLanes) store(strip + i, broadcast(0.0));
   for (Index j = left; j < lesser(left + kFactorRows, padded); ++j) strip[j * kFactorRows + j - left] = 1;
-  for (Index first = left; first < padded; first += kPanelRows) {
+  for (Index first = left; first < padded; first += kPanelHeight) {
     const double* panel = panels + panel_start(first);
     eliminate(panel, left, first, strip);
-    solve_triangle(panel + first * kPanelRows, strip + first * kFactorRows);
+    solve_triangle(panel + first * kPanelHeight, strip + first * kFactorRows);
   }
 }
 
 bool inverse_root(double* matrix, Index dims, double* scratch, void (*between_strips)()) {
-  const Index padded = (dims + kPanelRows - 1) / kPanelRows * kPanelRows;
+  const Index padded = (dims + kPanelHeight - 1) / kPanelHeight * kPanelHeight;
   double* strip = scratch;
   double* panels = scratch + padded * kFactorRows;
   for (Index top = 0; top < dims; top += kFactorRows) {

@@ -10,8 +10,8 @@ inline constexpr Index kFactorRows = 12;
 
 /// Doubles of scratch for `inverse_root`: a strip, and the panels of the padded factor.
 constexpr Index inverse_root_scratch(Index dims) {
-  const Index padded = round_up(dims, kPanelRows);
-  return padded * kFactorRows + padded * (padded + kPanelRows) / 2;
+  const Index padded = round_up(dims, kPanelHeight);
+  return padded * kFactorRows + padded * (padded + kPanelHeight) / 2;
 }
 
 struct CholeskyKernels {

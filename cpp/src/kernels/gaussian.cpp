@@ -12,7 +12,7 @@ PATREC_INLINE PanelBlock<S, kHeight> whiten_panel(const T* strip, const T* mean,
                                                   T* centred) {
   using V = typename S::V;
   PanelBlock<S, kHeight> block;
-  const T* triangle = panel + first * kPanelRows;
+  const T* triangle = panel + first * kPanelHeight;
   PATREC_UNROLL
   for (int j = 0; j < kHeight; ++j) {
     const V centre = splat<V>(mean[first + j]);
@@ -24,14 +24,14 @@ PATREC_INLINE PanelBlock<S, kHeight> whiten_panel(const T* strip, const T* mean,
     }
     PATREC_UNROLL
     for (int i = j; i < kHeight; ++i) {
-      const V factor = splat<V>(triangle[j * kPanelRows + i]);
+      const V factor = splat<V>(triangle[j * kPanelHeight + i]);
       PATREC_UNROLL
       for (int v = 0; v < S::kVecs; ++v) {
         block.value[i][v] = j == 0 ? factor * x[v] : fma(factor, x[v], block.value[i][v]);
       }
     }
   }
-  block.add_products(panel, kPanelRows, centred, S::kRows, first);
+  block.add_products(panel, kPanelHeight, centred, S::kRows, first);
   return block;
 }
 
@@ -40,14 +40,14 @@ template <class S, class T, class Use>
 PATREC_INLINE void whiten_strip(const T* strip, Index dims, const T* mean, const T* panel, T* centred,
                                 const Use& use) {
   static_assert(S::kRows * sizeof(T) <= kStripRows * sizeof(double));
-  const Index head = (dims - 1) % kPanelRows + 1;
-  with_constant<kPanelRows>(head, [&](auto height) PATREC_INLINE_LAMBDA {
+  const Index head = (dims - 1) % kPanelHeight + 1;
+  with_constant<kPanelHeight>(head, [&](auto height) PATREC_INLINE_LAMBDA {
     use(whiten_panel<S, decltype(height)::value>(strip, mean, panel, 0, centred), 0);
   });
-  panel += head * kPanelRows;
-  for (Index first = head; first < dims; first += kPanelRows) {
-    use(whiten_panel<S, kPanelRows>(strip, mean, panel, first, centred), first);
-    panel += (first + kPanelRows) * kPanelRows;
+  panel += head * kPanelHeight;
+  for (Index first = head; first < dims; first += kPanelHeight) {
+    use(whiten_panel<S, kPanelHeight>(strip, mean, panel, first, centred), first);
+    panel += (first + kPanelHeight) * kPanelHeight;
   }
 }
 
@@ -145,7 +145,7 @@ PATREC_NO_INLINE bool project_run(const T* strip, Index length, const T* panel, 
   using D = Wide<double>;
   PanelBlock<S, kHeight> block;
   block.clear();
-  block.add_products(panel, kPanelRows, strip, kTileRows, length);
+  block.add_products(panel, kPanelHeight, strip, kTileRows, length);
   D checks[kHeight] = {};
   block.for_each([&](typename S::V sum, int i, Index r) PATREC_INLINE_LAMBDA {
     as_doubles(sum, [&](D part, Index lane) PATREC_INLINE_LAMBDA {
@@ -164,16 +164,16 @@ template <class T>
 bool project(const T* tile, Index rows, Index dims, Index count, const T* panels, const double* offsets,
              double* out, Index stride, Upcoming upcoming) {
   bool is_finite = true;
-  for (Index k = 0; k < count; k += kPanelRows) {
+  for (Index k = 0; k < count; k += kPanelHeight) {
     for_each_whole_strip<T, kBlockVecs>(rows, [&](auto strip, Index r) {
       using S = decltype(strip);
       const Index fetched = lesser(upcoming.bytes, 3 * S::kRows * dims);
       for (Index byte = 0; byte < fetched; byte += 64) prefetch(upcoming.data + byte);
       upcoming = {upcoming.data + fetched, upcoming.bytes - fetched};
-      with_constant<kPanelRows>(count - k, [&](auto height) {
+      with_constant<kPanelHeight>(count - k, [&](auto height) {
         for (Index j = 0; j < dims; j += kRunLength) {
           is_finite &= project_run<S, decltype(height)::value>(
-              tile + j * kTileRows + r, lesser(kRunLength, dims - j), panels + k * dims + j * kPanelRows,
+              tile + j * kTileRows + r, lesser(kRunLength, dims - j), panels + k * dims + j * kPanelHeight,
               j == 0 ? offsets + k : nullptr, out + k * stride + r, stride);
         }
       });

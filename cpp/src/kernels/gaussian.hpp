@@ -2,7 +2,7 @@
 
 #include "kernels/dispatch.hpp"
 
-// Matrices reach these kernels as panels: kPanelRows rows at a time, column by column, padded with
+// Matrices reach these kernels as panels: kPanelHeight rows at a time, column by column, padded with
 // zeros. In a lower triangular matrix the short panel, if any, comes first, and each panel ends at
 // its last diagonal entry; in a dense one it comes last.
 //
@@ -10,7 +10,7 @@
 // most a whole tile. A row's result has the same bits however many rows come with it.
 namespace patrec::kernels {
 
-inline constexpr Index kPanelRows = 4;
+inline constexpr Index kPanelHeight = 4;
 /// The triangular kernels need this many doubles of scratch for each dimension.
 inline constexpr Index kStripRows = 48;
 /// `project` adds up this many products in the tile's precision, and those sums in double.

@@ -50,8 +50,8 @@ void add(const T* rows, Index count, Index dims, double* sums) {
   // A band of columns stays in the first-level cache while the later ones pass by it.
   for (Index left = 0; left < dims; left += kWidth) {
     Index top = left;
-    for (; top + kPanelRows <= dims; top += kPanelRows)
-      add_band<kPanelRows>(job, top, left, lesser(top + kPanelRows - left, kWidth));
+    for (; top + kPanelHeight <= dims; top += kPanelHeight)
+      add_band<kPanelHeight>(job, top, left, lesser(top + kPanelHeight - left, kWidth));
     for (; top < dims; ++top) add_band<1>(job, top, left, lesser(top + 1 - left, kWidth));
   }
 }

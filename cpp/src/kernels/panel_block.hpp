@@ -6,7 +6,7 @@
 namespace patrec::kernels::PATREC_ISA {
 
 /// Vectors of a strip whose block takes three quarters of the registers.
-inline constexpr int kBlockVecs = 3 * kRegisters / 4 / kPanelRows;
+inline constexpr int kBlockVecs = 3 * kRegisters / 4 / kPanelHeight;
 
 /// A panel times a strip: up to four outputs for each of its rows.
 template <class S, int kHeight>

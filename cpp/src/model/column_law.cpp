@@ -81,9 +81,10 @@ double ColumnLaw::quantile(double probability) const {
   double step = std::max(high - low, kEpsilon * std::abs(high));
   double below = excess(low);
   double above = excess(high);
-  for (; step > 0 && (below > 0 || above < 0); step *= 2) {
+  while (step > 0 && (below > 0 || above < 0)) {
     if (below > 0) below = excess(low = std::max(low - step, ends.low));
     if (above < 0) above = excess(high = std::min(high + step, ends.high));
+    step *= 2;
   }
   if (std::isinf(low) || std::isinf(high)) return std::isinf(low) ? low : high;
   // False position with the Illinois rule. Every fourth step halves the bracket, whatever the shape.

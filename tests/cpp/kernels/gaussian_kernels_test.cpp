@@ -4,14 +4,14 @@
 namespace kernel_tests {
 namespace {
 
-using patrec::kernels::kPanelRows;
+using patrec::kernels::kPanelHeight;
 
 template <class T>
 std::vector<T> triangular_panels(const std::vector<T>& matrix, Index dims) {
   std::vector<T> panels;
-  for (Index top = 0, end = (dims - 1) % kPanelRows + 1; top < dims; top = end, end += kPanelRows) {
+  for (Index top = 0, end = (dims - 1) % kPanelHeight + 1; top < dims; top = end, end += kPanelHeight) {
     for (Index j = 0; j < end; ++j) {
-      for (Index i = top; i < top + kPanelRows; ++i)
+      for (Index i = top; i < top + kPanelHeight; ++i)
         panels.push_back(i < end && j <= i ? matrix[i * dims + j] : 0);
     }
   }
@@ -105,7 +105,7 @@ void check_projection(const patrec::kernels::GaussianKernels<T>& kernel, double 
   const auto check = [&](Index rows, Index dims, patrec::Random& random) {
     const Index count = 1 + (rows + dims) % 9;
     auto tile = uniform_tile<T>(random, rows, dims);
-    const auto panels = uniform_values<T>(random, patrec::round_up(count, kPanelRows) * dims);
+    const auto panels = uniform_values<T>(random, patrec::round_up(count, kPanelHeight) * dims);
     const auto offsets = uniform_values(random, count);
     std::vector<double> out(count * kTileRows);
     const auto project = [&] {
@@ -117,7 +117,7 @@ void check_projection(const patrec::kernels::GaussianKernels<T>& kernel, double 
       double sum = offsets[k];
       for (Index j = 0; j < dims; ++j)
         sum += static_cast<double>(tile[j * kTileRows + r]) *
-               panels[(k - k % kPanelRows) * dims + j * kPanelRows + k % kPanelRows];
+               panels[(k - k % kPanelHeight) * dims + j * kPanelHeight + k % kPanelHeight];
       CHECK_NEAR(out[at], sum, tolerance);
     });
     tile[rows - 1] = std::numeric_limits<T>::infinity();

@@ -65,7 +65,12 @@ def test_a_table_that_says_nothing_gives_the_frequencies(value):
     np.testing.assert_allclose(AutoClassifier().fit(X, y).predict_proba(X[:1]), [[0.75, 0.25]], atol=0.02)
 
 
-@pytest.mark.parametrize(("rows", "classes"), [(1, 1), (20, 1), (2, 2), (5, 4)])
+def test_one_class_is_refused_and_not_claimed_to_be_free_of_risk():
+    with pytest.raises(ValueError, match="only 1 class"):
+        AutoClassifier().fit(rng(0).normal(size=(20, 3)), np.zeros(20))
+
+
+@pytest.mark.parametrize(("rows", "classes"), [(2, 2), (5, 4)])
 def test_the_smallest_tables_fit(rows, classes):
     X = rng(0).normal(size=(rows, 3))
     posterior = AutoClassifier().fit(X, np.arange(rows) % classes).predict_proba(X)

@@ -194,7 +194,7 @@ Vector PointUpdate::hold_to_family(GaussianParameters& gaussians, const Moments&
                                       : previous.count() > 0 ? &gaussians
                                                              : nullptr;
   constrain(gaussians, family_, weights, context(), earlier);
-  const Vector still_lacked = floor_by_default(gaussians);
+  Vector still_lacked = floor_by_default(gaussians);
   if (family.is_shared() || (lacked.empty() && still_lacked.empty())) return still_lacked;
   // Floor and family were not met at once, so the step need not be one up.
   const auto cost_of = [&](const Array<double>& covariances) {

@@ -17,19 +17,19 @@
 namespace patrec {
 namespace {
 
-using kernels::kPanelRows;
+using kernels::kPanelHeight;
 
 // Calls `visit(i, j, position)` for each entry of a lower triangular matrix that is laid out in
 // panels, and returns the layout's size.
 template <class Visit>
 Index visit_panels(Index dims, const Visit& visit) {
   Index start = 0;
-  for (Index first = 0, end = (dims - 1) % kPanelRows + 1; first < dims; first = end, end += kPanelRows) {
+  for (Index first = 0, end = (dims - 1) % kPanelHeight + 1; first < dims; first = end, end += kPanelHeight) {
     for (Index i = first; i < end; ++i) {
       linalg::check_interrupt_at(i);
-      for (Index j = 0; j <= i; ++j) visit(i, j, start + j * kPanelRows + i - first);
+      for (Index j = 0; j <= i; ++j) visit(i, j, start + j * kPanelHeight + i - first);
     }
-    start += end * kPanelRows;
+    start += end * kPanelHeight;
   }
   return start;
 }

@@ -16,8 +16,8 @@ namespace {
 constexpr Index kWidestFetchedInput = 1024;
 
 Index panel_position(Index k, Index j, Index dims) {
-  const Index lane = k % kernels::kPanelRows;
-  return (k - lane) * dims + j * kernels::kPanelRows + lane;
+  const Index lane = k % kernels::kPanelHeight;
+  return (k - lane) * dims + j * kernels::kPanelHeight + lane;
 }
 
 // The next tile of a row-major source.
@@ -70,10 +70,10 @@ LinearMap::LinearMap(const Matrix& matrix, Vector centre, Vector offsets)
       centre_(std::move(centre)),
       offsets_(std::move(offsets)),
       rounded_(std::make_shared<Lazy<Rounded>>()) {
-  using kernels::kPanelRows;
+  using kernels::kPanelHeight;
   const Index dims = matrix.cols();
   centre_.resize(dims);
-  offsets_.resize(round_up(outputs_, kPanelRows));
+  offsets_.resize(round_up(outputs_, kPanelHeight));
   panels_.resize(length(offsets_) * dims);
   for (Index k = 0; k < outputs_; ++k) {
     linalg::check_interrupt_at(k);
