@@ -12,7 +12,7 @@
 namespace patrec {
 namespace {
 
-constexpr Index kLineOfDoubles = kernels::kPanelHeight<double>;
+constexpr Index kLineOfDoubles = kernels::kPanelRows<double>;
 constexpr Index kMostChunkRows = 24;
 constexpr Index kMostChunkCells = Index{1} << 15;
 
