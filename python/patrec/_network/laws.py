@@ -1,7 +1,5 @@
 """Each kind of variable as users describe it, in the form that the core takes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias

@@ -35,7 +35,11 @@ def mixture(**arguments):
 
 
 def needs_all_the_rows(entry):
-    return not entry.in_parts or isinstance(entry.make(), patrec.KNeighborsClassifier)
+    """Dask can find the box of a noise component before the fit, as a stream cannot."""
+    model = entry.make()
+    return isinstance(model, patrec.KNeighborsClassifier) or not (
+        entry.in_parts or getattr(model, "noise", False)
+    )
 
 
 def fits_in_parts(entry):

@@ -90,7 +90,7 @@ def test_masked_labels_are_refused():
 
 
 def test_a_fit_warns_of_densities_over_different_columns():
-    model = patrec.BayesClassifier({0: patrec.Gaussian(), 1: patrec.KernelDensity(), 2: patrec.Gaussian()})
+    model = patrec.BayesClassifier({0: patrec.Gaussian(), 1: patrec.KernelDensity(1), 2: patrec.Gaussian()})
     model.fit(X, y)
     with pytest.warns(UserWarning, match="class '0' ignores column 4.*class '1'"):
         model.fit(np.c_[X, np.zeros(len(X))], y)
