@@ -71,6 +71,11 @@ function(patrec_add_kernels isa)
   string(TOUPPER ${isa} upper_isa)
   target_compile_definitions(patrec_${isa} PRIVATE PATREC_ISA=${isa} PATREC_ISA_${upper_isa} PATREC_STATIC)
   target_compile_options(patrec_${isa} PRIVATE $<IF:$<BOOL:${MSVC}>,/Ob1,-O2> ${ARGN})
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address,undefined,fuzzer")
+    # Each access is still checked for overruns. These checks make unrolled loops very slow to compile.
+    target_compile_options(patrec_${isa} PRIVATE
+                           -fno-sanitize=fuzzer-no-link,alignment,null,object-size,pointer-overflow)
+  endif()
   target_sources(patrec PRIVATE $<TARGET_OBJECTS:patrec_${isa}>)
 endfunction()
 

@@ -44,6 +44,21 @@ def folder_of(path: str) -> str:
     return next(folder for folder in LEVEL if path.startswith(f"{folder}/"))
 
 
+def twice_defined() -> dict[str, list[str]]:
+    """Types of one name in two headers, whose inline members the linker would mix up without a word."""
+    places = defaultdict(list)
+    for file in [*SOURCES.rglob("*.hpp"), *HEADERS.rglob("*.hpp")]:
+        scopes = []
+        for line in [] if "simd" in file.parts else file.read_text().splitlines():
+            if opened := re.match(r"namespace ([\w:]+) \{", line):
+                scopes.append(opened[1])
+            elif line.startswith("}  // namespace "):
+                scopes.pop()
+            elif defined := re.match(r"(?:struct|class) (?:PATREC_API )?(\w+)(?: [^;]*)?$", line):
+                places["::".join([*scopes, defined[1]])].append(file.as_posix())
+    return {name: files for name, files in places.items() if len(set(files)) > 1}
+
+
 def main() -> None:
     faults, needs = [], defaultdict(set)
     for root in (SOURCES, HEADERS):
@@ -54,6 +69,7 @@ def main() -> None:
                 needs[own] |= {other} - {own}
                 if LEVEL[other] > LEVEL[own]:
                     faults.append(f"{name} includes {included}, but {own} may not build on {other}")
+    faults += [f"{name} is defined in {' and '.join(files)}" for name, files in twice_defined().items()]
     if faults:
         sys.exit("\n".join(faults))
     graphlib.TopologicalSorter(needs).prepare()

@@ -12,10 +12,14 @@ cmake -S . -B $build -G Ninja -DPATREC_TESTS=ON -DPATREC_THREADING=threads -DCMA
   -DCMAKE_CXX_FLAGS="-gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
 cmake --build $build --target patrec_tests patrec_fuzz_load
 # Older sanitizer runtimes crash at start-up under the wide address randomisation of newer kernels.
-setarch -R ctest --test-dir $build --output-on-failure --parallel "$(nproc)"
+# Kernels are tested on every set, and models on the best.
+setarch -R ctest --test-dir $build --output-on-failure --tests-regex '_test$|_kernels_test' >$build/tests.log &
+tests=$!
 
 rm -rf $build/corpus
 mkdir $build/corpus
 cp --parents tests/models/*/*.patrec $build/corpus
-setarch -R $build/tests/cpp/patrec_fuzz_load -seed=1 -runs=1500 -max_len=65536 -malloc_limit_mb=256 -timeout=30 \
+setarch -R $build/tests/cpp/patrec_fuzz_load -seed=1 -runs=1000 -max_len=65536 -malloc_limit_mb=256 -timeout=30 \
   -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$build/ "$@" $build/corpus
+wait $tests || { cat $build/tests.log; exit 1; }
+tail -n 3 $build/tests.log

@@ -13,4 +13,4 @@ cmake -S . -B $build -G Ninja -DPATREC_TESTS=ON -DPATREC_THREADING=threads -DCMA
 cmake --build $build --target patrec_tests
 # Forked children start threads, and loops get several on any machine. For setarch, see test-sanitized.sh.
 TSAN_OPTIONS="die_after_fork=0 halt_on_error=1" OMP_NUM_THREADS=3 \
-  setarch -R ctest --test-dir $build --output-on-failure --parallel "$(nproc)" --exclude-regex _baseline
+  setarch -R ctest --test-dir $build --output-on-failure --parallel "$(nproc)" --exclude-regex '_baseline|_kernels_test'

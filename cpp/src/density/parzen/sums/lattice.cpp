@@ -41,7 +41,7 @@ Lattice::Lattice(const Window& window, const KeptRows& rows, bool has_images)
       map_(rows_ == 1 ? BoxMap{0, 0, window.slope(0, 0) / kBoxSide}
                       : BoxMap{window.slope(0, 0) / kBoxSide, window.slope(1, 0) / kBoxSide,
                                window.slope(1, 1) / kBoxSide}),
-      tally_(rows_ == 1 ? Tally::of(window, rows, map_) : nullptr) {
+      tally_(rows_ == 1 ? WindowTally::of(window, rows, map_) : nullptr) {
   const Index margin = has_images ? kBoxReach : kUsefulMargin;
   if (tally_) {
     Stage stage = moments(*tally_, rows.total_weight());
@@ -117,7 +117,7 @@ Lattice::Stage Lattice::moments(const Boxes& boxes, double total_weight) const {
   return stage;
 }
 
-Lattice::Stage Lattice::moments(const Tally& tally, double total_weight) const {
+Lattice::Stage Lattice::moments(const WindowTally& tally, double total_weight) const {
   Region boxes;
   boxes.add(tally.place(0), tally.size());
   Stage stage(std::move(boxes), block_size());

@@ -54,13 +54,13 @@ class Lattice {
   Index across(Index steps) const { return rows_ == 1 ? 0 : steps; }
   Region affordable_region(const Boxes& boxes, Index budget, Index margin) const;
   Stage moments(const Boxes& boxes, double total_weight) const;
-  Stage moments(const Tally& tally, double total_weight) const;
+  Stage moments(const WindowTally& tally, double total_weight) const;
   void spread(Stage stage);
   Stage translated(const Stage& from, Region to, bool is_across) const;
 
   Index rows_;  ///< of a block of coefficients
   BoxMap map_;
-  std::unique_ptr<const Tally> tally_;
+  std::unique_ptr<const WindowTally> tally_;
   Region region_;
   std::vector<Cell> cells_;
   Buffer<> series_;

@@ -43,7 +43,8 @@ kernels::SeriesEnds ends_of(const KeptRows& rows) {
 
 }  // namespace
 
-std::unique_ptr<const Tally> Tally::of(const Window& window, const KeptRows& rows, const BoxMap& map) {
+std::unique_ptr<const WindowTally> WindowTally::of(const Window& window, const KeptRows& rows,
+                                                   const BoxMap& map) {
   const double total = rows.total_weight();
   if (total < kTallyBlock || total > kernels::kMostTallied || !has_whole_weights(rows)) return nullptr;
   const auto [low, high] = ends_of(rows);
@@ -53,11 +54,11 @@ std::unique_ptr<const Tally> Tally::of(const Window& window, const KeptRows& row
   // Rounding may put a value in the box after the last.
   const Index boxes = last->step - first->step + 2;
   if (static_cast<double>(boxes) > std::min(kMostTalliedBoxes, total / kRowsForEachBox)) return nullptr;
-  return std::make_unique<const Tally>(window, rows, map, first->step, boxes);
+  return std::make_unique<const WindowTally>(window, rows, map, first->step, boxes);
 }
 
-Tally::Tally(const Window& window, const KeptRows& rows, const BoxMap& map, std::int64_t first_step,
-             Index boxes)
+WindowTally::WindowTally(const Window& window, const KeptRows& rows, const BoxMap& map,
+                         std::int64_t first_step, Index boxes)
     : window_(window), rows_(rows), map_(map), first_step_(first_step), moments_(boxes, kSeriesTerms) {
   const kernels::SeriesFrame frame = map.frame_of(place(0));
   const Index size = 2 * boxes * kSeriesTerms;
@@ -81,14 +82,14 @@ Tally::Tally(const Window& window, const KeptRows& rows, const BoxMap& map, std:
   }
 }
 
-const SortedLine* Tally::rows_around_void(double point) const {
+const SortedLine* WindowTally::rows_around_void(double point) const {
   const double box = std::clamp(std::floor(map_.along * point) - static_cast<double>(first_step_), -1.0,
                                 static_cast<double>(size()));
   if (!is_empty(static_cast<Index>(box))) return nullptr;
   return &rim_.get_in_turn([&] { return make_rim(); })->line;
 }
 
-std::unique_ptr<const Tally::Rim> Tally::make_rim() const {
+std::unique_ptr<const WindowTally::Rim> WindowTally::make_rim() const {
   std::vector<std::uint8_t> is_rim(size());
   for (Index box = 0; box < size(); ++box) {
     for (Index steps = -kRimBoxes; steps <= kRimBoxes; ++steps) {

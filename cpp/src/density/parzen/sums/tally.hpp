@@ -10,12 +10,13 @@ namespace patrec {
 
 /// The moments of the boxes of one column, from one pass over rows in any order. No sum is rounded, so the
 /// same rows give the same bits when they come back from a file, sorted and merged.
-class Tally {
+class WindowTally {
  public:
   /// Null unless the rows are many for the boxes that they span, and their weights are whole numbers. The
   /// window is Gaussian. The arguments outlive the result.
-  static std::unique_ptr<const Tally> of(const Window& window, const KeptRows& rows, const BoxMap& map);
-  Tally(const Window& window, const KeptRows& rows, const BoxMap& map, std::int64_t first_step, Index boxes);
+  static std::unique_ptr<const WindowTally> of(const Window& window, const KeptRows& rows, const BoxMap& map);
+  WindowTally(const Window& window, const KeptRows& rows, const BoxMap& map, std::int64_t first_step,
+              Index boxes);
 
   Index size() const { return moments_.rows(); }
   BoxPlace place(Index box) const { return {0, first_step_ + box}; }
