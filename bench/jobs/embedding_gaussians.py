@@ -196,7 +196,7 @@ def wider_kernels() -> Iterator[Row]:
         program = (
             "import timeit, patrec, datasets; X, y = datasets.clusters(100_000, 32, 32);"
             "qda = patrec.QuadraticDiscriminantAnalysis().fit(X, y);"
-            "em = patrec.GaussianMixture(32, means_init=X[:32], max_iter=5, tol=0);"
+            "em = patrec.GaussianMixture(32, means_init=X[:32], max_iter=5, tol=0, random_state=0);"
             f"print(min(timeit.repeat(lambda: {work}, number=1, repeat=2)), {work})"
         )
         printed = subprocess.check_output(

@@ -57,8 +57,8 @@ def mixture(estimator):
 
 
 class OneSequenceEach(patrec.BayesClassifier):
-    def fit(self, X, y):
-        return super().fit(X, y, groups=y)
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, y, sample_weight=sample_weight, groups=y)
 
 
 def latent(estimator, density, size):
