@@ -20,6 +20,11 @@ namespace {
 using kernels::kSlabColumns;
 using kernels::Rotation;
 
+constexpr Index kSweepsAtOnce = 16;
+constexpr Index kBandRows = 64;
+// Rotations would fill true zeros with subnormal numbers, on which arithmetic is a hundred times slower.
+constexpr double kNearlyZero = 1e-100;
+
 // A sweep turns rows `first` and the next, then that and the next, and so on.
 struct Sweep {
   Index first;
@@ -34,12 +39,24 @@ struct Tridiagonal {
   Vector strengths;
   std::vector<Sweep> sweeps;
 
+  // A band of rows stays in the first-level cache while these sweeps pass, each a row behind the one before.
+  void undo_sweeps(Index begin, Index end, double* slab) const {
+    for (Index top = length(beside); top + end - begin > 0; top -= kBandRows) {
+      for (Index i = end - 1, lag = 0; i >= begin; --i, ++lag) {
+        const auto& [first, rotations] = sweeps[i];
+        const Index from = std::max(top - kBandRows + lag, first);
+        const Index to = std::min(top + lag, first + length(rotations));
+        if (from < to)
+          kernels::rotations().rotate_back(slab + from * kSlabColumns, &rotations[from - first], to - from);
+      }
+    }
+  }
+
   // Undoes every step on a slab, which turns unit vectors into eigenvectors.
   void turn_back(double* slab) const {
-    for (Index i = length(sweeps) - 1; i >= 0; --i) {
-      check_interrupt_at(i);
-      kernels::rotations().rotate_back(slab + sweeps[i].first * kSlabColumns, sweeps[i].rotations.data(),
-                                       length(sweeps[i].rotations));
+    for (Index end = length(sweeps); end > 0; end -= kSweepsAtOnce) {
+      check_interrupt_before(kSweepsAtOnce * kSlabColumns * length(beside));
+      undo_sweeps(std::max<Index>(end - kSweepsAtOnce, 0), end, slab);
     }
     for (Index i = length(strengths) - 1; i >= 0; --i) {
       check_interrupt_at(i);
@@ -154,12 +171,15 @@ Eigensystem symmetric_eigen(const double* matrix, Index n, Index vectors) {
   parallel_blocks(vectors, kSlabColumns, static_cast<double>(4 * n * n),
                   [&](Index begin, Index count, int worker) {
                     double* slab = slabs[worker];
-                    std::fill_n(slab, n * kSlabColumns, 0.0);
+                    std::fill_n(slab, n * kSlabColumns, kNearlyZero);
                     for (Index i = 0; i < count; ++i) slab[order[begin + i] * kSlabColumns + i] = 1;
                     form.turn_back(slab);
                     for (Index i = 0; i < count; ++i) {
                       double* vector = system.vectors.row(begin + i);
-                      for (Index j = 0; j < n; ++j) vector[j] = slab[j * kSlabColumns + i];
+                      for (Index j = 0; j < n; ++j) {
+                        const double entry = slab[j * kSlabColumns + i];
+                        vector[j] = std::abs(entry) > kNearlyZero / kEpsilon ? entry : 0;
+                      }
                       const double largest = *std::max_element(
                           vector, vector + n, [](double a, double b) { return std::abs(a) < std::abs(b); });
                       for (Index j = 0; largest < 0 && j < n; ++j) vector[j] = -vector[j];

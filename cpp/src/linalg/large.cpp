@@ -14,7 +14,7 @@ Array<double> fill_in_pieces(Shape shape, const Append& append) {
   const Index size = element_count(shape);
   Vector values;
   values.reserve(size);
-  if (size > kPiece) prefer_huge_pages(values.data(), size * Index{sizeof(double)});
+  if (size > kPiece) claim_pages(values.data(), size * Index{sizeof(double)});
   for (Index done = 0; done < size; done += kPiece) {
     check_interrupt_before(size);
     append(values, std::min(kPiece, size - done));

@@ -15,10 +15,14 @@ constexpr Index kDepth = 4096;
 struct Lines {
   Index count() const { return are_rows ? matrix.rows() : matrix.cols(); }
   Index size() const { return are_rows ? matrix.cols() : matrix.rows(); }
+  /// The lines that one task takes, so that all tasks take about as many.
+  Index step() const {
+    return round_up(ceil_div(count(), std::max<Index>(ceil_div(count(), kSquare), 1)), 8);
+  }
 
   kernels::Block<const double> piece(Index first, Index start) const {
     const kernels::Block<const double> whole{matrix.data(), matrix.rows(), matrix.cols(), matrix.cols()};
-    const Index lines = std::min(kSquare, count() - first);
+    const Index lines = std::min(step(), count() - first);
     const Index depth = std::min(kDepth, size() - start);
     return are_rows ? whole.part(first, start, lines, depth) : whole.part(start, first, depth, lines);
   }
@@ -35,15 +39,16 @@ Matrix multiply(const Matrix& first, const Matrix& second, Transpose transpose) 
   require(left.size() == right.size(), "cannot multiply shapes ", first.shape(), " and ", second.shape());
   const bool is_symmetric = &first == &second && transpose != Transpose::none;
   Matrix product = zeros({left.count(), right.count()});
+  if (product.empty()) return product;
   const kernels::Block<double> whole{product.data(), product.rows(), product.cols(), product.cols()};
-  const Index across = ceil_div(right.count(), kSquare);
+  const Index across = ceil_div(right.count(), right.step());
   const double cost = static_cast<double>(product.size()) * static_cast<double>(left.size());
-  parallel_for(ceil_div(left.count(), kSquare) * across, cost, [&](Index task, int /*worker*/) {
-    const Index top = task / across * kSquare;
-    const Index side = task % across * kSquare;
+  parallel_for(ceil_div(left.count(), left.step()) * across, cost, [&](Index task, int /*worker*/) {
+    const Index top = task / across * left.step();
+    const Index side = task % across * right.step();
     if (is_symmetric && side > top) return;
-    const auto square =
-        whole.part(top, side, std::min(kSquare, whole.rows - top), std::min(kSquare, whole.cols - side));
+    const auto square = whole.part(top, side, std::min(left.step(), whole.rows - top),
+                                   std::min(right.step(), whole.cols - side));
     for (Index start = 0; start < left.size(); start += kDepth) {
       if (start > 0) check_interrupt();
       kernels::dense().add_product(square, 1, left.piece(top, start), right.piece(side, start), transpose);
