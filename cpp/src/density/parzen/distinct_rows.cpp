@@ -62,31 +62,57 @@ Buffer<KeyedRow> lexicographic_order(const DataView& rows) {
 Vector large_vector(Index size, double value) {
   Vector values;
   values.reserve(size);
-  prefer_huge_pages(values.data(), size * Index{sizeof(double)});
+  claim_pages(values.data(), size * Index{sizeof(double)});
   values.assign(size, value);
   return values;
 }
 
-/// Without weights to carry along, the values of one column are sorted where they lie.
-DistinctRows distinct_values(const DataView& x) {
-  Vector values = large_vector(x.rows(), 0);
-  copy_column(x, values.data());
-  sort_by_value(values);
+void sort_pairs(Span<ValuePair> rows) {
+  sort_by_value(rows);
+  Vector seconds;
+  const auto is_tied = [](const ValuePair& a, const ValuePair& b) { return a.value == b.value; };
+  ValuePair* first = std::adjacent_find(rows.begin(), rows.end(), is_tied);
+  for (; first != rows.end(); first = std::adjacent_find(first, rows.end(), is_tied)) {
+    seconds.clear();
+    for (const ValuePair* row = first; row != rows.end() && is_tied(*row, *first); ++row)
+      seconds.push_back(row->second);
+    sort_by_value(seconds);
+    for (const double second : seconds) (first++)->second = second;
+  }
+}
+
+/// Without weights to carry along, rows of one or two columns are sorted where they lie.
+DistinctRows distinct_in_place(const DataView& x) {
+  const Index cols = x.cols();
+  Vector values = large_vector(x.rows() * cols, 0);
+  if (cols == 1) {
+    copy_column(x, values.data());
+    sort_by_value(values);
+  } else {
+    parallel_blocks(x.rows(), kColumnBlock, 10, [&](Index begin, Index count, int) {
+      pack_rows(x.slice(begin, count), nullptr, &values[2 * begin], 2, Missing::reject);
+    });
+    sort_pairs({reinterpret_cast<ValuePair*>(values.data()), x.rows()});
+  }
   Vector weights = large_vector(x.rows(), 1);
-  Index last =
-      std::min<Index>(std::adjacent_find(values.begin(), values.end()) - values.begin(), x.rows() - 1);
+  const auto are_equal = [&](Index a, Index b) {
+    return values[a * cols] == values[b * cols] && values[a * cols + cols - 1] == values[b * cols + cols - 1];
+  };
+  Index last = 0;
+  while (last + 1 < x.rows() && !are_equal(last, last + 1)) ++last;
   for (Index i = last + 1; i < x.rows(); ++i) {
-    if (values[i] == values[last]) {
+    if (are_equal(i, last)) {
       ++weights[last];
     } else {
-      values[++last] = values[i];
+      std::copy_n(&values[i * cols], cols, &values[++last * cols]);
     }
   }
+  values.resize((last + 1) * cols);
+  weights.resize(last + 1);
   for (Vector* kept : {&values, &weights}) {
-    kept->resize(last + 1);
     if (2 * last < x.rows()) kept->shrink_to_fit();
   }
-  return {Matrix::from_values({last + 1, 1}, std::move(values)), std::move(weights)};
+  return {Matrix::from_values({last + 1, cols}, std::move(values)), std::move(weights)};
 }
 
 }  // namespace
@@ -102,7 +128,7 @@ void copy_column(const DataView& column, double* out) {
 
 DistinctRows DistinctRows::of(const DataView& x, Span<const std::int32_t> groups) {
   require(!x.is_sparse(), "this model needs dense data; convert the sparse X with X.toarray()");
-  if (x.cols() == 1 && !x.is_weighted() && groups.empty()) return distinct_values(x);
+  if (x.cols() <= 2 && x.rows() > 0 && !x.is_weighted() && groups.empty()) return distinct_in_place(x);
   std::vector<std::int32_t> own_groups;
   const Index cols = x.cols();
   const Buffer<KeyedRow> order = lexicographic_order(x);

@@ -22,7 +22,10 @@ constexpr Index kCachedKeys = 1024;
 using Offsets = std::vector<std::uint32_t>;
 
 double value_of(double value) { return value; }
-double value_of(const KeyedRow& key) { return key.value; }
+template <class Key>
+double value_of(const Key& key) {
+  return key.value;
+}
 
 /// An integer with the order of the value, the same for both zeros.
 std::uint64_t ordered_bits(double value) {
@@ -144,6 +147,7 @@ void sort_keys(Span<Key> keys) {
 }  // namespace
 
 void sort_by_value(Span<double> values) { sort_keys(values); }
+void sort_by_value(Span<ValuePair> rows) { sort_keys(rows); }
 void sort_by_value(Span<KeyedRow> keys) { sort_keys(keys); }
 
 }  // namespace patrec

@@ -10,7 +10,14 @@ struct KeyedRow {
   Index row;
 };
 
+/// A row of two columns, whose first is its value.
+struct ValuePair {
+  double value;
+  double second;
+};
+
 void sort_by_value(Span<double> values);
+void sort_by_value(Span<ValuePair> rows);
 void sort_by_value(Span<KeyedRow> keys);
 
 }  // namespace patrec

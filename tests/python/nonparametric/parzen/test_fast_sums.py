@@ -60,6 +60,24 @@ def test_many_unsorted_rows_are_exact_in_every_void_and_survive_a_file(law, offs
     assert_array_equal(model.rows_[:, 0], np.unique(rows))
 
 
+@pytest.mark.parametrize("weights", ["none", "counts", "uneven"])
+@pytest.mark.parametrize("law", ["normal", "uniform", "rounded"])
+def test_a_crowded_plane_is_exact_in_its_holes_and_beyond_its_rim(law, weights):
+    rng = np.random.default_rng([len(law), len(weights)])
+    rows, width = LAWS[law](rng, (60000, 2)), 0.03 if law == "uniform" else 0.08
+    rows = np.r_[rows[np.hypot(*(rows - 0.8).T) > 6 * width], [[1e14, 0]]]
+    weights = {"counts": rng.integers(1, 999, len(rows)), "uneven": rng.lognormal(0, 3, len(rows))}.get(
+        weights
+    )
+    in_the_hole = 0.8 + width * rng.uniform(-7, 7, (30, 2))
+    queries = np.r_[queries_around(rows[:-1], width, rng, 60), in_the_hole, rng.uniform(-5, 5, (30, 2))]
+    model = KernelDensity(width).fit(rows, sample_weight=weights)
+    scores = model.score_samples(queries)
+    assert_exact(scores, direct_log_density(queries, rows, width, weights=weights))
+    assert_array_equal(pickle.loads(pickle.dumps(model)).score_samples(queries), scores)
+    assert_array_equal(model.rows_, np.unique(rows, axis=0))
+
+
 @pytest.mark.parametrize("width", [1e-9, 1e-3, 40, 1e12])
 @pytest.mark.parametrize("columns", [1, 2])
 def test_any_width_is_exact(width, columns):

@@ -156,7 +156,8 @@ ChosenBandwidth density_bandwidth(const KernelDensityOptions& options, const Dis
 }
 
 ChosenBandwidth classifier_bandwidth(const KernelDensityOptions& options, const DataView& x, const Labels& y,
-                                     Span<const std::int32_t> groups, const FitContext& context) {
+                                     Span<const std::int32_t> groups, const FitContext& context,
+                                     Index most_queries) {
   std::vector<DistinctRows> classes;
   Vector pooled(x.cols());
   for (std::vector<Index>& rows : y.rows_by_class()) {
@@ -182,7 +183,7 @@ ChosenBandwidth classifier_bandwidth(const KernelDensityOptions& options, const 
     for (Index j = 0; j < x.cols(); ++j) ranges[j] = deviations[j] > 0 ? context.range(j) : 0;
     shapes.insert(shapes.begin() + 1, std::move(ranges));
   }
-  const std::optional<Bandwidth> chosen = best_bandwidth(options, classes, shapes, least);
+  const std::optional<Bandwidth> chosen = best_bandwidth(options, classes, shapes, least, most_queries);
   if (!chosen) result.notes.emplace_back(kNoLeaveOneOut);
   result.bandwidth = no_narrower(
       options, chosen.value_or(for_kernel(options, deviations, count_positive(deviations))), least);

@@ -7,6 +7,9 @@
 // with 0 for a column that is constant in the whole table. On the sphere it is an angle.
 namespace patrec {
 
+/// The rows that a search leaves out in turn.
+inline constexpr Index kMostQueries = 2000;
+
 struct ChosenBandwidth {
   Bandwidth bandwidth;
   /// What degenerate data made necessary.
@@ -19,6 +22,7 @@ ChosenBandwidth density_bandwidth(const KernelDensityOptions& options, const Dis
 
 /// The bandwidth, shared by all classes, that gives the best leave-one-out posteriors.
 ChosenBandwidth classifier_bandwidth(const KernelDensityOptions& options, const DataView& x, const Labels& y,
-                                     Span<const std::int32_t> groups, const FitContext& context);
+                                     Span<const std::int32_t> groups, const FitContext& context,
+                                     Index most_queries = kMostQueries);
 
 }  // namespace patrec

@@ -30,8 +30,9 @@ Derivatives hermite_values(double t) {
 std::vector<Bin> bins_of(const Boxes& boxes, double total_weight, double pilot, bool is_plane) {
   std::vector<Bin> bins(boxes.all().size());
   parallel_blocks(length(bins), 64, 1000, [&](Index begin, Index count, int) {
+    Vector room;
     for (Index b = begin; b < begin + count; ++b) {
-      const kernels::SeriesPoints points = boxes.points(boxes.all()[b]);
+      const kernels::SeriesPoints points = boxes.points(boxes.all()[b], room);
       const auto mean_of = [&](const double* values) {
         std::array<double, 2> sums{};
         kernels::series().line_moments({nullptr, values, points.weights, points.count},

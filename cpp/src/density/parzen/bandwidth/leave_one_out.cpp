@@ -12,7 +12,8 @@ namespace {
 
 constexpr Index kPanel = Panels<double>::kRows;
 constexpr double kMostRows = 16000;
-constexpr double kMostQueries = 2000;
+/// So many queries show the octave in which the best radius lies.
+constexpr Index kCoarseQueries = 200;
 constexpr double kFewestRowsOfClass = 32;
 /// Wider rows get fewer queries, down to a quarter.
 constexpr double kColumnsAtFullCost = 64;
@@ -83,7 +84,7 @@ double posterior_score(const Vector& log_joint, Index truth) {
 }  // namespace
 
 LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Window& window, bool keeps_equal_rows,
-                         const Vector& least_radii)
+                         const Vector& least_radii, Index most_queries)
     : shape_(window.shape()), deviation_(shape_.deviation()), log_volume_(window.log_volume()) {
   for (const double radius : least_radii) {
     if (radius > 0) log_least_radii_.push_back(std::log(radius));
@@ -123,10 +124,11 @@ LeaveOneOut::LeaveOneOut(Span<const DistinctRows> classes, const Window& window,
       window.transform(out);
     }
   });
-  choose_queries(n_classes() == 1 ? without_tied_rows(weights_, rows, window, least_radii) : weights_);
+  choose_queries(n_classes() == 1 ? without_tied_rows(weights_, rows, window, least_radii) : weights_,
+                 most_queries);
 }
 
-void LeaveOneOut::choose_queries(const Vector& row_weights) {
+void LeaveOneOut::choose_queries(const Vector& row_weights, Index most_queries) {
   std::vector<Query> candidates;
   Vector weights;
   for (Index c = 0; c < n_classes(); ++c) {
@@ -145,7 +147,7 @@ void LeaveOneOut::choose_queries(const Vector& row_weights) {
   const double thrift = std::clamp(kColumnsAtFullCost / static_cast<double>(points_.cols()), 0.25, 1.0);
   Random random(1);
   double total_weight = 0;
-  for (const Pick& pick : thin(weights, kMostQueries * thrift, random)) {
+  for (const Pick& pick : thin(weights, static_cast<double>(most_queries) * thrift, random)) {
     queries_.push_back(candidates[pick.row]);
     queries_.back().share = pick.weight;
     total_weight += pick.weight;
@@ -175,16 +177,24 @@ double LeaveOneOut::widest_radius() const {
 }
 
 LeaveOneOut::Choice LeaveOneOut::search() const {
-  double widest = widest_radius();
-  Choice best{};
+  std::vector<Query> few;
+  const Index step = std::max<Index>(length(queries_) / kCoarseQueries, 1);
+  for (Index q = 0; q < length(queries_); q += step) few.push_back(queries_[q]);
+  const double widest = widest_radius();
+  Choice best{widest, {}};
   for (int descent = 0; descent < kMostDescents; ++descent) {
-    best = best_of(widest, 1, kOctavesAtOnce + 1);
-    if (best.radius > std::ldexp(1.5 * widest, -kOctavesAtOnce)) break;
-    widest = best.radius;
+    const double from = best.radius;
+    best = best_of(few, from, 1, kOctavesAtOnce + 1);
+    if (best.radius > std::ldexp(1.5 * from, -kOctavesAtOnce)) break;
   }
-  best = best_of(best.radius * std::exp2(0.75), 0.25, 7);
+  // If the few have misled, the best lies at an end of the grid, which then moves there.
+  for (int move = 0; move < kMostDescents; ++move) {
+    const double middle = best.radius;
+    best = best_of(queries_, middle * std::exp2(0.75), 0.25, 7);
+    if (step == 1 || std::abs(std::log2(best.radius / middle)) < 0.7 || best.radius > widest) break;
+  }
   // Posteriors change too slowly with the radius to repay a finer grid.
-  if (n_classes() == 1) best = best_of(best.radius * std::exp2(0.2), 0.05, 9);
+  if (n_classes() == 1) best = best_of(queries_, best.radius * std::exp2(0.2), 0.05, 9);
   best.radius *= std::pow(kept_share_, 1 / static_cast<double>(shape_.dimensions() + 4));
   return best;
 }
@@ -198,41 +208,41 @@ bool LeaveOneOut::is_clearly_better(const Choice& choice, const Choice& other) c
   return mean > 2 * std::sqrt(variance) + kTie;
 }
 
-LeaveOneOut::Choice LeaveOneOut::best_of(double widest, double octaves_apart, Index count) const {
+LeaveOneOut::Choice LeaveOneOut::best_of(const std::vector<Query>& queries, double widest,
+                                         double octaves_apart, Index count) const {
   Vector radii(count);
   for (Index k = 0; k < count; ++k) radii[k] = widest * std::exp2(-octaves_apart * static_cast<double>(k));
-  const Matrix by_query = scores(radii);
+  const Matrix by_query = scores(queries, radii);
   Vector means(count);
-  for (Index q = 0; q < length(queries_); ++q) {
-    for (Index k = 0; k < count; ++k) means[k] += queries_[q].share * by_query(q, k);
+  for (Index q = 0; q < length(queries); ++q) {
+    for (Index k = 0; k < count; ++k) means[k] += queries[q].share * by_query(q, k);
   }
   Index best = 0;
   for (Index k = 1; k < count; ++k) {
     if (means[k] > means[best] + kTie) best = k;
   }
-  Choice choice{radii[best], Vector(queries_.size())};
-  for (Index q = 0; q < length(queries_); ++q) choice.query_scores[q] = by_query(q, best);
+  Choice choice{radii[best], Vector(queries.size())};
+  for (Index q = 0; q < length(queries); ++q) choice.query_scores[q] = by_query(q, best);
   return choice;
 }
 
-Matrix LeaveOneOut::scores(const Vector& radii) const {
+Matrix LeaveOneOut::scores(const std::vector<Query>& queries, const Vector& radii) const {
   const Index cols = points_.cols();
   const Index rows = points_.rows();
-  Matrix by_query(length(queries_), length(radii));
+  Matrix by_query(length(queries), length(radii));
   WorkerScratch<> scratch(kQueriesAtOnce * (rows + cols));
   const auto cost = static_cast<double>(rows * (3 * cols + 10 * length(radii)));
-  parallel_blocks(length(queries_), kQueriesAtOnce, cost, [&](Index begin, Index count, int worker) {
+  parallel_blocks(length(queries), kQueriesAtOnce, cost, [&](Index begin, Index count, int worker) {
     double* squared = scratch[worker];
-    std::array<const double*, kQueriesAtOnce> queries{};
+    std::array<const double*, kQueriesAtOnce> points{};
     for (Index q = 0; q < count; ++q) {
       double* point = squared + kQueriesAtOnce * rows + q * cols;
-      points_.copy_row(queries_[begin + q].position, point);
-      queries[q] = point;
+      points_.copy_row(queries[begin + q].position, point);
+      points[q] = point;
     }
-    shape_.squared_distances(
-        {queries.data(), count, points_.data(), points_.n_panels(), cols, squared, rows});
+    shape_.squared_distances({points.data(), count, points_.data(), points_.n_panels(), cols, squared, rows});
     for (Index q = 0; q < count; ++q) {
-      score_query(queries_[begin + q], squared + q * rows, radii, by_query.row(begin + q));
+      score_query(queries[begin + q], squared + q * rows, radii, by_query.row(begin + q));
     }
   });
   return by_query;

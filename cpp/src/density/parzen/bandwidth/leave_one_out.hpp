@@ -20,7 +20,7 @@ class LeaveOneOut {
   /// unless `keeps_equal_rows`; then only one observation is. Below each of `least_radii` the window stops
   /// narrowing in one column.
   LeaveOneOut(Span<const DistinctRows> classes, const Window& window, bool keeps_equal_rows,
-              const Vector& least_radii);
+              const Vector& least_radii, Index most_queries);
 
   /// False if no class has a row besides the one that is left out.
   bool is_possible() const { return !queries_.empty(); }
@@ -37,11 +37,11 @@ class LeaveOneOut {
     bool leaves_group;
   };
 
-  void choose_queries(const Vector& row_weights);
+  void choose_queries(const Vector& row_weights, Index most_queries);
   double widest_radius() const;
-  Choice best_of(double widest, double octaves_apart, Index count) const;
+  Choice best_of(const std::vector<Query>& queries, double widest, double octaves_apart, Index count) const;
   /// Queries by radii.
-  Matrix scores(const Vector& radii) const;
+  Matrix scores(const std::vector<Query>& queries, const Vector& radii) const;
   void score_query(const Query& query, double* squared_distances, const Vector& radii, double* out) const;
   Vector equal_weights(const Query& query, const double* squared_distances) const;
   double log_volume(double radius) const;

@@ -104,7 +104,8 @@ std::vector<Bandwidth> window_shapes(Span<const DistinctRows> classes, const Vec
 }
 
 std::optional<Bandwidth> best_bandwidth(const KernelDensityOptions& options, Span<const DistinctRows> classes,
-                                        const std::vector<Bandwidth>& shapes, const Vector& least) {
+                                        const std::vector<Bandwidth>& shapes, const Vector& least,
+                                        Index most_queries) {
   // If equal rows count for each other, a likelihood has a bound only where every width has; posteriors
   // always do.
   const bool is_bounded =
@@ -116,7 +117,7 @@ std::optional<Bandwidth> best_bandwidth(const KernelDensityOptions& options, Spa
     const Window window(options, shape, classes[0].medians());
     Vector least_radii = shortfalls(window, least);
     for (double& radius : least_radii) radius *= window.radius();
-    const LeaveOneOut leave_one_out(classes, window, keeps_equal_rows, least_radii);
+    const LeaveOneOut leave_one_out(classes, window, keeps_equal_rows, least_radii, most_queries);
     if (!leave_one_out.is_possible()) break;
     LeaveOneOut::Choice choice = leave_one_out.search();
     if (chosen && !leave_one_out.is_clearly_better(choice, best)) continue;

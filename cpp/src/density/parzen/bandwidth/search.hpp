@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "density/parzen/distinct_rows.hpp"
-#include "patrec/parzen.hpp"
+#include "density/parzen/bandwidth/bandwidth.hpp"
 
 // Leave-one-out chooses among a few proportions for a window, and its size.
 namespace patrec {
@@ -17,6 +16,7 @@ std::vector<Bandwidth> window_shapes(Span<const DistinctRows> classes, const Vec
 /// The best multiple of one of the shapes. A later one must be clearly better than the earlier ones. None if
 /// no row can be left out. The caller will widen it to the deviations `least`.
 std::optional<Bandwidth> best_bandwidth(const KernelDensityOptions& options, Span<const DistinctRows> classes,
-                                        const std::vector<Bandwidth>& shapes, const Vector& least);
+                                        const std::vector<Bandwidth>& shapes, const Vector& least,
+                                        Index most_queries = kMostQueries);
 
 }  // namespace patrec

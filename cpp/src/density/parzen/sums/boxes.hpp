@@ -59,17 +59,20 @@ class Boxes {
 
   /// In the order of their places.
   const std::vector<Box>& all() const { return boxes_; }
-  kernels::SeriesPoints points(const Box& box) const {
-    return {points_.across + box.begin, points_.along + box.begin, points_.weights + box.begin, box.count};
-  }
+  /// Rows of two columns are copied into `room`.
+  kernels::SeriesPoints points(const Box& box, Vector& room) const;
+  /// Of two columns: the rows that lie in none of these boxes, which are in the order of their places. The
+  /// rows come box by box.
+  DistinctRows rows_outside(const std::vector<const Box*>& boxes) const;
 
  private:
-  void cut_line(const DistinctRows& data, const BoxMap& map);
-  void cut_plane(const DistinctRows& data, const BoxMap& map);
+  void cut_line(const BoxMap& map);
+  void cut_plane(const BoxMap& map);
+  std::vector<Box> cut_strip(const BoxMap& map, Index begin, Index end);
 
+  const DistinctRows& data_;
   std::vector<Box> boxes_;
-  kernels::SeriesPoints points_{};
-  Buffer<> reordered_;
+  Buffer<std::int32_t> order_;  ///< of the rows of two columns, box by box
 };
 
 }  // namespace patrec

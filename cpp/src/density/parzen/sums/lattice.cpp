@@ -55,8 +55,32 @@ Lattice::Lattice(const Window& window, const KeptRows& rows, bool has_images)
   spread([&] {
     const Boxes boxes(rows.distinct(), map_);
     region_ = affordable_region(boxes, budget, margin);
-    return moments(boxes, rows.total_weight());
+    Stage stage = moments(boxes, rows.total_weight());
+    if (rows_ > 1 && !has_images) find_rim(boxes, stage);
+    return stage;
   }());
+}
+
+/// A row lies in the core if all boxes within some steps of its own hold rows. From any point beyond those,
+/// the way to it passes one of them, whose rows are so much nearer that they outweigh the whole core.
+void Lattice::find_rim(const Boxes& boxes, const Stage& occupied) {
+  constexpr double kNegligibleShare = 1e-11;
+  double lightest = 1;
+  for (const BoundedSum& box : occupied.bounds) lightest = std::min(lightest, box.value);
+  // In boxes, the squared distances differ by at least the square of the depth less that of a diagonal.
+  const double needed = std::sqrt(2 - 2 * std::log(kNegligibleShare * lightest) / (kBoxSide * kBoxSide));
+  if (!(needed < 2 * kBoxReach)) return;
+  const auto depth = static_cast<Index>(std::ceil(needed));
+  Region core;
+  std::vector<const Boxes::Box*> members;
+  for (const Boxes::Box& box : boxes.all()) {
+    if (!occupied.region.holds_square(box.place, depth)) continue;
+    core.add(box.place);
+    members.push_back(&box);
+  }
+  if (members.empty()) return;
+  near_core_ = core.widened(depth, depth);
+  rim_ = boxes.rows_outside(members);
 }
 
 /// The kernel is a product, so the sums are carried along the strips and then across them.
@@ -103,13 +127,15 @@ Lattice::Stage Lattice::moments(const Boxes& boxes, double total_weight) const {
   Stage stage(std::move(occupied), block_size());
   const double cost =
       static_cast<double>(block_size()) * (4 + n_rows / std::max(1.0, static_cast<double>(sources.size())));
-  parallel_blocks(length(sources), 1, cost, [&](Index i, Index, int) {
+  std::vector<Vector> rooms(max_workers());
+  parallel_blocks(length(sources), 1, cost, [&](Index i, Index, int worker) {
+    const kernels::SeriesPoints points = boxes.points(*sources[i], rooms[worker]);
     const Span<double> block(&stage.blocks[i * block_size()], block_size());
     const kernels::SeriesFrame frame = map_.frame_of(sources[i]->place);
     if (rows_ == 1) {
-      kernels::series().line_moments(boxes.points(*sources[i]), frame, block.size(), block.data());
+      kernels::series().line_moments(points, frame, block.size(), block.data());
     } else {
-      kernels::series().plane_moments(boxes.points(*sources[i]), frame, block.data());
+      kernels::series().plane_moments(points, frame, block.data());
     }
     for (double& moment : block) moment /= total_weight;
     stage.bounds[i].value = block[0];

@@ -42,6 +42,14 @@ class Lattice {
   const SortedLine* rows_around(double point) const {
     return tally_ ? tally_->rows_around_void(point) : nullptr;
   }
+  /// The rows of two columns without those that lie deep within a crowd; none if no row does.
+  const DistinctRows& rim() const { return rim_; }
+  /// Whether the rim gives the whole sum at a row, to one part in 1e11.
+  bool is_served_by_rim(const double* row) const {
+    if (rim_.size() == 0) return false;
+    const auto place = map_.place_of(row[0], row[1]);
+    return place && near_core_.find(*place) < 0;
+  }
 
  private:
   struct Cell {
@@ -55,6 +63,7 @@ class Lattice {
   Region affordable_region(const Boxes& boxes, Index budget, Index margin) const;
   Stage moments(const Boxes& boxes, double total_weight) const;
   Stage moments(const WindowTally& tally, double total_weight) const;
+  void find_rim(const Boxes& boxes, const Stage& occupied);
   void spread(Stage stage);
   Stage translated(const Stage& from, Region to, bool is_across) const;
 
@@ -62,6 +71,8 @@ class Lattice {
   BoxMap map_;
   std::unique_ptr<const WindowTally> tally_;
   Region region_;
+  Region near_core_;
+  DistinctRows rim_;
   std::vector<Cell> cells_;
   Buffer<> series_;
   decltype(kernels::SeriesKernels::evaluate) evaluate_ = kernels::series().evaluate;

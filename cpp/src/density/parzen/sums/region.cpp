@@ -28,6 +28,14 @@ Region Region::widened(Index strips, Index steps) const {
   return wider;
 }
 
+bool Region::holds_square(BoxPlace middle, Index reach) const {
+  for (std::int64_t strip = middle.strip - reach; strip <= middle.strip + reach; ++strip) {
+    const Index first = find({strip, middle.step - reach});
+    if (first < 0 || find({strip, middle.step + reach}) != first + 2 * reach) return false;
+  }
+  return true;
+}
+
 BoxPlace Region::at(Index number) const {
   const Run& run = *std::partition_point(runs_.begin(), runs_.end(),
                                          [&](const Run& each) { return each.number + each.count <= number; });

@@ -24,6 +24,8 @@ class Region {
     const Index step = place.step - run->first.step;
     return run->first.strip == place.strip && step >= 0 && step < run->count ? run->number + step : -1;
   }
+  /// Whether it has every box that is up to `reach` strips and steps from this one.
+  bool holds_square(BoxPlace middle, Index reach) const;
 
  private:
   struct Run {

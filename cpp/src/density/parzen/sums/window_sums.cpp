@@ -38,18 +38,22 @@ WindowSums::WindowSums(const KernelDensityOptions& options, std::shared_ptr<cons
   // Here all threads can help, while a query would build them on one.
   if (suits_floats_ && expects_floats) {
     float_scan();
+  } else if (lattice_ && lattice_->rim().size() > 0) {
+    rim_tree_.emplace(tree_of(lattice_->rim()));
   } else if (!is_on_line_) {
     tree();
   }
 }
 
+WindowTree WindowSums::tree_of(const DistinctRows& rows) const {
+  // Behind a lattice it sums only the tails, where few rows matter.
+  const double rtol = lattice_ ? std::max(rtol_, kSeriesTolerance) : rtol_;
+  const Index leaf_rows = lattice_ ? WindowTree::kLeafRows / 4 : WindowTree::kLeafRows;
+  return {window, rows, kept->total_weight(), local_factors, {rtol, atol_, reflection.n_images()}, leaf_rows};
+}
+
 const WindowTree& WindowSums::tree() const {
-  return tree_.get_in_turn([&] {
-    // Behind a lattice it sums only the tails, where few rows matter.
-    const double rtol = lattice_ ? std::max(rtol_, kSeriesTolerance) : rtol_;
-    const Index leaf_rows = lattice_ ? WindowTree::kLeafRows / 4 : WindowTree::kLeafRows;
-    return WindowTree(window, data(), local_factors, {rtol, atol_, reflection.n_images()}, leaf_rows);
-  });
+  return tree_.get_in_turn([&] { return tree_of(data()); });
 }
 
 const FloatScan& WindowSums::float_scan() const {
@@ -92,6 +96,7 @@ void WindowSums::score_block(const DataView& rows, bool leaves_out, double* out,
   }
   std::array<WindowSum, kTileRows> sums;
   Index count = 0;
+  Index rim_count = 0;  // these fill the sums from the end
   for (Index r = 0; r < rows.rows(); ++r) {
     double* row = packed + r * cols;
     if (!reflection.contains(row)) {
@@ -101,17 +106,22 @@ void WindowSums::score_block(const DataView& rows, bool leaves_out, double* out,
     } else if (is_on_line_) {
       out[r] += sum_on_line(row, left_out[r]);
     } else {
-      sums[count++] = {row, scratch + r * cols, left_out[r]};
+      const bool is_on_rim = rim_tree_ && left_out[r] < 0 && lattice_->is_served_by_rim(row);
+      sums[is_on_rim ? kTileRows - ++rim_count : count++] = {row, scratch + r * cols, left_out[r]};
     }
   }
-  if (count == 0) return;
-  add_up_in_tree({sums.data(), count}, scratch + kTileRows * cols);
-  for (Index i = 0; i < count; ++i) out[(sums[i].row - packed) / cols] += tree().log_sum(sums[i]);
+  const auto finish = [&](const WindowTree& own, Span<WindowSum> some) {
+    add_up_in(own, some, scratch + kTileRows * cols);
+    for (const WindowSum& sum : some) out[(sum.row - packed) / cols] += own.log_sum(sum);
+  };
+  if (count > 0) finish(tree(), {sums.data(), count});
+  if (rim_count > 0) finish(*rim_tree_, {&sums[kTileRows - rim_count], rim_count});
 }
 
 Vector WindowSums::score(const DataView& x, bool leaves_out) const {
-  // Sorted here by all threads, and not by each.
+  // Sorted and built here by all threads, and not by one of them.
   if (leaves_out) data();
+  if (leaves_out && rim_tree_) tree();
   Vector scores(x.rows());
   WorkerScratch<> scratch(plan().scratch_size);
   parallel_blocks(x.rows(), kTileRows, plan().row_cost, [&](Index begin, Index count, int worker) {
@@ -155,13 +165,13 @@ double WindowSums::sum_on_line(double* row, Index left_out) const {
   return log_sum;
 }
 
-void WindowSums::add_up_in_tree(Span<WindowSum> sums, double* scratch) const {
-  tree().add_up(sums, scratch);
+void WindowSums::add_up_in(const WindowTree& tree, Span<WindowSum> sums, double* scratch) const {
+  tree.add_up(sums, scratch);
   const double squared_radius = window.radius() * window.radius();
   for (WindowSum& sum : sums) {
     reflection.for_each_image(
-        sum.row, [&](double squared_gap) { return tree().is_beyond(sum, squared_gap * squared_radius); },
-        [&] { tree().extend(sum, scratch); });
+        sum.row, [&](double squared_gap) { return tree.is_beyond(sum, squared_gap * squared_radius); },
+        [&] { tree.extend(sum, scratch); });
   }
 }
 

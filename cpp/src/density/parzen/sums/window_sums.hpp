@@ -37,18 +37,20 @@ class WindowSums {
   const Reflection reflection;
 
  private:
+  WindowTree tree_of(const DistinctRows& rows) const;
   const WindowTree& tree() const;
   const FloatScan& float_scan() const;
   // The log of the weighted mean of the kernels at a row and its images. The row is changed and put back.
   std::optional<double> sum_on_lattice(double* row, Index left_out) const;
   double sum_on_line(double* row, Index left_out) const;
-  void add_up_in_tree(Span<WindowSum> sums, double* scratch) const;
+  void add_up_in(const WindowTree& tree, Span<WindowSum> sums, double* scratch) const;
 
   double rtol_;
   double atol_;
   bool is_on_line_ = false;
   bool suits_floats_ = false;
   std::optional<Lattice> lattice_;
+  std::optional<WindowTree> rim_tree_;
   Lazy<WindowTree> tree_;
   Lazy<std::unique_ptr<const SortedLine>> line_;
   Lazy<FloatScan> float_scan_;

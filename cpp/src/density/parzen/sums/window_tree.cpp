@@ -39,8 +39,8 @@ Panels<double> transformed_rows(const Window& window, const Matrix& rows) {
 
 }  // namespace
 
-WindowTree::WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors,
-                       Tolerance tolerance, Index leaf_rows)
+WindowTree::WindowTree(const Window& window, const DistinctRows& data, double total_weight,
+                       const Vector& local_factors, Tolerance tolerance, Index leaf_rows)
     : window_(window),
       rows_(data.rows),
       shape_(window.shape()),
@@ -52,7 +52,6 @@ WindowTree::WindowTree(const Window& window, const DistinctRows& data, const Vec
       is_plane_(nodes_.cols == 2 && shape_.metric() == WindowMetric::euclidean),
       may_be_rough_(tolerance.rtol >= 2 * kernels::kRoughSumError),
       has_remote_rows_(window.transform_rounds() && tree_.reach(nullptr) > kRemote / 2) {
-  const double total_weight = data.total_weight();
   parallel_blocks(data.size(), 4096, 20, [&](Index begin, Index count, int) {
     for (Index position = begin; position < begin + count; ++position) {
       positions_[nodes_.rows[position]] = static_cast<std::int32_t>(position);

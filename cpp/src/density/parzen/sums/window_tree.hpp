@@ -44,8 +44,8 @@ class WindowTree {
 
   /// `local_factors` may be empty, and `leaf_rows` is at most kLeafRows. The window and the data outlive the
   /// tree.
-  WindowTree(const Window& window, const DistinctRows& data, const Vector& local_factors, Tolerance tolerance,
-             Index leaf_rows);
+  WindowTree(const Window& window, const DistinctRows& data, double total_weight, const Vector& local_factors,
+             Tolerance tolerance, Index leaf_rows);
 
   /// Makes at most kTileRows sums. They share a walk, but none depends on the others.
   void add_up(Span<WindowSum> sums, double* scratch) const;
