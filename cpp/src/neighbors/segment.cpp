@@ -87,9 +87,12 @@ Segment::Segment(const MetricSpace& space, SearchAlgorithm algorithm, Index typi
   query_cost_ = space.is_precomputed() ? 8.0 * static_cast<double>(size) : 4 * cost + 200;
   if (can_filter && !uses_tree_) tree_.reset();
   if (tree_ && !space.stores_rows()) return;
-  rows_.emplace(size, space.stored_cols(), space.cols(), stored);
+  if (tree_) {
+    rows_.emplace(size, space.stored_cols(), space.cols(), stored);
+  } else {
+    filter_.emplace(space, size, stored, rows_);
+  }
   largest_ = rows_->largest();
-  if (!tree_) filter_.emplace(space, *rows_);
 }
 
 Segment::Segment(const MetricSpace& space, Index first, SparseRows stored)

@@ -13,8 +13,14 @@ Matrix spaced_rows(Index rows, Index cols, RowSource source, Index count, Index 
 /// Finite row-major rows, held in single precision if that loses nothing.
 class StoredRows {
  public:
+  /// Is given every row as it is stored, `step` at a time, while it is in the cache. It may change them.
+  struct Reader {
+    Index step;
+    FunctionRef<void(Index begin, Index count, double* rows, int worker)> take;
+  };
+
   /// Keeps the first `cols` values of each row that `source` writes, `stride` apart.
-  StoredRows(Index rows, Index cols, Index stride, RowSource source);
+  StoredRows(Index rows, Index cols, Index stride, RowSource source, const Reader* reader = nullptr);
 
   Index rows() const { return rows_; }
   /// The greatest size of a value.
@@ -27,7 +33,7 @@ class StoredRows {
  private:
   /// False if T cannot hold the values.
   template <class T>
-  bool fill(RowSource source);
+  bool fill(RowSource source, const Reader* reader);
 
   Index rows_;
   Index cols_;

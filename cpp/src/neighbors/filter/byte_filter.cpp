@@ -21,10 +21,12 @@ bool ByteFilter::serves(const MetricSpace& space, Index rows) {
          rows >= kFewestFilteredRows && rows * space.cols() >= kFewestFilteredValues;
 }
 
-ByteFilter::ByteFilter(const MetricSpace& space, const StoredRows& rows) : size_(rows.rows()) {
+ByteFilter::ByteFilter(const MetricSpace& space, Index size, RowSource stored,
+                       std::optional<StoredRows>& kept)
+    : size_(size) {
   const Index cols = space.cols();
   const auto read = [&](Index begin, Index count, double* out) {
-    rows.read(begin, count, out);
+    stored(begin, count, out);
     space.complete(MetricSpace::Role::indexed, out, count);
   };
   choose_frame(read, cols);
@@ -35,21 +37,17 @@ ByteFilter::ByteFilter(const MetricSpace& space, const StoredRows& rows) : size_
     sketch_codes_.emplace(size_, kernels::CodeFrame{nullptr, 1, sketch_->cols()},
                           CodedPoints::Layout::panels);
 
-  const Index step = sketch_ ? kPointsAtOnce : std::clamp<Index>(2048 / cols, 4, kPointsAtOnce);
-  WorkerScratch<> scratch(step * cols + codes_->scratch_size());
-  parallel_blocks(size_, 8 * kMarkRows, 16.0 * static_cast<double>(cols),
-                  [&](Index first, Index count, int worker) {
-                    double* const points = scratch[worker];
-                    double* const spare = points + step * cols;
-                    for (Index begin = first; begin < first + count; begin += step) {
-                      const Index size = std::min(step, first + count - begin);
-                      read(begin, size, points);
-                      for (Index r = 0; r < size; ++r) codes_->set(begin + r, points + r * cols, spare);
-                      if (!sketch_) continue;
-                      const Matrix sketches = sketch_->sketches_of(points, size);
-                      for (Index r = 0; r < size; ++r) sketch_codes_->set(begin + r, sketches.row(r), spare);
-                    }
-                  });
+  const Index step = sketch_ ? kPointsAtOnce : std::min(round_up(1 + 2048 / cols, 8), kPointsAtOnce);
+  WorkerScratch<> scratch(codes_->scratch_size());
+  const auto code = [&](Index begin, Index count, double* points, int worker) {
+    space.complete(MetricSpace::Role::indexed, points, count);
+    for (Index r = 0; r < count; ++r) codes_->set(begin + r, points + r * cols, scratch[worker]);
+    if (!sketch_) return;
+    const Matrix sketches = sketch_->sketches_of(points, count);
+    for (Index r = 0; r < count; ++r) sketch_codes_->set(begin + r, sketches.row(r), scratch[worker]);
+  };
+  const StoredRows::Reader reader{step, code};
+  kept.emplace(size, space.stored_cols(), cols, stored, &reader);
 }
 
 void ByteFilter::choose_frame(RowSource points, Index cols) {

@@ -12,7 +12,8 @@ class ByteFilter {
  public:
   static bool serves(const MetricSpace& space, Index rows);
 
-  ByteFilter(const MetricSpace& space, const StoredRows& rows);
+  /// Stores the rows in `kept`, and codes them in the same pass.
+  ByteFilter(const MetricSpace& space, Index size, RowSource stored, std::optional<StoredRows>& kept);
   ByteFilter(const ByteFilter&) = delete;
   ByteFilter& operator=(const ByteFilter&) = delete;
 
