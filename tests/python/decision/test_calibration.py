@@ -39,6 +39,22 @@ def test_the_claim_holds_where_the_model_is_wrong_about_the_data(name):
     assert 0.5 < decision.risk.mean() / np.mean(decision.label != y[1::2]) < 2
 
 
+@pytest.mark.parametrize("model", [patrec.GaussianNB(), patrec.LinearDiscriminantAnalysis()], ids=str)
+def test_vast_margins_of_wild_rows_earn_no_certainty(model):
+    def draw(rows, seed):
+        r = rng(seed)
+        y = r.integers(2, size=rows)
+        X = r.normal(size=(rows, 3)) + [1.5, 0, 0] * y[:, None]
+        is_wild = r.random(rows) < 0.06
+        X[is_wild, 0] = 0.75 + r.choice([-5, 5], is_wild.sum())
+        return X, y
+
+    new, truth = draw(20_000, 1)
+    decision = model.fit(*draw(3000, 0)).decide(new)
+    surest = np.argsort(decision.risk)[:1000]
+    assert decision.risk[surest].mean() > 0.35 * np.mean(decision.label[surest] != truth[surest])
+
+
 @each("knn", "parzen", "qda", "naive", "svc", "categorical")
 def test_a_costly_rare_class_costs_less_than_always_raising_the_alarm(name):
     source, loss = Source(name, 2, 3, 1.0, (0.98, 0.02)), np.array([[0, 1], [200, 0]])

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "runtime/order.hpp"
 
 namespace patrec::calibration {
@@ -12,14 +13,21 @@ double least_doubt_of(const Vector& doubts, const std::vector<bool>& are_wrong, 
       1 - std::exp(*std::max_element(truths.log_frequencies.begin(), truths.log_frequencies.end()));
   double cases = 0;
   double errors = 0;
+  double claimed = 0;
+  double shown = 0;
   for (Index i = 0; i < length(order); ++i) {
     cases += truths.weights[order[i]];
     errors += are_wrong[order[i]] ? truths.weights[order[i]] : 0;
+    claimed += truths.weights[order[i]] * doubts[order[i]];
     if (i + 1 < length(order) && doubts[order[i + 1]] <= doubts[order[i]] * (1 + 1e-9)) continue;
     // Jeffreys's rule, and half a standard error, since the least of many rates is too low.
     least = std::min(least, (errors + 0.5 + std::sqrt(errors) / 2) / (cases + 1));
+    // The surest cases need not be the safest: a vast margin may come from a row that suits no class.
+    const double rate = (errors - std::sqrt(errors)) / cases;
+    if (errors > claimed + 3 * std::sqrt(claimed + 1) && rate > doubts[order[i]])
+      shown = std::max(shown, rate);
   }
-  return order.empty() ? 0 : std::max(least, 0.0);
+  return order.empty() ? 0 : std::max(least, shown);
 }
 
 void keep_doubt(const ClassTile& posteriors, const Vector& frequencies, const double* least_doubts,
