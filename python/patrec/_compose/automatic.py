@@ -49,8 +49,8 @@ class AutoClassifier(Tabular[_core.AutoClassifier], PosteriorClassifier[_core.Au
     columns and normal scores, a gap becomes the mean, and common categories and common gaps get flags. A
     member of weight 0 does not count in the posterior.
 
-    It is calibrated in its fit, which costs that of every member and its folds. There is no `partial_fit` and
-    no `log_density`. Its Parzen and SVM members keep training rows.
+    It is calibrated in its fit, which costs that of every member and its five folds, or four from 1,000 rows
+    on. There is no `partial_fit` and no `log_density`. Its Parzen and SVM members keep training rows.
 
     Examples
     --------

@@ -17,7 +17,8 @@ namespace {
 using automatic::View;
 using calibration::ScoreMap;
 
-constexpr Index kStackFolds = 5;
+// From so many rows on, a quarter of them changes a member little, and four folds serve for five.
+constexpr Index kAmpleRows = 1000;
 constexpr Index kMostRowsTried = 8192;
 constexpr Index kMostRowsWithGapsTried = 384;
 constexpr Index kMostScoresTried = Index{1} << 20;
@@ -179,31 +180,17 @@ void AutoClassifier::fit_rows(const DataView& x, const Labels& y, const FitConte
   const auto stack = std::make_shared<Stack>(automatic::Encoder(x, schema(), context));
   stack_ = stack;
   const Vector frequencies = normalised(class_weights());
-  Vector weights(x.is_weighted() ? x.rows() : 0);
-  for (Index r = 0; r < length(weights); ++r) weights[r] = x.weight(r);
   const Span<const automatic::Recipe> recipes = automatic::recipes();
   const Index steps = 2 * recipes.size();
-  Matrix cells;
-  std::optional<View> encoded;
-  for (const automatic::Recipe& recipe : recipes) {
-    report_progress("members", &recipe - recipes.data(), steps);
-    const Index width = stack->encoder.width(recipe.view);
-    if (width == 0 || !recipe.suits({static_cast<double>(x.rows()), static_cast<double>(width),
-                                     static_cast<double>(n_classes())}))
-      continue;
-    if (recipe.view != View::raw && std::exchange(encoded, recipe.view) != recipe.view)
-      cells = stack->encoder.encode(recipe.view, x);
-    const DataView rows = recipe.view == View::raw ? x
-                          : weights.empty()        ? DataView(cells)
-                                                   : DataView(cells).with_weights(weights);
-    try {
-      const QuietProgress quiet;
-      std::shared_ptr<const Classifier> classifier = recipe.fit({rows, y, training_groups(), schema()});
-      const Vector offsets = calibration::likelihood_offsets(classifier->score_kind(), frequencies);
-      stack->members.push_back({{recipe.name}, recipe.view, std::move(classifier), {}, offsets});
-    } catch (const InvalidArgument& error) {
-      add_note(Note::Kind::adjusted, concat("the member '", recipe.name, "' was left out: ", error.what()));
-    }
+  std::vector<automatic::Attempt> attempts =
+      automatic::fit_members(stack->encoder, {x, y, training_groups(), schema()}, steps);
+  for (Index m = 0; m < recipes.size(); ++m) {
+    auto& [classifier, refusal] = attempts[m];
+    if (!refusal.empty())
+      add_note(Note::Kind::adjusted, concat("the member '", recipes[m].name, "' was left out: ", refusal));
+    if (!classifier) continue;
+    const Vector offsets = calibration::likelihood_offsets(classifier->score_kind(), frequencies);
+    stack->members.push_back({{recipes[m].name}, recipes[m].view, std::move(classifier), {}, offsets});
   }
   require(!stack->members.empty(), "no member could be fitted to X", notes().empty() ? "" : "; ",
           notes().empty() ? "" : notes()[0].text);
@@ -213,7 +200,7 @@ void AutoClassifier::fit_rows(const DataView& x, const Labels& y, const FitConte
       x, std::min(kMostRowsTried, kMostScoresTried / n_classes() + 1), Index{1} << 22);
   const held_out::Sample sample =
       held_out::Sample(n_classes(), capacity).with_rows(x, y.codes, training_groups(), options_.random_state);
-  const held_out::Trials trials(sample.rows(), sample.table_rows(), kStackFolds);
+  const held_out::Trials trials(sample.rows(), sample.table_rows(), x.rows() < kAmpleRows ? 5 : 4);
   calibration::Claims claims(*this);
   claims.maps_scores = true;
   const calibration::Questions questions(*this, trials, claims.examiner.support(), kMostRowsWithGapsTried);

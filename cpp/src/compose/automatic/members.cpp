@@ -6,6 +6,7 @@
 #include "patrec/gaussian_classifiers.hpp"
 #include "patrec/naive_bayes.hpp"
 #include "patrec/parzen.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec::automatic {
 namespace {
@@ -14,6 +15,10 @@ using Member = std::unique_ptr<Classifier>;
 
 // Rough arithmetic operations that one member may take: some seconds.
 constexpr double kBudget = 2e11;
+// A larger table gives each member work for every thread.
+constexpr Index kMostCellsSideBySide = 250'000;
+// The stack tempers each member, so a bandwidth need not be the very best.
+constexpr Index kRowsToChooseWindows = 400;
 
 Member fitted(Member member, const Training& rows) {
   member->set_decision_options({{}, {}, Calibration::none});
@@ -53,9 +58,10 @@ Member naive_bayes(const Training& rows) {
 
 Member windows(const Training& rows) {
   ParzenClassifierOptions options;
-  options.bandwidth = classifier_bandwidth(options, rows.x, rows.y, rows.groups,
-                                           FitContext::describe(rows.x, Missing::reject))
-                          .bandwidth;
+  options.bandwidth =
+      classifier_bandwidth(options, rows.x, rows.y, rows.groups,
+                           FitContext::describe(rows.x, Missing::reject), kRowsToChooseWindows)
+          .bandwidth;
   return fitted(std::make_unique<ParzenClassifier>(options), rows);
 }
 
@@ -91,5 +97,33 @@ constexpr Recipe kRecipes[] = {
 }  // namespace
 
 Span<const Recipe> recipes() { return {std::begin(kRecipes), Index{std::size(kRecipes)}}; }
+
+std::vector<Attempt> fit_members(const Encoder& encoder, const Training& rows, Index steps) {
+  const DataView& x = rows.x;
+  Vector weights(x.is_weighted() ? x.rows() : 0);
+  for (Index r = 0; r < length(weights); ++r) weights[r] = x.weight(r);
+  const bool side_by_side =
+      x.rows() * encoder.width(View::standard) < kMostCellsSideBySide && x.rows() < 4000;
+  std::vector<Attempt> attempts(std::size(kRecipes));
+  parallel_for(length(attempts), side_by_side ? 1e9 : 0, [&](Index m, int) {
+    report_progress("members", m, steps);
+    const Recipe& recipe = kRecipes[m];
+    const Index width = encoder.width(recipe.view);
+    if (width == 0 || !recipe.suits({static_cast<double>(x.rows()), static_cast<double>(width),
+                                     static_cast<double>(rows.y.n_classes())}))
+      return;
+    const Matrix cells = recipe.view == View::raw ? Matrix() : encoder.encode(recipe.view, x);
+    const DataView seen = recipe.view == View::raw ? x
+                          : weights.empty()        ? DataView(cells)
+                                                   : DataView(cells).with_weights(weights);
+    try {
+      const QuietProgress quiet;
+      attempts[m].classifier = recipe.fit({seen, rows.y, rows.groups, rows.schema});
+    } catch (const InvalidArgument& error) {
+      attempts[m].refusal = error.what();
+    }
+  });
+  return attempts;
+}
 
 }  // namespace patrec::automatic

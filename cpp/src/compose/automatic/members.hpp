@@ -30,4 +30,13 @@ struct Recipe {
 /// The first, if it is there, also tells how novel a row is.
 Span<const Recipe> recipes();
 
+/// A fitted member, or why it refused the rows, or neither if it does not suit their size.
+struct Attempt {
+  std::shared_ptr<const Classifier> classifier;
+  std::string refusal;
+};
+
+/// One for each recipe, on its view of the raw `rows`. They are the first of `steps` in the progress.
+std::vector<Attempt> fit_members(const Encoder& encoder, const Training& rows, Index steps);
+
 }  // namespace patrec::automatic
