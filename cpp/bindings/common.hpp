@@ -35,6 +35,18 @@ std::optional<DType> dtype_from(const py::array& array);
 /// Views `data`, which `owner` keeps alive; without an owner, copies it.
 py::handle make_array(const void* data, DType dtype, const Shape& shape, py::handle owner, bool is_writable);
 
+/// Calls `fill(values)` without the GIL. numpy allocates the result, so that it is not written twice.
+template <class Fill>
+py::array_t<double> filled_table(Index rows, Index cols, const Fill& fill) {
+  py::array_t<double> table({rows, cols});
+  const Span<double> values(table.mutable_data(), table.size());
+  {
+    const Released released;
+    fill(values);
+  }
+  return table;
+}
+
 template <class T>
 Shape shape_of(const Array<T>& array) {
   return array.rank() > 0 ? array.shape() : Shape{0};

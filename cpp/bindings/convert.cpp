@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "common.hpp"
 #include "runtime/fail.hpp"
 
@@ -7,6 +9,7 @@ namespace {
 // Indexed by DType.
 constexpr const char* kNumpyNames[] = {"f8", "f4", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"};
 constexpr int kDeepestNesting = 64;
+constexpr Index kMostAxes = 64;
 
 py::array numeric_array(py::handle object, Index rank, DType& dtype) {
   if (py::isinstance<py::array>(object)) {
@@ -112,9 +115,20 @@ std::optional<DType> dtype_from(const py::array& array) {
   return std::nullopt;
 }
 
+// pybind11's constructor allocates a shape and strides, which takes longer than numpy does to make the array.
 py::handle make_array(const void* data, DType dtype, const Shape& shape, py::handle owner, bool is_writable) {
-  py::array array(numpy_dtype(dtype), shape, data, owner);
-  if (!is_writable) py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+  using Numpy = py::detail::npy_api;
+  const Numpy& numpy = Numpy::get();
+  Py_intptr_t sizes[kMostAxes];  // numpy refuses more before it reads them
+  std::copy_n(shape.begin(), std::min(length(shape), kMostAxes), sizes);
+  auto array = py::reinterpret_steal<py::object>(numpy.PyArray_NewFromDescr_(
+      numpy.PyArray_Type_, numpy_dtype(dtype).release().ptr(), static_cast<int>(shape.size()), sizes, nullptr,
+      const_cast<void*>(data), data != nullptr ? Numpy::NPY_ARRAY_WRITEABLE_ : 0, nullptr));
+  if (array && !owner) array = py::reinterpret_steal<py::object>(numpy.PyArray_NewCopy_(array.ptr(), -1));
+  if (!array ||
+      (owner && data != nullptr && numpy.PyArray_SetBaseObject_(array.ptr(), owner.inc_ref().ptr()) != 0))
+    throw py::error_already_set();
+  if (!is_writable) py::detail::array_proxy(array.ptr())->flags &= ~Numpy::NPY_ARRAY_WRITEABLE_;
   return array.release();
 }
 

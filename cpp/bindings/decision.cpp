@@ -12,16 +12,10 @@ Labels labels_from(const State& classes, Span<const std::int32_t> codes) {
   return labels;
 }
 
-// numpy allocates the result, so that it is not written twice and may use huge pages.
 template <void (Classifier::*kFill)(const DataView&, Span<double>) const>
 py::array_t<double> class_table(const Classifier& classifier, const DataView& x) {
-  py::array_t<double> table({x.rows(), classifier.n_classes()});
-  const Span<double> out(table.mutable_data(), table.size());
-  {
-    const Released released;
-    (classifier.*kFill)(x, out);
-  }
-  return table;
+  return filled_table(x.rows(), classifier.n_classes(),
+                      [&](Span<double> out) { (classifier.*kFill)(x, out); });
 }
 
 auto as_tuple(Decisions decisions) {

@@ -25,7 +25,11 @@ void bind_densities(py::module_& module) {
 
   ModelClass<Whitener, Model>(module, "Whitener")
       .def("fit", &Whitener::fit, WithoutGil())
-      .def("transform", &Whitener::transform, WithoutGil())
+      .def("transform",
+           [](const Whitener& self, const DataView& x) {
+             return filled_table(x.rows(), self.components().rows(),
+                                 [&](Span<double> out) { self.transform(x, out); });
+           })
       .def("inverse_transform", &Whitener::inverse_transform, WithoutGil())
       .def_property_readonly("mean", &Whitener::mean)
       .def_property_readonly("components", &Whitener::components)

@@ -1,6 +1,7 @@
 #include "patrec/network.hpp"
 
 #include "common.hpp"
+#include "runtime/fail.hpp"
 
 namespace patrec::bindings {
 namespace {
@@ -20,6 +21,17 @@ Densities densities_of(py::handle source) {
   return densities;
 }
 
+/// Most states are text, which need not pass through a State.
+std::vector<Value> states_from(py::handle source) {
+  std::vector<Value> states;
+  states.reserve(py::len(source));
+  for (const py::handle state : source) {
+    if (!py::isinstance<py::str>(state)) return values_from(state_from(source, "states"));
+    states.emplace_back(std::string(py::reinterpret_borrow<py::str>(state)));
+  }
+  return states;
+}
+
 /// From a tuple of name, states, parents and the table. In the place of the states may stand "gaussian" or
 /// "density", and then its parameters in that of the table.
 NetworkVariable variable_from(py::handle source) {
@@ -28,7 +40,7 @@ NetworkVariable variable_from(py::handle source) {
   for (const py::handle parent : fields[2]) variable.parents.push_back(parent.cast<std::string>());
   if (!py::isinstance<py::str>(fields[1])) {
     const auto table = fields[3].cast<Span<const double>>();
-    variable.states = values_from(state_from(fields[1], "states"));
+    variable.states = states_from(fields[1]);
     variable.table.assign(table.begin(), table.end());
   } else if (fields[1].cast<std::string>() == "gaussian") {
     variable.gaussian = gaussian_from(fields[3]);
@@ -41,15 +53,15 @@ NetworkVariable variable_from(py::handle source) {
 /// From pairs of a variable's number and a state's number, a value or a likelihood array.
 Evidence evidence_from(const BayesianNetwork& network, const py::list& findings) {
   Evidence evidence;
+  evidence.reserve(findings.size());
   for (const py::handle finding : findings) {
-    const auto pair = finding.cast<py::tuple>();
-    const auto variable = pair[0].cast<Index>();
-    if (py::isinstance<py::int_>(pair[1])) {
-      evidence.push_back({variable, pair[1].cast<Index>(), {}});
-    } else if (py::isinstance<py::float_>(pair[1])) {
-      evidence.push_back({variable, 0, {}, pair[1].cast<double>()});
+    const auto [variable, observed] = finding.cast<std::pair<Index, py::object>>();
+    if (PyFloat_Check(observed.ptr())) {
+      evidence.push_back({variable, 0, {}, PyFloat_AS_DOUBLE(observed.ptr())});
+    } else if (py::isinstance<py::int_>(observed)) {
+      evidence.push_back({variable, observed.cast<Index>(), {}});
     } else {
-      evidence.push_back(network.soft(network.name(variable), pair[1].cast<Vector>()));
+      evidence.push_back(network.soft(network.name(variable), observed.cast<Vector>()));
     }
   }
   return evidence;
@@ -68,23 +80,42 @@ py::list list_of_arrays(std::vector<Matrix> matrices) {
   return list;
 }
 
-/// Views of one array, since an owner for each short vector costs more than its numbers.
-py::list list_of_arrays(std::vector<Vector> vectors) {
-  Vector joined;
-  std::vector<Index> sizes;
-  for (const Vector& vector : std::exchange(vectors, {})) {
-    joined.insert(joined.end(), vector.begin(), vector.end());
-    sizes.push_back(length(vector));
+/// Short vectors, one after another.
+class Pieces {
+ public:
+  explicit Pieces(Index expected) {
+    values_.reserve(2 * expected);
+    sizes_.reserve(expected);
   }
-  const py::array owner = py::cast(std::move(joined));
-  const auto* next = static_cast<const double*>(owner.data());
-  py::list list;
-  for (const Index size : sizes) {
-    list.append(py::reinterpret_steal<py::object>(make_array(next, DType::f64, {size}, owner, true)));
-    next += size;
+  explicit Pieces(const std::vector<Vector>& vectors) : Pieces(length(vectors)) {
+    for (const Vector& vector : vectors) add(vector);
   }
-  return list;
-}
+
+  void add(Span<const double> piece) {
+    for (const double value : piece) values_.push_back(value);
+    sizes_.push_back(piece.size());
+  }
+
+  /// Views of one array, since an owner for each costs more than its numbers.
+  py::dict by_name(const py::list& names) const {
+    require(names.size() == sizes_.size(), "there must be a name for each result");
+    const py::array_t<double> owner(length(values_), values_.data());
+    const double* next = owner.data();
+    py::dict arrays;
+    Shape shape{0};
+    for (Index i = 0; i < length(sizes_); next += sizes_[i++]) {
+      shape[0] = sizes_[i];
+      const auto array = py::reinterpret_steal<py::object>(make_array(next, DType::f64, shape, owner, true));
+      if (PyDict_SetItem(arrays.ptr(), PyList_GET_ITEM(names.ptr(), i), array.ptr()) != 0)
+        throw py::error_already_set();
+    }
+    return arrays;
+  }
+
+ private:
+  Vector values_;
+  std::vector<Index> sizes_;
+};
 
 py::tuple tuple_of(NetworkCases cases) {
   return py::make_tuple(std::move(cases.states), std::move(cases.values));
@@ -177,9 +208,15 @@ void bind_queries(NetworkClass& network) {
   using Self = BayesianNetwork;
   network
       .def("marginals",
-           [](const Self& self, const py::list& findings, const Variables& variables) {
-             return list_of_arrays(
-                 ask(self, findings, [&](const Evidence& e) { return self.marginals(e, variables); }));
+           [](const Self& self, const py::list& findings, const py::list& names, const py::list& numbers) {
+             Variables variables;
+             variables.reserve(numbers.size());
+             for (const py::handle number : numbers) variables.push_back(number.cast<Index>());
+             Pieces pieces(static_cast<Index>(names.size()));
+             ask(self, findings, [&](const Evidence& e) {
+               self.marginals(e, variables, [&](Span<const double> one) { pieces.add(one); });
+             });
+             return pieces.by_name(names);
            })
       .def("joint",
            [](const Self& self, const py::list& findings, const Variables& variables) {
@@ -213,13 +250,13 @@ void bind_queries(NetworkClass& network) {
                                  [&](const Evidence& e) { return self.sample_cases(n_samples, seed, e); }));
            })
       .def("likelihood_weighting",
-           [](const Self& self, const py::list& findings, const Variables& variables, Index n_samples,
-              std::uint64_t seed) {
-             MarginalEstimates result = ask(self, findings, [&](const Evidence& e) {
+           [](const Self& self, const py::list& findings, const py::list& names, const Variables& variables,
+              Index n_samples, std::uint64_t seed) {
+             const MarginalEstimates result = ask(self, findings, [&](const Evidence& e) {
                return self.likelihood_weighting(e, variables, n_samples, seed);
              });
-             return py::make_tuple(list_of_arrays(std::move(result.marginals)),
-                                   list_of_arrays(std::move(result.standard_errors)),
+             return py::make_tuple(Pieces(result.marginals).by_name(names),
+                                   Pieces(result.standard_errors).by_name(names),
                                    result.effective_sample_size, result.log_evidence);
            })
       .def("marginals_batch",

@@ -136,6 +136,8 @@ class PATREC_API Whitener : public ModelKind<Whitener, Model> {
 
   void fit(const DataView& x);
   Matrix transform(const DataView& x) const;
+  /// The same into the caller's memory, row by row.
+  void transform(const DataView& x, Span<double> out) const;
   Matrix inverse_transform(const DataView& whitened) const;
 
   const Options& options() const { return options_; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -174,6 +175,9 @@ class PATREC_API BayesianNetwork : public ModelKind<BayesianNetwork, Density> {
   /// A Gaussian's is its mean and variance. A density leaf has none: among all, its vector is empty.
   std::vector<Vector> marginals(const Evidence& evidence = {},
                                 const std::vector<Index>& variables = {}) const;
+  /// The same, handed in turn to `take`, whose numbers last only until it returns.
+  void marginals(const Evidence& evidence, const std::vector<Index>& variables,
+                 const std::function<void(Span<const double>)>& take) const;
   /// The posterior of discrete variables together, with an axis for each.
   Array<double> joint(const std::vector<Index>& variables, const Evidence& evidence = {}) const;
   /// With continuous findings, the log of a density. One that the others determine exactly counts as 1.

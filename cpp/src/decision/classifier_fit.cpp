@@ -12,6 +12,7 @@
 #include "patrec/classifier.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec {
 namespace {
@@ -31,14 +32,17 @@ std::uint64_t fingerprint(const DataView& x) {
 held_out::Sample square_sample(const DataView& x, const Labels& y, Span<const std::int32_t> groups) {
   constexpr Index kRows = 1024;
   const std::vector<Index> rows = held_out::Sample(y.n_classes(), kRows).chosen_rows(x, y.codes, groups);
-  std::vector<Index> columns;
-  std::vector<std::int32_t> own_groups;
-  for (const Index row : rows) {
-    columns.push_back(x.source_row(row));
-    if (!groups.empty()) own_groups.push_back(groups[row]);
-  }
+  Matrix square(length(rows), length(rows));
+  WorkerScratch<> scratch(x.cols());
+  parallel_blocks(length(rows), 1, 4 * static_cast<double>(x.cols()), [&](Index i, Index, int worker) {
+    double* whole = scratch[worker];
+    pack_rows(x.slice(rows[i], 1), nullptr, whole, x.cols(), Missing::reject);
+    for (Index j = 0; j < length(rows); ++j) square(i, j) = whole[x.source_row(rows[j])];
+  });
+  Vector weights(rows.size());
+  for (Index i = 0; i < length(rows); ++i) weights[i] = x.weight(rows[i]);
   return held_out::Sample(y.n_classes(), length(rows))
-      .with_rows(x.select_rows(rows).select_columns(columns), y.select_rows(rows).codes, own_groups);
+      .with_rows(DataView(square).with_weights(weights), y.select_rows(rows).codes, groups_at(groups, rows));
 }
 
 // The labels of the rows that have weight, without a copy when that is all of them.
@@ -47,13 +51,15 @@ class WeightedLabels {
   WeightedLabels(const DataView& x, const Labels& y) : all_(y) {
     require(length(y.codes) == x.rows(), "Found input variables with inconsistent numbers of samples: X has ",
             x.rows(), " rows and y has ", y.codes.size(), " labels");
+    const auto classes = static_cast<std::uint32_t>(y.n_classes());
+    const auto stray = std::find_if(y.codes.begin(), y.codes.end(), [&](std::int32_t code) {
+      return static_cast<std::uint32_t>(code) >= classes;
+    });
+    if (stray != y.codes.end())
+      fail("y has class number ", *stray, " at row ", stray - y.codes.begin(), ", but there are ", classes,
+           " classes");
     Index weightless = 0;
-    for (Index row = 0; row < x.rows(); ++row) {
-      if (y.codes[row] < 0 || y.codes[row] >= y.n_classes())
-        fail("y has class number ", y.codes[row], " at row ", row, ", but there are ", y.n_classes(),
-             " classes");
-      weightless += x.weight(row) > 0 ? 0 : 1;
-    }
+    for (Index row = 0; x.is_weighted() && row < x.rows(); ++row) weightless += x.weight(row) > 0 ? 0 : 1;
     if (weightless == 0) return;
     kept_.emplace().classes = y.classes;
     for (Index row = 0; row < x.rows(); ++row) {

@@ -58,8 +58,9 @@ void Examiner::examine(const Classifier& classifier, const DataView& rows, Evide
                        Findings& findings, double* scratch) const {
   const bool from_scores = tile.closeness != nullptr && classifier.score_kind() == ScoreKind::log_likelihood;
   for (Index c = 0; from_scores && c < tile.scores.classes; ++c) {
-    for (Index r = 0; r < rows.rows(); ++r) {
-      if (!has_steps_ || tile.nearness(c, r) > -kInfinity) tile.nearness(c, r) = tile.score(c, r);
+    if (!has_steps_) std::copy_n(&tile.score(c, 0), rows.rows(), &tile.nearness(c, 0));
+    for (Index r = 0; has_steps_ && r < rows.rows(); ++r) {
+      if (tile.nearness(c, r) > -kInfinity) tile.nearness(c, r) = tile.score(c, r);
     }
   }
   if (rows.is_sparse() || (!takes_gaps_ && support_.constants.empty())) return;
@@ -69,7 +70,8 @@ void Examiner::examine(const Classifier& classifier, const DataView& rows, Evide
   const bool has_rules = !support_.constants.empty() || !support_.category_counts.empty();
   for (Index r = 0; r < rows.rows(); ++r) {
     const bool has_gaps = pack_rows(rows.slice(r, 1), nullptr, scratch, rows.cols(), Missing::allow);
-    const Support::Findings found = has_gaps || has_rules ? support_.inspect(row) : Support::Findings();
+    const Support::Findings found =
+        has_gaps || has_rules ? support_.inspect(row, has_gaps) : Support::Findings();
     findings.gap_shares[r] = found.gap_share;
     findings.has_moved[r] = found.has_moved ? 1 : 0;
     if (tile.closeness == nullptr) continue;

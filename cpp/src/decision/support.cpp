@@ -44,7 +44,7 @@ struct Shortfall {
 
 }  // namespace
 
-Support::Findings Support::inspect(Span<double> row) const {
+Support::Findings Support::inspect(Span<double> row, bool may_have_gaps) const {
   Findings findings;
   const auto is_new = [&](Index col) {
     return is_unseen_category(row[col]) || row[col] >= static_cast<double>(category_counts[col]);
@@ -58,6 +58,7 @@ Support::Findings Support::inspect(Span<double> row) const {
   });
   findings.has_moved = moves > usual_surprises;
   findings.has_new_category = new_categories > usual_surprises;
+  if (!may_have_gaps && category_counts.empty()) return findings;
   const double equal = 1 / static_cast<double>(row.size());
   for (Index col = 0; col < row.size(); ++col) {
     if (std::isnan(row[col])) findings.gap_share += column_shares.empty() ? equal : column_shares[col];

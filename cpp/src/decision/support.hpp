@@ -19,7 +19,7 @@ struct Support {
   };
 
   /// Turns each category that the model has not seen into a gap.
-  Findings inspect(Span<double> row) const;
+  Findings inspect(Span<double> row, bool may_have_gaps = true) const;
   /// The columns that count in a row's density.
   Index observed_columns(Span<const double> row) const;
 

@@ -1,5 +1,7 @@
 #include "kernels/cholesky.hpp"
 
+#include <cmath>
+
 #include "kernels/panel_block.hpp"
 
 // Both the factor L and its inverse come from forward substitution on twelve vectors at once: rows
@@ -83,7 +85,28 @@ void invert_strip(const double* panels, Index padded, Index left, double* strip)
   }
 }
 
+// Up to three columns, the padding would be most of the work.
+bool tiny_inverse_root(double* matrix, Index dims) {
+  double root[kPanelHeight][kPanelHeight];
+  for (Index i = 0; i < dims; ++i) {
+    double* row = matrix + i * dims;
+    for (Index j = 0; j <= i; ++j) {
+      double rest = row[j];
+      for (Index k = 0; k < j; ++k) rest -= root[i][k] * root[j][k];
+      if (j == i && !(rest > 0)) return false;
+      root[i][j] = j == i ? 1 / std::sqrt(rest) : rest * root[j][j];
+    }
+    for (Index j = 0; j < dims; ++j) {
+      double rest = j == i ? 1 : 0;
+      for (Index k = j; k < i; ++k) rest -= root[i][k] * matrix[k * dims + j];
+      row[j] = rest * root[i][i];
+    }
+  }
+  return true;
+}
+
 bool inverse_root(double* matrix, Index dims, double* scratch, void (*between_strips)()) {
+  if (dims < kPanelHeight) return tiny_inverse_root(matrix, dims);
   const Index padded = (dims + kPanelHeight - 1) / kPanelHeight * kPanelHeight;
   double* strip = scratch;
   double* panels = scratch + padded * kFactorRows;

@@ -52,8 +52,12 @@ PATREC_INLINE void transform(const ClassTile& given, const Change& change) {
 
 // A score that overflowed to NaN belongs to a row too far away to have any density.
 template <class V>
+PATREC_INLINE V with_offset(V value, V offset) {
+  return max(value + offset, splat<V>(-kInfinity));
+}
+template <class V>
 PATREC_INLINE V with_offset(V value, double offset) {
-  return max(value + splat<V>(offset), splat<V>(-kInfinity));
+  return with_offset(value, splat<V>(offset));
 }
 
 void weigh(const ClassTile& tile, double scale, const double* offsets, double* top) {
@@ -105,11 +109,44 @@ void best_class(const ClassTile& tile, const double* top, std::int32_t* label) {
           PATREC_INLINE_LAMBDA { store_labels(zero_where(best == none, best), tile.rows - r, label + r); });
 }
 
+/// A single row would leave all lanes but one idle, so its classes take their place. Gives the values of
+/// classes `first` onwards, which lie `step` apart; the last class fills the lanes that are left.
+PATREC_INLINE Wide<double> across_classes(const double* values, Index step, Index first, Index classes) {
+  const auto at = [&](Index i) PATREC_INLINE_LAMBDA { return values[lesser(first + i, classes - 1) * step]; };
+#if defined(PATREC_ISA_AVX512)
+  return {_mm512_setr_pd(at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7))};
+#else
+  return from_lanes(at(0), at(1), at(2), at(3));
+#endif
+}
+
+/// Calls `use(class, value)` for each lane that holds a class.
+template <class Use>
+PATREC_INLINE void for_each_class(Wide<double> values, Index first, Index classes, const Use& use) {
+  double lanes[kWideLanes<double>];
+  store(lanes, values);
+  for (Index c = first; c < lesser(first + kWideLanes<double>, classes); ++c)
+    use(c, broadcast(lanes[c - first]));
+}
+
 /// Each row's sum of exp(value + offsets[class] - top). `keep(cell, power)` sees every term.
 template <class Keep>
 PATREC_INLINE void sum_exponentials(const ClassTile& given, const double* offsets, const double* top,
                                     double* totals, const Keep& keep) {
   const ClassTile tile = given;
+  if (tile.rows == 1) {
+    Vec total = broadcast(0.0);
+    for (Index first = 0; first < tile.classes; first += kWideLanes<double>) {
+      Wide<double> values = across_classes(tile.values, tile.stride, first, tile.classes);
+      if (offsets != nullptr) values = with_offset(values, across_classes(offsets, 1, first, tile.classes));
+      for_each_class(exp(values - broadcast_wide(*top)), first, tile.classes,
+                     [&](Index c, Vec power) PATREC_INLINE_LAMBDA {
+                       total += power;
+                       keep(tile.values + c * tile.stride, power);
+                     });
+    }
+    return store(totals, total);
+  }
   for_each_strip<kStripVecs>(tile.rows, [&](auto strip, Index r) PATREC_INLINE_LAMBDA {
     using S = decltype(strip);
     using V = typename S::V;
@@ -194,7 +231,7 @@ void sum_others(const ClassTile& tile, const std::int32_t* label, double* out) {
 
 void least_risk(const ClassTile& tile, const double* loss, Index decisions, std::int32_t* label,
                 double* risk) {
-  constexpr Index kBlock = 4;
+  constexpr Index kBlock = 8;
   for_each_vector(tile.rows, [&](auto best, Index r) {
     using V = decltype(best);
     V least = splat<V>(kInfinity);
@@ -260,19 +297,39 @@ void reshape(const ClassTile& tile, const double* offsets, const ScoreShape* sha
         store(highest + r, min(high, splat<V>(kLimit)));
         store(lowest + r, splat<V>(0) - minus_low);
       });
-  transform(tile, [&](auto score, Index c, Index r) PATREC_INLINE_LAMBDA {
+  // `of_class` and `of_row` fetch what an array has for each lane.
+  const auto reshaped = [&](auto score, const auto& of_class, const auto& of_row) PATREC_INLINE_LAMBDA {
     using V = decltype(score);
-    const V value = with_offset(score, offsets[c]);
-    const V shortfall = max(load_as<V>(highest + r) - max(value, load_as<V>(lowest + r)), splat<V>(0));
+    const V value = with_offset(score, of_class(offsets));
+    const V shortfall = max(of_row(highest) - max(value, of_row(lowest)), splat<V>(0));
     V sum = splat<V>(0);
     for (const ScoreShape* shape = shapes; shape != shapes + n_shapes; ++shape) {
       const V base =
-          splat<V>(shape->biases[c]) - select(value < splat<V>(-kLimit), splat<V>(shape->veto), splat<V>(0));
+          of_class(shape->biases) - select(value < splat<V>(-kLimit), splat<V>(shape->veto), splat<V>(0));
       const V term = fnma(splat<V>(shape->strength),
                           log(fma(shortfall, splat<V>(shape->inverse_knee), splat<V>(1))), base);
-      sum += shape->shares != nullptr ? term * load_as<V>(shape->shares + r) : term;
+      sum += shape->shares != nullptr ? term * of_row(shape->shares) : term;
     }
     return sum;
+  };
+  if (tile.rows == 1) {
+    for (Index first = 0; first < tile.classes; first += kWideLanes<double>) {
+      const Wide<double> results = reshaped(
+          across_classes(tile.values, tile.stride, first, tile.classes),
+          [&](const double* values)
+              PATREC_INLINE_LAMBDA { return across_classes(values, 1, first, tile.classes); },
+          [](const double* values) PATREC_INLINE_LAMBDA { return broadcast_wide(*values); });
+      for_each_class(results, first, tile.classes, [&](Index c, Vec result) PATREC_INLINE_LAMBDA {
+        store(tile.values + c * tile.stride, result);
+      });
+    }
+    return;
+  }
+  transform(tile, [&](auto score, Index c, Index r) PATREC_INLINE_LAMBDA {
+    using V = decltype(score);
+    return reshaped(
+        score, [&](const double* values) PATREC_INLINE_LAMBDA { return splat<V>(values[c]); },
+        [&](const double* values) PATREC_INLINE_LAMBDA { return load_as<V>(values + r); });
   });
 }
 

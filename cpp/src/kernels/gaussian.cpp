@@ -60,9 +60,35 @@ PATREC_INLINE void store_log_density(V squared_distance, double offset, double* 
   });
 }
 
+// A single row would leave all lanes but one idle, so here they hold the outputs of a panel. Each takes the
+// steps that it does in a strip.
+void full_log_density_of_one(const double* tile, Index dims, const double* mean, const double* panel,
+                             double offset, double* out, double* centred) {
+  static_assert(kPanelHeight == kLanes);
+  for (Index j = 0; j < dims; ++j) centred[j] = tile[j * kTileRows] - mean[j];
+  Vec distance = broadcast(0.0);
+  for (Index first = 0, end = (dims - 1) % kPanelHeight + 1; first < dims; first = end, end += kPanelHeight) {
+    Vec z = load(panel + first * kPanelHeight) * broadcast(centred[first]);
+    for (Index j = first + 1; j < end; ++j) z = fma(load(panel + j * kPanelHeight), broadcast(centred[j]), z);
+    PATREC_UNROLL_BY_FOUR
+    for (Index j = 0; j < first; ++j) z = fma(load(panel + j * kPanelHeight), broadcast(centred[j]), z);
+    double whitened[kPanelHeight];
+    store(whitened, z);
+    Vec squares = broadcast(whitened[0]) * broadcast(whitened[0]);
+    for (Index i = 1; i < end - first; ++i)
+      squares = fma(broadcast(whitened[i]), broadcast(whitened[i]), squares);
+    distance += squares;
+    panel += end * kPanelHeight;
+  }
+  store_log_density(distance, offset, out);
+}
+
 template <class T>
 void full_log_density(const T* tile, Index rows, Index dims, const T* mean, const T* panels, double offset,
                       double* out, T* scratch) {
+  if constexpr (std::is_same_v<T, double>) {
+    if (rows == 1) return full_log_density_of_one(tile, dims, mean, panels, offset, out, scratch);
+  }
   for_each_whole_strip<T, kBlockVecs>(rows, [&](auto strip, Index r) {
     using S = decltype(strip);
     using V = typename S::V;
@@ -141,11 +167,21 @@ void diagonal_log_densities(const T* tile, Index rows, Index dims, Index count, 
 // Adds a run of products to `out`, or to `offsets` if it is the first.
 template <class S, int kHeight, class T>
 PATREC_NO_INLINE bool project_run(const T* strip, Index length, const T* panel, const double* offsets,
-                                  double* out, Index stride) {
+                                  double* out, Index stride, Upcoming& upcoming) {
   using D = Wide<double>;
   PanelBlock<S, kHeight> block;
   block.clear();
-  block.add_products(panel, kPanelHeight, strip, kTileRows, length);
+  // More lines at once would have to wait for each other, and the arithmetic for them.
+  constexpr Index kLines = 8;
+  constexpr Index kColumns = ceil_div(kLines * 16, S::kRows);
+  Index j = 0;
+  for (; upcoming.bytes > 0 && j + kColumns <= length; j += kColumns) {
+    PATREC_UNROLL
+    for (Index line = 0; line < kLines; ++line) prefetch(upcoming.data + 64 * line);
+    upcoming = {upcoming.data + 64 * kLines, upcoming.bytes - 64 * kLines};
+    block.add_products(panel + j * kPanelHeight, kPanelHeight, strip + j * kTileRows, kTileRows, kColumns);
+  }
+  block.add_products(panel + j * kPanelHeight, kPanelHeight, strip + j * kTileRows, kTileRows, length - j);
   D checks[kHeight] = {};
   block.for_each([&](typename S::V sum, int i, Index r) PATREC_INLINE_LAMBDA {
     as_doubles(sum, [&](D part, Index lane) PATREC_INLINE_LAMBDA {
@@ -160,21 +196,55 @@ PATREC_NO_INLINE bool project_run(const T* strip, Index length, const T* panel, 
   return !any(is_nan(checks[0] * splat<D>(0)));
 }
 
+// For a single row, lanes hold the outputs of a panel, and kPanels of those hide each other's latency.
+template <int kPanels>
+PATREC_INLINE bool project_one(const double* tile, Index dims, Index count, const double* panels,
+                               const double* offsets, double* out, Index stride) {
+  double results[kPanels * kPanelHeight] = {};
+  for (Index k = 0; k < count; ++k) results[k] = offsets[k];
+  for (Index first = 0; first < dims; first += kRunLength) {
+    Vec sums[kPanels] = {};
+    for (Index j = first; j < lesser(first + kRunLength, dims); ++j) {
+      const Vec value = broadcast(tile[j * kTileRows]);
+      PATREC_UNROLL
+      for (int p = 0; p < kPanels; ++p)
+        sums[p] = fma(load(panels + (p * dims + j) * kPanelHeight), value, sums[p]);
+    }
+    PATREC_UNROLL
+    for (int p = 0; p < kPanels; ++p)
+      store(results + p * kPanelHeight, sums[p] + load(results + p * kPanelHeight));
+  }
+  double check = 0;
+  for (Index k = 0; k < count; ++k) {
+    store(out + k * stride, broadcast(results[k]));
+    check += results[k];
+  }
+  return check * 0 == 0;
+}
+
 template <class T>
 bool project(const T* tile, Index rows, Index dims, Index count, const T* panels, const double* offsets,
              double* out, Index stride, Upcoming upcoming) {
   bool is_finite = true;
+  if constexpr (std::is_same_v<T, double>) {
+    constexpr int kMostPanels = 6;
+    for (Index k = 0; rows == 1 && k < count; k += kMostPanels * kPanelHeight) {
+      const Index outputs = lesser(count - k, kMostPanels * kPanelHeight);
+      with_constant<kMostPanels>(ceil_div(outputs, kPanelHeight), [&](auto n_panels) {
+        is_finite &= project_one<decltype(n_panels)::value>(tile, dims, outputs, panels + k * dims,
+                                                            offsets + k, out + k * stride, stride);
+      });
+    }
+    if (rows == 1) return is_finite;
+  }
   for (Index k = 0; k < count; k += kPanelHeight) {
     for_each_whole_strip<T, kBlockVecs>(rows, [&](auto strip, Index r) {
       using S = decltype(strip);
-      const Index fetched = lesser(upcoming.bytes, 3 * S::kRows * dims);
-      for (Index byte = 0; byte < fetched; byte += 64) prefetch(upcoming.data + byte);
-      upcoming = {upcoming.data + fetched, upcoming.bytes - fetched};
       with_constant<kPanelHeight>(count - k, [&](auto height) {
         for (Index j = 0; j < dims; j += kRunLength) {
           is_finite &= project_run<S, decltype(height)::value>(
               tile + j * kTileRows + r, lesser(kRunLength, dims - j), panels + k * dims + j * kPanelHeight,
-              j == 0 ? offsets + k : nullptr, out + k * stride + r, stride);
+              j == 0 ? offsets + k : nullptr, out + k * stride + r, stride, upcoming);
         }
       });
     });

@@ -267,11 +267,13 @@ bool add_weighted_rows(const double* by_row, Index dims, Index rows, const doubl
   *given.weight += weight;
   const Index stride = padded(dims);
   const Index kept_stride = spread_stride<double>(dims);
-  double* centre = scratch + kTileRows * kept_stride;
-  store(centre + stride - kLanes, zero());
-  std::memcpy(centre, given.centre, dims * sizeof(double));
   ComponentSums sums = given;
-  sums.centre = centre;
+  if (stride > dims) {
+    double* centre = scratch + kTileRows * kept_stride;
+    store(centre + stride - kLanes, zero());
+    std::memcpy(centre, given.centre, dims * sizeof(double));
+    sums.centre = centre;
+  }
   alignas(64) double roots[kTileRows];
   if (!sums.is_diagonal) {
     for_each_vector(rows, [&](auto lanes, Index r) PATREC_INLINE_LAMBDA {

@@ -7,6 +7,8 @@
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
+constexpr Index kBytesAhead = 2048;
+
 template <class T>
 PATREC_INLINE double read_cell(const char* address) {
   T value;
@@ -81,14 +83,16 @@ Vec pack_by_fours(const Cells& cells, Index rows, const double* centre, Out* til
       PATREC_UNROLL
       for (Index i = 0; i < kLanes; ++i) put(tile + (j + i) * kTileRows + r, block[i]);
     }
+    Vec rest = broadcast(0.0);
     for (Index j = block_cols; j < cols; ++j) {
       const Index offset = j * col_stride;
       const Vec values = from_lanes(read_cell<T>(from[0] + offset), read_cell<T>(from[1] + offset),
                                     read_cell<T>(from[2] + offset), read_cell<T>(from[3] + offset)) -
                          broadcast(centre != nullptr ? centre[j] : 0.0);
       put(tile + j * kTileRows + r, values);
-      sum += values;
+      rest += values;
     }
+    sum += rest;
   }
   return sum;
 }
@@ -121,12 +125,20 @@ double typed_by_row(const Cells& cells, const double* centre, Out* out, Index st
   for (Index r = 0; r < cells.rows; ++r, out += stride) {
     if (cells.row_numbers != nullptr && block_cols > 0) prefetch_rows(cells, r + 8, 1, cells.cols * kSize);
     const char* from = row_address(cells, r);
-    for (Index j = 0; j < block_cols; j += kLanes) {
+    const auto move = [&](Index j) PATREC_INLINE_LAMBDA {
       const Vec values =
           read_adjacent<T>(from + j * kSize) - (centre != nullptr ? load(centre + j) : broadcast(0.0));
       put(out + j, values);
-      sum += values;
+      return values;
+    };
+    Index first = 0;
+    // Sums in turn would wait for each other, and the hardware does not look ahead across pages.
+    for (; first + 4 * kLanes <= block_cols; first += 4 * kLanes) {
+      for (Index byte = 0; byte < 4 * kLanes * kSize; byte += 64)
+        prefetch(from + first * kSize + kBytesAhead + byte);
+      sum += (move(first) + move(first + kLanes)) + (move(first + 2 * kLanes) + move(first + 3 * kLanes));
     }
+    for (; first < block_cols; first += kLanes) sum += move(first);
     for (Index j = block_cols; j < cells.cols; ++j) {
       out[j] =
           static_cast<Out>(read_cell<T>(from + j * cells.col_stride) - (centre != nullptr ? centre[j] : 0.0));
@@ -134,6 +146,50 @@ double typed_by_row(const Cells& cells, const double* centre, Out* out, Index st
     }
   }
   return sum_of(sum) + tail_sum;
+}
+
+#if defined(PATREC_ISA_AVX2)
+/// Takes the leading columns of a whole tile of plain rows, and returns how many. A difference of two floats
+/// rounds to the same float without passing through a double.
+Index pack_plain_floats(const Cells& cells, const double* centre, float* tile) {
+  constexpr Index kSize = sizeof(float);
+  if (cells.rows < kTileRows || cells.row_numbers != nullptr || cells.col_stride != kSize ||
+      cells.row_stride % kSize != 0)
+    return 0;
+  Index cols = 0;
+  while (cols < cells.cols && centre[cols] > -1e30 && centre[cols] < 1e30 &&
+         static_cast<float>(centre[cols]) == centre[cols])
+    ++cols;
+  cols -= cols % 4;
+  const Index stride = cells.row_stride / kSize;
+  // Sixteen rows fill a line of each column.
+  for (Index r = 0; r < kTileRows; r += 2 * kFloatLanes) {
+    const float* rows = reinterpret_cast<const float*>(cells.data) + r * stride;
+    for (Index j = 0; j < cols; j += 4) {
+      VecF low[4];
+      VecF high[4];
+      load_columns(rows + j, stride, low);
+      load_columns(rows + kFloatLanes * stride + j, stride, high);
+      PATREC_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const VecF shift = broadcast(static_cast<float>(centre[j + i]));
+        store(tile + (j + i) * kTileRows + r, low[i] - shift);
+        store(tile + (j + i) * kTileRows + r + kFloatLanes, high[i] - shift);
+      }
+    }
+  }
+  return cols;
+}
+#else
+Index pack_plain_floats(const Cells& /*cells*/, const double* /*centre*/, float* /*tile*/) { return 0; }
+#endif
+
+void floats_by_column(const Cells& cells, const double* centre, float* tile) {
+  const Index done = pack_plain_floats(cells, centre, tile);
+  Cells rest = cells;
+  rest.data += done * cells.col_stride;
+  rest.cols -= done;
+  if (rest.cols > 0) typed_by_column<float>(rest, centre + done, tile + done * kTileRows);
 }
 
 double by_column(const Cells& cells, const double* centre, double* tile) {
@@ -209,7 +265,6 @@ void summarise(const double* tile, Index cols, const double* weights, ColumnSumm
 
 }  // namespace
 
-const PackKernels pack_table = {by_column, by_row, typed_by_column<float, float>, typed_by_row<float, float>,
-                                summarise};
+const PackKernels pack_table = {by_column, by_row, floats_by_column, typed_by_row<float, float>, summarise};
 
 }  // namespace patrec::kernels::PATREC_ISA

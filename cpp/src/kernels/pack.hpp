@@ -28,7 +28,7 @@ struct PackKernels {
   double (*by_column)(const Cells& cells, const double* centre, double* tile);
   double (*by_row)(const Cells& cells, const double* centre, double* out, Index stride);
   /// The same for cells of float32, which stay so.
-  double (*floats_by_column)(const Cells& cells, const double* centre, float* tile);
+  void (*floats_by_column)(const Cells& cells, const double* centre, float* tile);
   double (*floats_by_row)(const Cells& cells, const double* centre, float* out, Index stride);
   /// Summarises each column of a tile, leaving out NaN. Null weights stand for kTileRows ones and
   /// promise that there is no NaN.

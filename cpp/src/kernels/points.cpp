@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "kernels/products.hpp"
-#include "kernels/simd.hpp"
+#include "kernels/quotient.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
 namespace {
@@ -54,22 +54,12 @@ PATREC_INLINE void apply(double* values, Index count, double operand, const Oper
   for (; j < count; ++j) values[j] = operation(values[j], operand);
 }
 
-/// Takes the greatest size among the values.
 PATREC_INLINE void divide(double* values, Index count, double divisor) {
-#if defined(PATREC_ISA_AVX2)
-  // One correction gives the rounded quotient (Brisebarre, Muller and Raina, 2004), unless it underflows.
-  if (divisor > 0x1p-200 && divisor < 0x1p200) {
-    const Wide<double> inverse = broadcast_wide(1 / divisor);
-    Index j = 0;
-    for (; j + kWide <= count; j += kWide) {
-      const Wide<double> guess = load_wide(values + j) * inverse;
-      store(values + j, fma(fnma(guess, broadcast_wide(divisor), load_wide(values + j)), inverse, guess));
-    }
-    for (; j < count; ++j) values[j] /= divisor;
-    return;
-  }
-#endif
-  apply(values, count, divisor, [](auto a, auto b) { return a / b; });
+  const Wide<double> reciprocal = broadcast_wide(1 / divisor);
+  Index j = 0;
+  for (; has_safe_reciprocal(divisor) && j + kWide <= count; j += kWide)
+    store(values + j, quotient(load_wide(values + j), broadcast_wide(divisor), reciprocal));
+  for (; j < count; ++j) values[j] /= divisor;
 }
 
 /// Side by side, the sums of this many rows hide each other's latency.

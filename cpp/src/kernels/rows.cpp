@@ -1,5 +1,6 @@
 #include "kernels/rows.hpp"
 
+#include "kernels/quotient.hpp"
 #include "kernels/strips.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
@@ -10,11 +11,15 @@ constexpr Index kStep = kWideLanes<double>;
 
 PATREC_INLINE RowVec size_of(RowVec value) { return max(value, splat<RowVec>(0.0) - value); }
 
-void standardise(const double* row, Index cols, const double* centre, const double* scale, double* out) {
+void standardise(const double* row, Index cols, const double* centre, const double* scale,
+                 const double* reciprocals, double* out) {
   Index j = 0;
   for (; j + kStep <= cols; j += kStep) {
     const RowVec value = centre != nullptr ? load_wide(row + j) - load_wide(centre + j) : load_wide(row + j);
-    store(out + j, scale != nullptr ? value / load_wide(scale + j) : value);
+    store(out + j, scale == nullptr ? value
+                   : reciprocals == nullptr
+                       ? value / load_wide(scale + j)
+                       : quotient(value, load_wide(scale + j), load_wide(reciprocals + j)));
   }
   for (; j < cols; ++j) {
     const double value = centre != nullptr ? row[j] - centre[j] : row[j];
@@ -23,8 +28,10 @@ void standardise(const double* row, Index cols, const double* centre, const doub
 }
 
 void divide(const double* row, Index cols, double divisor, double* out) {
+  const RowVec reciprocal = splat<RowVec>(1 / divisor);
   Index j = 0;
-  for (; j + kStep <= cols; j += kStep) store(out + j, load_wide(row + j) / splat<RowVec>(divisor));
+  for (; has_safe_reciprocal(divisor) && j + kStep <= cols; j += kStep)
+    store(out + j, quotient(load_wide(row + j), splat<RowVec>(divisor), reciprocal));
   for (; j < cols; ++j) out[j] = row[j] / divisor;
 }
 

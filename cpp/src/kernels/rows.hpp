@@ -6,8 +6,10 @@
 namespace patrec::kernels {
 
 struct RowKernels {
-  /// (row - centre) / scale, where either may be null. `out` may be the row.
-  void (*standardise)(const double* row, Index cols, const double* centre, const double* scale, double* out);
+  /// (row - centre) / scale, where either may be null. `out` may be the row. With the reciprocals of scales
+  /// from 1e-60 to 1e60, it is quicker.
+  void (*standardise)(const double* row, Index cols, const double* centre, const double* scale,
+                      const double* reciprocals, double* out);
   void (*divide)(const double* row, Index cols, double divisor, double* out);
   /// The `dot` of kernels/products.hpp for one row, with the same bits.
   void (*dot)(const double* row, Index cols, const double* panels, Index n_panels, double* out);

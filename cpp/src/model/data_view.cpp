@@ -43,7 +43,8 @@ Index element_count(const Shape& shape) {
   Index count = 1;
   for (const Index extent : shape) {
     if (extent < 0) fail("an array cannot have a negative size; got ", extent);
-    if (extent > kMost || (extent > 0 && count > kMost / extent)) throw std::bad_alloc();
+    if (static_cast<double>(count) * static_cast<double>(extent) > kMost || extent > kMost)
+      throw std::bad_alloc();
     count *= extent;
   }
   return count;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "kernels/grid.hpp"
@@ -21,8 +22,18 @@ constexpr double kMostOffset = 0.01;
 
 bool is_continuous(const Grid& grid) { return grid.low == -kInfinity; }
 
+// Counts and pixels need no allowance for rounding, which takes far longer.
+bool is_whole(const Grid& grid) {
+  const auto is_small_and_whole = [](double value) {
+    return std::abs(value) < 0x1p24 && static_cast<std::int32_t>(value) == value;
+  };
+  return is_small_and_whole(grid.low) && is_small_and_whole(grid.high) && is_small_and_whole(grid.anchor) &&
+         is_small_and_whole(grid.step);
+}
+
 // The relative error of the values: that of single precision, if they seem to have been rounded to it.
 double rounding_of(const Grid& grid) {
+  if (is_whole(grid)) return 2 * kEpsilon;
   bool is_exact = true;
   for (const double value : {grid.low, grid.high, grid.anchor}) {
     if (std::abs(value) > std::numeric_limits<float>::max() || static_cast<float>(value) != value)
@@ -65,8 +76,13 @@ Grid joined_grid(const Grid& a, const Grid& b) {
   Grid both{std::min(a.low, b.low), std::max(a.high, b.high),
             std::abs(a.anchor) < std::abs(b.anchor) ? a.anchor : b.anchor, 0};
   if (both.low == both.high) return both;
-  const double rounding = rounding_of(both);
   const double range = both.high - both.low;
+  if (is_whole(a) && is_whole(b)) {
+    const auto whole = [](double size) { return static_cast<std::uint32_t>(std::abs(size)); };
+    both.step = std::gcd(std::gcd(whole(a.step), whole(b.step)), whole(a.anchor - b.anchor));
+    return both.step * kMostSteps > range ? both : kContinuous;
+  }
+  const double rounding = rounding_of(both);
   Length step = distance_between(both.low, both.high, rounding);
   for (const Length part :
        {step_of(a, rounding), step_of(b, rounding), distance_between(a.anchor, b.anchor, rounding)}) {

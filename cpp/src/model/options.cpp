@@ -64,14 +64,15 @@ State OptionPass::name_of(int position, const option::Rule& rule) {
 
 std::optional<int> OptionPass::position_of(const State& name, const option::Rule& rule) {
   const std::vector<std::string> names = names_in(rule);
-  std::string listed;
   for (int position = 0; position < length(names); ++position) {
-    const bool is_none = names[position] == "None";
-    if (is_none ? name.is_null() : name.type() == State::Type::text && name.text() == names[position])
+    if (names[position] == "None" ? name.is_null()
+                                  : name.type() == State::Type::text && name.text() == names[position])
       return position;
-    listed += concat(position == 0 ? "one of " : ", ", is_none ? "None" : concat("'", names[position], "'"));
   }
   if (name.is_null()) return std::nullopt;
+  std::string listed;
+  for (const std::string& one : names)
+    listed += concat(listed.empty() ? "one of " : ", ", one == "None" ? one : concat("'", one, "'"));
   name.reject(listed + (rule.is_auto_when_empty ? ", 'auto'" : ""));
 }
 

@@ -90,7 +90,8 @@ bool holds_floats(const DataView& x) {
 
 void pack_float_tile(const DataView& rows, const double* centre, float* tile) {
   pack_column_runs(rows, 0, rows.rows(), [&](const kernels::Cells& cells, Index j) {
-    return kernels::pack().floats_by_column(cells, centre + j, tile + j * kTileRows);
+    kernels::pack().floats_by_column(cells, centre + j, tile + j * kTileRows);
+    return 0.0;
   });
 }
 

@@ -26,6 +26,10 @@ AffineRows::AffineRows(Index cols, Vector centre, Vector scale, const Matrix& ma
       scale_(std::move(scale)),
       negated_offset_(std::move(offset)) {
   for (double& value : negated_offset_) value = -value;
+  if (std::all_of(scale_.begin(), scale_.end(), [](double unit) { return unit > 1e-60 && unit < 1e60; })) {
+    reciprocals_ = scale_;
+    for (double& unit : reciprocals_) unit = 1 / unit;
+  }
   if (matrix.empty()) return;
   const Index size = round_up(outputs(), kLineOfDoubles) * cols;
   panels_ = Buffer<>(size);
@@ -42,7 +46,8 @@ void AffineRows::apply(const RowChunk& rows, double* out) const {
   const bool has_matrix = panels_.data() != nullptr;
   double* const scaled = has_matrix ? out + end : out;
   for (Index at = 0; at < end; at += rows.stride)
-    standardise(rows.cells + at, inputs(), data_or_null(centre_), data_or_null(scale_), scaled + at);
+    standardise(rows.cells + at, inputs(), data_or_null(centre_), data_or_null(scale_),
+                data_or_null(reciprocals_), scaled + at);
   const Index n_panels = ceil_div(outputs(), kLineOfDoubles);
   if (has_matrix && rows.count == 1) {
     kernels::along_rows().dot(scaled, inputs(), panels_.data(), n_panels, out);
@@ -51,7 +56,7 @@ void AffineRows::apply(const RowChunk& rows, double* out) const {
         {scaled, rows.count, rows.stride, panels_.data(), n_panels, inputs(), out, rows.stride});
   }
   for (Index at = 0; !negated_offset_.empty() && at < end; at += rows.stride)
-    standardise(out + at, outputs(), negated_offset_.data(), nullptr, out + at);
+    standardise(out + at, outputs(), negated_offset_.data(), nullptr, nullptr, out + at);
 }
 
 std::optional<double> AffineRows::source_of(Index column, double output) const {

@@ -47,6 +47,7 @@ class AffineRows : public RowMap {
  private:
   Vector centre_;
   Vector scale_;
+  Vector reciprocals_;  ///< of the scales, unless one is extreme
   Buffer<> panels_;
   Vector negated_offset_;
 };

@@ -6,6 +6,7 @@
 
 #include "model/pack.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/huge_pages.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec {
@@ -84,6 +85,8 @@ SparseRows SparseRows::of(const DataView& x, Missing missing) {
     }
     out.indices.reserve(stored);
     out.values.reserve(stored);
+    claim_pages(out.indices.data(), stored * Index{sizeof(Index)});
+    claim_pages(out.values.data(), stored * Index{sizeof(double)});
     for (Index i = 0; i < x.rows(); ++i) append_row(layout, x.source_row(i), missing, out);
   } else {
     append_dense(x, missing, out);

@@ -168,6 +168,7 @@ SVC::SVC(Options options, DecisionOptions decision)
 Traits SVC::traits() const {
   Traits traits{Missing::reject, options_.kernel != SvmKernel::precomputed, true};
   traits.columns_are_rows = options_.kernel == SvmKernel::precomputed;
+  traits.needs_context = !traits.columns_are_rows;
   return traits;
 }
 
@@ -178,6 +179,11 @@ void SVC::prepare(const DataView& x, const FitContext& context) {
   if (options_.kernel == SvmKernel::precomputed) {
     require(x.cols() == x.source_rows(), "a precomputed kernel must be a square matrix; X has ",
             x.source_rows(), " rows and ", x.cols(), " columns");
+    // Packing refuses gaps and infinities, for which the solver's own reads do not look.
+    WorkerScratch<> scratch(x.cols());
+    parallel_blocks(x.rows(), 1, 2 * static_cast<double>(x.cols()), [&](Index row, Index, int worker) {
+      pack_rows(x.slice(row, 1), nullptr, scratch[worker], x.cols(), Missing::reject);
+    });
     return;
   }
   FitContext columns = x.is_sparse() ? sparse_moments(x) : context;

@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 E = TypeVar("E", bound=Exception)
 
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
 
 class NotFittedError(ValueError, AttributeError):
     """A model was asked for a result before it was fitted."""
@@ -61,9 +63,8 @@ def not_fitted_type() -> type[NotFittedError]:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the user's own line, however deep inside the package the call is."""
-    package = os.path.dirname(os.path.dirname(__file__)) + os.sep
     level, frame = 1, sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back
     if category in (ConvergenceWarning, DataConversionWarning):
         category = shared_with_sklearn(category)

@@ -114,10 +114,12 @@ class Vocabulary(RowReader):
             raise TypeError(f"evidence must map variables to states; got {type(evidence).__name__}")
         findings: list[tuple[int, float | FloatArray]] = []
         for name, value in () if evidence is None else evidence.items():
-            number = self.number(name)
+            if (number := self._numbers.get(name)) is None:
+                number = self.number(name)
             finding: float | FloatArray | None
             if self.codebook[number] is None:
-                finding = read_measurement(name, value)
+                is_plain = type(value) is float and value == value
+                finding = value if is_plain else read_measurement(name, value)
             elif type(value) in PLAIN_TYPES:
                 finding = self._plain_state_number(number, value)
             elif isinstance(value, Mapping) or np.ndim(value) > 0:

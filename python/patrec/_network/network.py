@@ -135,8 +135,7 @@ class BayesianNetwork(EditableNetwork):
         By default they are all but the density leaves, whose posteriors have no such summary.
         """
         model, words = self._asked()
-        names, numbers = words.summarised(variables)
-        return dict(zip(names, model.marginals(words.findings(evidence), numbers), strict=True))
+        return model.marginals(words.findings(evidence), *words.summarised(variables))
 
     def joint(self, variables: Names, evidence: Evidence = None) -> FloatArray:
         """The posterior of discrete `variables` together, with an axis for each."""
@@ -226,7 +225,7 @@ class BayesianNetwork(EditableNetwork):
         with self._running():
             posterior = model.marginals_batch(rows.data, [number], False)[0]
         if priors is not None or keys:
-            rule["fitted_priors"] = model.marginals([], [number])[0]
+            rule["fitted_priors"] = model.marginals([], [target], [number])[target]
         return make_decision(
             _core.decide(posterior, rule, keys.codes if keys else None), states, choices, keys, cases
         )
@@ -313,12 +312,10 @@ class BayesianNetwork(EditableNetwork):
         model, words = self._asked()
         names, numbers = words.summarised(variables)
         with self._running():
-            marginals, errors, *totals = model.likelihood_weighting(
-                words.findings(evidence), numbers, sample_count(n_samples), seed_from(random_state)
+            found = model.likelihood_weighting(
+                words.findings(evidence), names, numbers, sample_count(n_samples), seed_from(random_state)
             )
-        return MarginalEstimates(
-            dict(zip(names, marginals, strict=True)), dict(zip(names, errors, strict=True)), *totals
-        )
+        return MarginalEstimates(*found)
 
     def fit(  # type: ignore[override]
         self,

@@ -53,7 +53,7 @@ def read_likelihood(name: str, value: Probabilities, states: Sequence[Category])
 
 def read_measurement(name: str, value: Any) -> float | None:
     """None for a gap."""
-    if type(value) is not float and np.ndim(value) == 0:
+    if not isinstance(value, float) and np.ndim(value) == 0:
         value = read_state(value, f"the evidence on {name!r}")
     if isinstance(value, bool) or not isinstance(value, int | float | None):
         raise ValueError(f"{name!r} is continuous, so evidence on it is a number; got {value!r}")

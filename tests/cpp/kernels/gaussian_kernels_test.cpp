@@ -103,7 +103,7 @@ TEST(diagonal_log_densities_equal_direct_sums) {
 template <class T>
 void check_projection(const patrec::kernels::GaussianKernels<T>& kernel, double tolerance) {
   const auto check = [&](Index rows, Index dims, patrec::Random& random) {
-    const Index count = 1 + (rows + dims) % 9;
+    const Index count = 1 + (rows + dims) % 29;
     auto tile = uniform_tile<T>(random, rows, dims);
     const auto panels = uniform_values<T>(random, patrec::round_up(count, kPanelHeight) * dims);
     const auto offsets = uniform_values(random, count);
@@ -120,6 +120,9 @@ void check_projection(const patrec::kernels::GaussianKernels<T>& kernel, double 
                panels[(k - k % kPanelHeight) * dims + j * kPanelHeight + k % kPanelHeight];
       CHECK_NEAR(out[at], sum, tolerance);
     });
+    std::vector<double> alone(out.size());
+    kernel.project(tile.data(), 1, dims, count, panels.data(), offsets.data(), alone.data(), kTileRows, {});
+    for (Index k = 0; k < count; ++k) CHECK(alone[k * kTileRows] == out[k * kTileRows]);
     tile[rows - 1] = std::numeric_limits<T>::infinity();
     CHECK(!project());
   };

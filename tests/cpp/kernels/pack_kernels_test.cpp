@@ -41,7 +41,9 @@ void check_packing(patrec::DType dtype) {
   for_each_shape([&](Index rows, Index cols, patrec::Random& random) {
     constexpr Index kSize = sizeof(T);
     const auto source = uniform_values<T>(random, rows * cols, 0, 100);
-    const auto centre = uniform_values(random, cols);
+    auto centre = uniform_values(random, cols);
+    // Float32 has a quicker way with centres that it holds.
+    for (Index j = 0; j < std::min<Index>(cols, 14); ++j) centre[j] = std::round(64 * centre[j]) / 64;
     const auto* data = reinterpret_cast<const char*>(source.data());
     std::vector<Index> backwards(rows);
     for (Index r = 0; r < rows; ++r) backwards[r] = rows - 1 - r;

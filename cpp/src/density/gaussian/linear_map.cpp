@@ -7,6 +7,7 @@
 #include "kernels/gaussian.hpp"
 #include "linalg/large.hpp"
 #include "model/pack.hpp"
+#include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
 
 namespace patrec {
@@ -129,6 +130,13 @@ bool LinearMap::apply_rounded(const DataView& rows, const double* log_priors, do
 
 Matrix LinearMap::apply(const DataView& x, Precision precision, const Mend& mend) const {
   Matrix result = linalg::zeros({x.rows(), outputs_});
+  apply(x, precision, result, mend);
+  return result;
+}
+
+void LinearMap::apply(const DataView& x, Precision precision, Span<double> result, const Mend& mend) const {
+  require(result.size() == x.rows() * outputs_, "the output has room for ", result.size(),
+          " values, but there are ", x.rows() * outputs_);
   WorkerScratch<> scratch((x.cols() + outputs_) * kTileRows);
   const auto row_cost = static_cast<double>(2 * x.cols() * (outputs_ + 2));
   parallel_blocks(x.rows(), kTileRows, row_cost, [&](Index begin, Index count, int worker) {
@@ -141,10 +149,9 @@ Matrix LinearMap::apply(const DataView& x, Precision precision, const Mend& mend
     };
     if (precision == Precision::full || !apply_rounded(rows, nullptr, block, kTileRows, tile, exact))
       exact(rows, block);
-    kernels::decision().copy_to_rows({block, kTileRows, outputs_, count}, result.row(begin));
-    if (has_gaps) mend(rows, result.row(begin));
+    kernels::decision().copy_to_rows({block, kTileRows, outputs_, count}, result.data() + begin * outputs_);
+    if (has_gaps) mend(rows, result.data() + begin * outputs_);
   });
-  return result;
 }
 
 Matrix top_rows(const Matrix& matrix, Index count) {

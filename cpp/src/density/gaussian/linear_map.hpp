@@ -33,6 +33,7 @@ class LinearMap {
   /// each block that has some and its rows of the result.
   using Mend = std::function<void(const DataView& rows, double* result)>;
   Matrix apply(const DataView& x, Precision precision, const Mend& mend = {}) const;
+  void apply(const DataView& x, Precision precision, Span<double> result, const Mend& mend) const;
 
  private:
   struct Rounded;

@@ -27,8 +27,10 @@ constexpr Index kLeastColumns = 100;
 
 // The rows whose outer products add up to the covariance off its diagonal.
 Matrix loadings_of(const Spread& spread) {
-  Matrix loadings = linalg::copy_of(spread.deviations.data(), spread.deviations.shape());
-  for (Index i = 0; i < loadings.rows(); ++i) as_array(loadings).row(i) *= std::sqrt(spread.shares[i]);
+  Matrix loadings = linalg::zeros(spread.deviations.shape());
+  parallel_blocks(loadings.rows(), 1, 4 * static_cast<double>(loadings.cols()), [&](Index i, Index, int) {
+    as_array(loadings).row(i) = as_array(spread.deviations).row(i) * std::sqrt(spread.shares[i]);
+  });
   return loadings;
 }
 
@@ -141,11 +143,10 @@ LowRankGaussians::Factor LowRankGaussians::factor_without(const std::vector<Inde
 }
 
 void LowRankGaussians::Factor::scale(Matrix& rows) const {
-  for (Index r = 0; r < rows.rows(); ++r) {
-    linalg::check_interrupt_at(r);
+  parallel_blocks(rows.rows(), 1, 4 * static_cast<double>(scales.size()), [&](Index r, Index, int) {
     double* row = rows.row(r);
     for (Index j = 0; j < length(scales); ++j) row[j] = scales[j] == 0 ? 0 : row[j] * scales[j];
-  }
+  });
 }
 
 void LowRankGaussians::Factor::deflate(Matrix& rows, const Matrix& first, const Matrix& second) const {

@@ -6,8 +6,16 @@
 #include "density/gaussian/gapped_tile.hpp"
 #include "kernels/gaussian.hpp"
 #include "linalg/large.hpp"
+#include "model/pack.hpp"
 
 namespace patrec {
+namespace {
+
+// In a close call, a Gaussian that lies further below the best keeps its rounded score, as it does in a clear
+// one.
+constexpr double kContendingGap = 40;
+
+}  // namespace
 
 RoundedBank::RoundedBank(const GaussianBank& bank) {
   if (bank.type() == CovarianceType::tied) return;
@@ -79,6 +87,17 @@ void RoundedBank::log_densities(const GaussianBank& bank, const double* offsets,
   }
 }
 
+void RoundedBank::exact_log_density(const GaussianBank& bank, Index k, double offset, const double* tile,
+                                    Index rows, double* out, double* scratch) {
+  const double* mean = bank.means_.row(k);
+  const double* factors = bank.factors_.row(k);
+  if (!bank.has_matrices())
+    return kernels::gaussian().diagonal_log_densities(tile, rows, bank.dims(), 1, mean, factors, &offset, out,
+                                                      kTileRows);
+  linalg::check_interrupt_before(bank.dims() * bank.dims());
+  kernels::gaussian().full_log_density(tile, rows, bank.dims(), mean, factors, offset, out, scratch);
+}
+
 void RoundedBank::score(const GaussianBank& bank, const double* offsets, const double* log_priors,
                         const DataView& rows, double* tile, double* out, Index stride, double* scratch) {
   const RoundedBank* rounded =
@@ -97,9 +116,25 @@ void RoundedBank::score(const GaussianBank& bank, const double* offsets, const d
   kernels::decision().best_two(scores, log_priors, best, next);
   const double peak = *std::max_element(offsets, offsets + bank.count());
   std::vector<Index> doubtful;
+  std::vector<Index> close_calls;
   for (Index r = 0; r < rows.rows(); ++r) {
-    if (is_in_doubt(best[r] - next[r], rounded->error_at(2 * (peak - best[r]), lengths[r])))
-      doubtful.push_back(r);
+    const double error = rounded->error_at(2 * (peak - best[r]), lengths[r]);
+    if (is_in_doubt(best[r] - next[r], error))
+      (error <= kHopelessError ? close_calls : doubtful).push_back(r);
+  }
+  if (!close_calls.empty()) {
+    pack_tile(rows.select_rows(close_calls), nullptr, tile, Missing::reject);
+    for (Index k = 0; k < bank.count(); ++k) {
+      double* own = out + k * stride;
+      const double prior = log_priors != nullptr ? log_priors[k] : 0;
+      const auto contends = [&](Index r) { return own[r] + prior > best[r] - kContendingGap; };
+      if (std::none_of(close_calls.begin(), close_calls.end(), contends)) continue;
+      double exact[kTileRows];
+      exact_log_density(bank, k, offsets[k], tile, length(close_calls), exact, scratch);
+      for (Index i = 0; i < length(close_calls); ++i) {
+        if (contends(close_calls[i])) own[close_calls[i]] = exact[i];
+      }
+    }
   }
   score_again(rows, doubtful, scores, [&](const DataView& some, double* exact) {
     score_rows(bank, offsets, some, tile, exact, kTileRows, scratch);

@@ -16,6 +16,8 @@ class RoundedBank {
                     const DataView& rows, double* tile, double* out, Index stride, double* scratch);
 
  private:
+  static void exact_log_density(const GaussianBank& bank, Index k, double offset, const double* tile,
+                                Index rows, double* out, double* scratch);
   void measure_errors(const GaussianBank& bank, const Vector& scales);
   double error_at(double squared_distance, double length) const;
   void log_densities(const GaussianBank& bank, const double* offsets, const float* tile,

@@ -34,13 +34,14 @@ Matrix scatter_root(const DataView& x, Span<const std::int32_t> groups, const do
 
 std::vector<Matrix> scatter_roots(const DataView& x, Span<const std::int32_t> groups, const Moments& moments,
                                   bool pooled) {
-  const Matrix all = scatter_root(x, groups, moments.means.data());
-  std::vector<Matrix> roots(pooled ? 1 : moments.count(), Matrix(0, x.cols()));
-  std::vector<Vector> cells(roots.size());
-  for (Index r = 0; r < x.rows(); ++r) {
-    Vector& own = cells[pooled ? 0 : groups[r]];
-    own.insert(own.end(), all.row(r), all.row(r + 1));
-  }
+  std::vector<Matrix> roots;
+  roots.push_back(scatter_root(x, groups, moments.means.data()));
+  if (pooled) return roots;
+  const Matrix all = std::move(roots[0]);
+  std::vector<Vector> cells(moments.count());
+  for (Index r = 0; r < x.rows(); ++r)
+    cells[groups[r]].insert(cells[groups[r]].end(), all.row(r), all.row(r + 1));
+  roots.resize(cells.size());
   for (Index k = 0; k < length(roots); ++k) {
     const Shape shape{length(cells[k]) / x.cols(), x.cols()};
     roots[k] = Matrix::from_values(shape, std::move(cells[k]));

@@ -137,6 +137,10 @@ Matrix Whitener::transform(const DataView& x) const {
   return fitted().forward.apply(query_rows(x), Precision::of_rows);
 }
 
+void Whitener::transform(const DataView& x, Span<double> out) const {
+  fitted().forward.apply(query_rows(x), Precision::of_rows, out, {});
+}
+
 Matrix Whitener::inverse_transform(const DataView& whitened) const {
   const Index outputs = fitted().forward.outputs();
   require(!whitened.is_sparse(), "whitened rows must be dense");

@@ -2,18 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <numeric>
 
 #include "density/gaussian/operations.hpp"
 #include "density/gaussian/regularise.hpp"
 #include "linalg/large.hpp"
 #include "linalg/linalg.hpp"
+#include "linalg/views.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
 namespace {
 
+using linalg::as_array;
 using linalg::Transpose;
 
 constexpr int kMostSweeps = 30;
@@ -23,7 +24,7 @@ PrincipalFrame empty_frame(Index dims) {
 }
 
 double dot_of_rows(const Matrix& matrix, Index a, Index b) {
-  return std::inner_product(matrix.row(a), matrix.row(a + 1), matrix.row(b), 0.0);
+  return (as_array(matrix).row(a) * as_array(matrix).row(b)).sum();
 }
 
 void rotate_rows(Matrix& matrix, Index a, Index b, double cosine, double sine) {
@@ -58,14 +59,14 @@ bool straighten_axes(PrincipalFrame& frame) {
 
 // Sets the variances, and makes each axis's entry of largest size positive.
 void measure_axes(PrincipalFrame& frame) {
-  const auto is_smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
   for (Index i = 0; i < frame.backward.rows(); ++i) {
     linalg::check_interrupt_at(i);
     frame.variances.push_back(dot_of_rows(frame.backward, i, i));
-    if (*std::max_element(frame.backward.row(i), frame.backward.row(i + 1), is_smaller) > 0) continue;
-    for (Matrix* axes : {&frame.forward, &frame.backward}) {
-      std::transform(axes->row(i), axes->row(i + 1), axes->row(i), std::negate<>());
-    }
+    const double largest = as_array(frame.backward).row(i).abs().maxCoeff();
+    const double* axis = frame.backward.row(i);
+    const auto is_largest = [&](double entry) { return std::abs(entry) == largest; };
+    if (*std::find_if(axis, axis + frame.backward.cols() - 1, is_largest) > 0) continue;
+    for (Matrix* axes : {&frame.forward, &frame.backward}) as_array(*axes).row(i) *= -1;
   }
 }
 
@@ -89,11 +90,11 @@ PrincipalFrame frame_of(Matrix root) {
 // Drops each of the backward axes whose shares of the columns' variances add up to at most `least`.
 void drop_faint_axes(PrincipalFrame& frame, const Vector& variances, double least) {
   const Matrix& axes = frame.backward;
+  const linalg::RowArray scales = (as_array(variances) > 0).select(as_array(variances).rsqrt(), 0);
   Vector kept;
+  kept.reserve(axes.size());
   for (Index i = 0; i < axes.rows(); ++i) {
-    double share = 0;
-    for (Index j = 0; j < axes.cols(); ++j)
-      share += axes(i, j) == 0 ? 0 : axes(i, j) * axes(i, j) / variances[j];
+    const double share = (as_array(axes).row(i) * scales).square().sum();
     if (share > least) kept.insert(kept.end(), axes.row(i), axes.row(i + 1));
   }
   const Index count = length(kept) / axes.cols();
@@ -141,7 +142,7 @@ PrincipalFrame frame_of_rows(const DataView& x, const FitContext& context,
   floor_variances(variances.data(), 1, context, ignored);  // refuses those that are out of range
   Matrix root = scatter_root(x, {}, context.mean.data());
   const double unit = 1 / std::sqrt(context.total_weight);
-  for (double& value : root) value *= unit;
+  as_array(root) *= unit;
   for (const Index j : ignored) {
     for (Index r = 0; r < root.rows(); ++r) root(r, j) = 0;
   }
@@ -156,9 +157,7 @@ PrincipalFrame frame_of_rows(const DataView& x, const FitContext& context,
   drop_faint_axes(frame, variances, kVarianceFloor);
   frame.forward = frame.backward;
   measure_axes(frame);
-  for (Index i = 0; i < frame.forward.rows(); ++i) {
-    for (Index j = 0; j < x.cols(); ++j) frame.forward(i, j) /= frame.variances[i];
-  }
+  for (Index i = 0; i < frame.forward.rows(); ++i) as_array(frame.forward).row(i) /= frame.variances[i];
   refine_forward_axes(frame);
   return frame;
 }

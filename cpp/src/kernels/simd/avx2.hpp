@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include "kernels/simd/x86.hpp"
 
 namespace patrec::kernels::PATREC_ISA {
@@ -73,6 +75,23 @@ PATREC_INLINE void transpose(Vec& a, Vec& b, Vec& c, Vec& d) {
   b.raw = _mm256_permute2f128_pd(odd_ab, odd_cd, 0x20);
   c.raw = _mm256_permute2f128_pd(even_ab, even_cd, 0x31);
   d.raw = _mm256_permute2f128_pd(odd_ab, odd_cd, 0x31);
+}
+
+/// Reads four floats from each of eight rows, and gives the four columns.
+PATREC_INLINE void load_columns(const float* first, std::ptrdiff_t stride, VecF (&columns)[4]) {
+  const auto pair = [&](int r) {
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(first + r * stride)),
+                                _mm_loadu_ps(first + (r + 4) * stride), 1);
+  };
+  const __m256 rows[] = {pair(0), pair(1), pair(2), pair(3)};
+  const __m256 low_ab = _mm256_unpacklo_ps(rows[0], rows[1]);
+  const __m256 high_ab = _mm256_unpackhi_ps(rows[0], rows[1]);
+  const __m256 low_cd = _mm256_unpacklo_ps(rows[2], rows[3]);
+  const __m256 high_cd = _mm256_unpackhi_ps(rows[2], rows[3]);
+  columns[0].raw = _mm256_shuffle_ps(low_ab, low_cd, 0x44);
+  columns[1].raw = _mm256_shuffle_ps(low_ab, low_cd, 0xEE);
+  columns[2].raw = _mm256_shuffle_ps(high_ab, high_cd, 0x44);
+  columns[3].raw = _mm256_shuffle_ps(high_ab, high_cd, 0xEE);
 }
 
 PATREC_INLINE float sum_of(VecF a) {

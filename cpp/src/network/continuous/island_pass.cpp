@@ -85,7 +85,7 @@ IslandCase IslandPass::configured(Index island, Index configuration) {
 }
 
 void IslandPass::distribute(const Posteriors& posteriors) {
-  if (goal_ == Goal::marginals) marginal_cells_.assign(graph_.size() * moment_cell_size(1), 0);
+  marginal_cells_.clear();
   for (Index island = 0; island < islands_->size(); ++island) {
     if (tables_[island].posterior == nullptr) continue;
     for (const Index v : islands_->members(island)) {
@@ -93,6 +93,12 @@ void IslandPass::distribute(const Posteriors& posteriors) {
         std::fill(posteriors.values + posteriors.starts[v], posteriors.values + posteriors.starts[v + 1],
                   0.0);
     }
+    if (goal_ == Goal::marginals && islands_->switches(island).empty()) {
+      write_only_configuration(island, posteriors);
+      continue;
+    }
+    if (goal_ == Goal::marginals && marginal_cells_.empty())
+      marginal_cells_.resize(graph_.size() * moment_cell_size(1));
     mix(island, posteriors);
     for (const Index v : islands_->members(island)) {
       if (goal_ == Goal::families || posteriors.starts[v] < 0) continue;
@@ -100,6 +106,18 @@ void IslandPass::distribute(const Posteriors& posteriors) {
       posteriors.values[posteriors.starts[v]] = cell[1];
       posteriors.values[posteriors.starts[v] + 1] = cell[2] / cell[0];
     }
+  }
+}
+
+void IslandPass::write_only_configuration(Index island, const Posteriors& posteriors) {
+  if (!(tables_[island].posterior[0] > 0)) return;
+  const IslandCase in = configured(island, 0);
+  islands_->distribute(island, in);
+  for (const Index v : islands_->members(island)) {
+    if (posteriors.starts[v] < 0) continue;
+    double cell[moment_cell_size(1)];
+    islands_->moments(v, {&v, 1}, in, cell);
+    std::copy_n(cell + 1, 2, posteriors.values + posteriors.starts[v]);
   }
 }
 

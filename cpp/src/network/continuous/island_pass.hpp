@@ -41,6 +41,7 @@ class IslandPass {
                   double* scratch);
 
  private:
+  void write_only_configuration(Index island, const Posteriors& posteriors);
   void mix(Index island, const Posteriors& posteriors);
   IslandCase configured(Index island, Index configuration);
 

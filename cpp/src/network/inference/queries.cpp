@@ -130,16 +130,24 @@ void score_complete_rows(const Graph& graph, const DataView& rows, double* out) 
 
 std::vector<Vector> BayesianNetwork::marginals(const Evidence& evidence,
                                                const std::vector<Index>& variables) const {
+  std::vector<Vector> result;
+  marginals(evidence, variables,
+            [&](Span<const double> one) { result.emplace_back(one.begin(), one.end()); });
+  return result;
+}
+
+void BayesianNetwork::marginals(const Evidence& evidence, const std::vector<Index>& variables,
+                                const std::function<void(Span<const double>)>& take) const {
   const Graph& graph = complete_graph();
   const std::vector<Index> targets = network::marginal_targets(graph, variables);
-  std::vector<Vector> result;
-  result.reserve(targets.size());
   solve_one(graph, {Goal::marginals, targets, options_.memory_limit}, evidence, [&](const Solved& solved) {
+    Vector marginal;
     for (const Index v : targets) {
-      solved.answers.copy_marginal(graph, v, 0, result.emplace_back(network::marginal_size(graph, v)).data());
+      marginal.resize(network::marginal_size(graph, v));
+      solved.answers.copy_marginal(graph, v, 0, marginal.data());
+      take(marginal);
     }
   });
-  return result;
 }
 
 Array<double> BayesianNetwork::joint(const std::vector<Index>& variables, const Evidence& evidence) const {
