@@ -28,17 +28,26 @@ def fit_row(title: str, module: str, name: str, arguments: dict[str, Any], *data
     )
 
 
+def mixtures_of_noise() -> Row:
+    """EM takes from 200 to 800 steps here, as the seed falls, so four seeds are timed."""
+    noise, _ = clusters(20_000, 10, 1)
+
+    def fits(module: str) -> Callable[[], Any]:
+        mixture = importlib.import_module(module).GaussianMixture
+        return lambda: np.mean([mixture(5, random_state=seed).fit(noise).lower_bound_ for seed in range(4)])
+
+    return Row(
+        "Default mixture of 5 on pure noise, 20k x 10",
+        fits("patrec"),
+        [Peer("scikit-learn", partial(fits, "sklearn.mixture"))],
+        agree=lambda ours, theirs: np.testing.assert_array_less(theirs, ours),
+        calls=4,
+    )
+
+
 @job("unfavourable")
 def unfavourable() -> Iterator[Row]:
-    noise, _ = clusters(20_000, 10, 1)
-    yield fit_row(
-        "Default mixture of 5 on pure noise, 20k x 10",
-        "mixture",
-        "GaussianMixture",
-        {"n_components": 5, "random_state": 0},
-        noise,
-        margin=0,
-    )
+    yield mixtures_of_noise()
     X, y = clusters(4000, 50, 2, spread=0.2)
     kernel = (1 + X @ X.T / 50) ** 2
     yield fit_row(
