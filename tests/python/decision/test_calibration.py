@@ -55,6 +55,16 @@ def test_vast_margins_of_wild_rows_earn_no_certainty(model):
     assert decision.risk[surest].mean() > 0.35 * np.mean(decision.label[surest] != truth[surest])
 
 
+@pytest.mark.parametrize("wild", [4, 8])
+@pytest.mark.parametrize("model", [patrec.GaussianNB(), patrec.LinearDiscriminantAnalysis()], ids=str)
+def test_a_few_mislabelled_wild_rows_cast_no_doubt_on_the_rest(model, wild):
+    y = np.arange(7000) % 2
+    X = rng(0).normal(size=(7000, 2)) + [4, 0] * y[:, None]
+    X[: 2 * wild : 2, 0] = 9 + rng(1).random(wild)
+    decision = model.fit(X[:2000], y[:2000]).decide(X[2000:])
+    assert decision.risk.mean() < 2 * np.mean(decision.label != y[2000:])
+
+
 @each("knn", "parzen", "qda", "naive", "svc", "categorical")
 def test_a_costly_rare_class_costs_less_than_always_raising_the_alarm(name):
     source, loss = Source(name, 2, 3, 1.0, (0.98, 0.02)), np.array([[0, 1], [200, 0]])

@@ -22,10 +22,11 @@ double least_doubt_of(const Vector& doubts, const std::vector<bool>& are_wrong, 
     if (i + 1 < length(order) && doubts[order[i + 1]] <= doubts[order[i]] * (1 + 1e-9)) continue;
     // Jeffreys's rule, and half a standard error, since the least of many rates is too low.
     least = std::min(least, (errors + 0.5 + std::sqrt(errors) / 2) / (cases + 1));
-    // The surest cases need not be the safest: a vast margin may come from a row that suits no class.
-    const double rate = (errors - std::sqrt(errors)) / cases;
-    if (errors > claimed + 3 * std::sqrt(claimed + 1) && rate > doubts[order[i]])
-      shown = std::max(shown, rate);
+    // The surest cases need not be the safest: a vast margin may come from a row that suits no class. A floor
+    // must be borne out by all the cases that it raises, so it stops at the next one's doubt.
+    const double next_doubt = i + 1 < length(order) ? doubts[order[i + 1]] : 1;
+    const double rate = std::min((errors - std::sqrt(errors)) / cases, next_doubt);
+    if (errors > claimed + 3 * std::sqrt(claimed + 1) && rate > doubts[order[i]]) shown = rate;
   }
   return order.empty() ? 0 : std::max(least, shown);
 }

@@ -9,8 +9,8 @@ namespace patrec::calibration {
 /// No calibrated posterior of a possible class is lower.
 inline constexpr double kLeastPosterior = 1e-250;
 
-/// The lowest error rate, erring high, of any number of the surest cases. If some of the surest were wrong
-/// far more often than they claimed, it is no less than their rate.
+/// The lowest error rate, erring high, of any number of the surest cases. If the cases below some doubt were
+/// together wrong that often, and far more often than they claimed, it is no less than that doubt.
 double least_doubt_of(const Vector& doubts, const std::vector<bool>& are_wrong, const Truths& truths);
 
 /// Moves each row's posteriors towards the frequencies under which they hold, until it has about its least
