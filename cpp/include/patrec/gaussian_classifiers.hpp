@@ -67,6 +67,8 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   /// Whether `choose_settings` needs no moments and gives all classes one shrinkage, which then serves for
   /// later rows.
   virtual bool keeps_choice() const { return false; }
+  /// Whether the classes are to share a covariance, whatever was chosen before.
+  virtual bool must_share() const { return false; }
   /// Called when a fit has set the Gaussians.
   virtual void after_fit() {}
   /// W v and W' v for each row v, where W' W is the inverse of the shared covariance.
@@ -146,6 +148,7 @@ class PATREC_API GaussianClassifier : public ModelKind<GaussianClassifier, Gauss
   double fixed_shrinkage() const override { return options_.shrinkage.amount.value_or(0); }
   CovarianceStructure widest_structure() const override;
   bool keeps_choice() const override { return true; }
+  bool must_share() const override;
   Settings choose_settings(const DataView& x, const Labels& y, const Moments& moments,
                            const FitContext& context) const override;
   GaussianParameters estimate(const Moments& moments, const Settings& settings,

@@ -44,7 +44,8 @@ class GaussianClassifier(GaussianClassifierBase[native.GaussianClassifier]):
         and shrinkage on held-out rows, within what `shared` and `shrinkage` leave open, down to one row a
         class. `partial_fit` keeps what the first fit picked. Under a shared covariance, "auto" also gives
         back to each class the log-likelihood that the error of its mean costs it beyond the largest's, so
-        that in many columns a class of few rows is not lost.
+        that in many columns a class of few rows is not lost. So it shares the covariance, in `partial_fit`
+        too, if a class has under a row for every 32 columns and under half the rows of the largest.
     shared : bool
         One covariance for all classes, which makes the boundaries linear.
     shrinkage : float from 0 to 1, or "auto", optional

@@ -136,3 +136,32 @@ def test_a_refused_change_leaves_the_model():
     with pytest.raises(ValueError, match="priors"):
         model.partial_fit(X[:2], ["eel", "eel"])
     assert_array_equal(model.predict_proba(X), before)
+
+
+@pytest.mark.parametrize("shots", [1, 3])
+@pytest.mark.parametrize("differ_in", ["variances", "correlations"])
+def test_a_newcomer_of_few_rows_is_found_among_classes_with_covariances_of_their_own(differ_in, shots):
+    r = np.random.default_rng(0)
+    centres, scales = 0.25 * r.normal(size=(5, 200)), r.uniform(0.5, 1.5, (5, 200))
+    axes = 0.4 * r.normal(size=(5, 3, 200))
+
+    def draw(y):
+        noise = r.normal(size=(len(y), 200))
+        if differ_in == "variances":
+            return centres[y] + noise * scales[y]
+        return (
+            centres[y] * np.where(y == 4, 2, 0.7)[:, None]
+            + noise
+            + np.einsum("ra,rac->rc", r.normal(size=(len(y), 3)), axes[y])
+        )
+
+    old, new, truth = np.repeat(range(4), 40), np.full(shots, 4), np.repeat(range(5), 60)
+    X, newcomers, queries = draw(old), draw(new), draw(truth)
+    model = patrec.GaussianClassifier("auto").fit(X, old)
+    assert not model.shared_
+    fresh = patrec.GaussianClassifier("auto").fit(np.r_[X, newcomers], np.r_[old, new])
+    for one in (model.partial_fit(newcomers, new), fresh):
+        is_right = one.decide(queries, priors=[0.2] * 5).label == truth
+        assert one.shared_
+        assert is_right[truth == 4].mean() > 0.2
+        assert is_right[truth < 4].mean() > 0.4

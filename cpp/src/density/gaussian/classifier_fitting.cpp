@@ -139,6 +139,7 @@ GaussianClassifierBase::Settings GaussianClassifierBase::streaming_settings() co
   std::optional<Settings> settings = settled(true);
   require(settings.has_value(),
           "'auto' needs all the rows at once; call fit, or fix the shrinkage and covariance type");
+  settings->structure.shared = settings->structure.shared || must_share();
   return std::move(*settings);
 }
 

@@ -127,7 +127,9 @@ void GaussianClassifierBase::renumber_low_rank(const ClassChange& change, const 
     roots = change.applied_to(roots);
   }
   const FitContext context = context_from(moments, given);
-  adopt_low_rank(std::move(moments), std::move(roots), {}, streaming_settings(), context);
+  Settings settings = streaming_settings();
+  settings.structure = fitted_->settings.structure;
+  adopt_low_rank(std::move(moments), std::move(roots), {}, std::move(settings), context);
 }
 
 }  // namespace patrec

@@ -11,6 +11,7 @@ namespace {
 
 // Strongest first, so that the simplest candidate leads.
 constexpr double kShrinkageGrid[] = {1, 0.8, 0.5, 0.3, 0.1, 0.03, 0.003, 0};
+constexpr double kColumnsForEachRow = 32;
 
 double smoothing_variance(const GaussianNBOptions& options, const Vector& variances) {
   if (!options.var_smoothing || variances.empty()) return 0;
@@ -48,12 +49,21 @@ std::optional<CovarianceStructure> GaussianClassifier::fixed_structure() const {
   return widest_structure();
 }
 
+// With variances of its own, a class of few rows in many columns would lose all its new rows to larger ones.
+bool GaussianClassifier::must_share() const {
+  const Vector& rows = class_weights();
+  const double ample = std::min(static_cast<double>(n_features()) / kColumnsForEachRow,
+                                *std::max_element(rows.begin(), rows.end()) / 2);
+  const auto is_scarce = [&](double count) { return count >= 1 && count < ample; };
+  return !options_.covariance_type && std::any_of(rows.begin(), rows.end(), is_scarce);
+}
+
 GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView& x, const Labels& y,
                                                                  const Moments& /*moments*/,
                                                                  const FitContext& context) const {
   // Spherical is no candidate, as it depends on units: a diagonal shrunk all the way stands for it.
   std::vector<CovarianceStructure> structures = {{CovarianceType::diag, true}, {CovarianceType::full, true}};
-  if (!options_.shared)
+  if (!options_.shared && !must_share())
     structures.insert(structures.end(), {{CovarianceType::diag, false}, {CovarianceType::full, false}});
   if (options_.covariance_type) structures = {widest_structure()};
   Vector amounts(std::begin(kShrinkageGrid), std::end(kShrinkageGrid));
