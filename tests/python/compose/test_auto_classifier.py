@@ -77,3 +77,14 @@ def test_the_smallest_tables_fit(rows, classes):
     assert posterior.shape == (rows, classes)
     assert posterior.min() > 0.01
     np.testing.assert_allclose(posterior.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("hidden", [["region"], ["region", "x", "z"]])
+def test_a_gap_in_a_column_that_had_none_makes_no_row_novel(hidden):
+    draw, y = rng(0), np.arange(1200) % 2
+    X = pd.DataFrame({"x": draw.normal(1.5 * y), "z": draw.normal(size=1200) * (1 + y)})
+    X["region"] = draw.choice(list("abcd"), 1200, p=[0.6, 0.2, 0.15, 0.05])
+    X["x"] += X["z"] + 2 * (X["region"] == "a")
+    model = AutoClassifier(random_state=0).fit(X[:800], y[:800])
+    blanked = X[800:].assign(**dict.fromkeys(hidden, np.nan))
+    assert model.decide(blanked, reject_novelty=0.05).novel.mean() < 0.12

@@ -37,6 +37,16 @@ Vector common_categories(const DataView& x, Index col) {
   return codes;
 }
 
+Vector shares_of(const Vector& codes, const DataView& x, Index col, double observed_weight) {
+  const Matrix cells = copy_rows(x.select_columns({col}), Missing::allow);
+  Vector shares(codes.size());
+  for (Index r = 0; r < x.rows(); ++r) {
+    const auto found = std::find(codes.begin(), codes.end(), cells[r]);
+    if (found != codes.end()) shares[found - codes.begin()] += x.weight(r) / observed_weight;
+  }
+  return shares;
+}
+
 }  // namespace
 
 Encoder::Encoder(const DataView& x, const Schema& schema, const FitContext& context) : cols_(x.cols()) {
@@ -46,6 +56,7 @@ Encoder::Encoder(const DataView& x, const Schema& schema, const FitContext& cont
     if (context.observed_weight[col] == 0) continue;
     if (col < length(schema.categories) && !schema.categories[col].empty() && !context.is_constant(col)) {
       source.categories = common_categories(x, col);
+      source.shares = shares_of(source.categories, x, col, context.observed_weight[col]);
     } else if (!is_constant_but_for_rounding(context, col)) {
       source.mean = context.mean[col];
       source.deviation = std::sqrt(context.variance[col]);
@@ -95,7 +106,7 @@ void Encoder::encode(View view, const double* row, double* out) const {
       continue;
     }
     if (is_number) *out++ = score;
-    for (const double code : codes) *out++ = value == code ? 1 : 0;
+    for (Index i = 0; i < length(codes); ++i) *out++ = is_gap ? source.shares[i] : value == codes[i] ? 1 : 0;
     if (source.flags_gaps) *out++ = is_gap ? 1 : 0;
   }
 }
@@ -119,6 +130,7 @@ State Encoder::state() const {
     State entry =
         State::map().set("column", source.column).set("mean", source.mean).set("deviation", source.deviation);
     sources.push(entry.set("categories", source.categories.empty() ? State() : State(source.categories))
+                     .set("shares", source.shares.empty() ? State() : State(source.shares))
                      .set("flags_gaps", source.flags_gaps));
   }
   return State::map().set("sources", std::move(sources)).set("ranks", ranks_->state());
@@ -134,6 +146,8 @@ Encoder::Encoder(const State& state, Index cols)
                   {},
                   entry["flags_gaps"].boolean()};
     entry.read("categories", source.categories);
+    if (!source.categories.empty()) source.shares = entry["shares"].vector(length(source.categories));
+    require_finite("shares", source.shares);
     require(source.deviation == 0 || (source.deviation > 0 && source.categories.empty()),
             "a column holds numbers or categories, not both");
     sources_.push_back(std::move(source));

@@ -32,6 +32,7 @@ class Encoder {
     double deviation = 0;  ///< 0 for a column of categories
     Vector categories;     ///< the codes of the common ones, ascending
     bool flags_gaps = false;
+    Vector shares = {};  ///< of those categories, which stand for a gap as the mean does among numbers
   };
 
   void find_widths();

@@ -15,7 +15,8 @@ using Member = std::unique_ptr<Classifier>;
 
 // Rough arithmetic operations that one member may take: some seconds.
 constexpr double kBudget = 2e11;
-// A larger table gives each member work for every thread.
+// A table with more cells, or more rows to pair, gives each member work for every thread.
+constexpr Index kMostRowsSideBySide = 4000;
 constexpr Index kMostCellsSideBySide = 250'000;
 // The stack tempers each member, so a bandwidth need not be the very best.
 constexpr Index kRowsToChooseWindows = 400;
@@ -103,9 +104,9 @@ std::vector<Attempt> fit_members(const Encoder& encoder, const Training& rows, I
   Vector weights(x.is_weighted() ? x.rows() : 0);
   for (Index r = 0; r < length(weights); ++r) weights[r] = x.weight(r);
   const bool side_by_side =
-      x.rows() * encoder.width(View::standard) < kMostCellsSideBySide && x.rows() < 4000;
+      x.rows() * encoder.width(View::standard) < kMostCellsSideBySide && x.rows() < kMostRowsSideBySide;
   std::vector<Attempt> attempts(std::size(kRecipes));
-  parallel_for(length(attempts), side_by_side ? 1e9 : 0, [&](Index m, int) {
+  parallel_for(length(attempts), side_by_side ? kBudget : 0, [&](Index m, int) {
     report_progress("members", m, steps);
     const Recipe& recipe = kRecipes[m];
     const Index width = encoder.width(recipe.view);
