@@ -7,8 +7,8 @@ namespace patrec::kernels::PATREC_ISA {
 /// Whether `quotient` serves this divisor.
 PATREC_INLINE bool has_safe_reciprocal(double divisor) { return divisor > 0x1p-200 && divisor < 0x1p200; }
 
-/// Quicker than a division, with the same bits unless they underflow: one fused correction gives the rounded
-/// quotient (Brisebarre, Muller and Raina, 2004).
+/// Quicker than a division, with the same value unless that underflows: one fused correction gives the
+/// rounded quotient (Brisebarre, Muller and Raina, 2004).
 template <class V>
 PATREC_INLINE V quotient(V value, V divisor, [[maybe_unused]] V reciprocal) {
 #if defined(PATREC_ISA_AVX2)

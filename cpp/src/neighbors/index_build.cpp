@@ -18,8 +18,17 @@ NeighborIndex::NeighborIndex(const SearchOptions& options, const DataView& x, In
   if (is_sparse_) {
     append(space_.read_sparse(x, kIndexed));
   } else {
-    append(x.rows(),
-           [&](Index begin, Index count, double* out) { space_.read(x.slice(begin, count), kIndexed, out); });
+    const auto read = [&](Index begin, Index count, double* out) {
+      space_.read(x.slice(begin, count), kIndexed, out);
+    };
+    try {
+      append(x.rows(), read);
+    } catch (const InvalidArgument&) {
+      // A sample may have met a bad row, and the error should name the first.
+      Vector point(space_.cols());
+      for (Index row = 0; row < x.rows(); ++row) read(row, 1, point.data());
+      throw;
+    }
   }
   require_resolution(0);
   require_square();

@@ -13,7 +13,8 @@ Matrix spaced_rows(Index rows, Index cols, RowSource source, Index count, Index 
 /// Finite row-major rows, held in single precision if that loses nothing.
 class StoredRows {
  public:
-  /// Is given every row as it is stored, `step` at a time, while it is in the cache. It may change them.
+  /// Is given every row as it is stored, `step` at a time, while it is in the cache. It may change them,
+  /// and is given them again if float32 turns out not to hold them.
   struct Reader {
     Index step;
     FunctionRef<void(Index begin, Index count, double* rows, int worker)> take;

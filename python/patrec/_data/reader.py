@@ -177,6 +177,6 @@ class ValueReader(RowReader):
             warn(
                 f"{column.label} is ignored, as it holds none of its categories: it has values such as "
                 f"{column.value_at(int(codes.argmin()))!r}, but was fitted on values such as "
-                f"{known.values()[0]!r}"
+                f"{known.values()[0]!r}. Under reject_novelty, those values may make the rows novel"
             )
         return codes

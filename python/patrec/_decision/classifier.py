@@ -239,7 +239,9 @@ class PosteriorClassifier(Classifier[C]):
           error. The share holds over all cases, not for each case or class.
         - `reject_novelty` likewise needs about 1 / r. Its rate holds within each class that has cases enough.
           Generative models measure by each class's density, neighbours and `SVC` by the distance to their
-          stored rows, and `LinearSVC` by that to its class centres, each class on a scale of its own.
+          stored rows, and `LinearSVC` by that to its class centres, each class on a scale of its own. A
+          precomputed or callable kernel gives no distance: its greatest value with a class's support vectors
+          stands in, which finds strangers only if every row has the same value with itself, as under an RBF.
         - A row is novel, with a `log_density` of -inf, if a column that was constant in training has moved.
           So is one with a new category, in a column where new ones are rare. Where known rows often do that
           too, as with word counts, it takes more such columns than they show.

@@ -111,3 +111,11 @@ def test_one_value_that_needs_double_precision_keeps_it():
     query = X[-1:].copy()
     X[-1, -1] += 2.0**-30
     assert NearestNeighbors(algorithm="brute").fit(X).kneighbors(query, 1)[0] == 2.0**-30
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "brute", "kd_tree"])
+def test_the_first_bad_row_is_the_one_named(algorithm):
+    X = np.random.default_rng(0).normal(size=(3000, 64))
+    X[5, 3] = X[1500:, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 5, column 3"):
+        NearestNeighbors(algorithm=algorithm).fit(X)

@@ -179,7 +179,10 @@ double LeaveOneOut::widest_radius() const {
 LeaveOneOut::Choice LeaveOneOut::search() const {
   std::vector<Query> few;
   const Index step = std::max<Index>(length(queries_) / kCoarseQueries, 1);
-  for (Index q = 0; q < length(queries_); q += step) few.push_back(queries_[q]);
+  for (Index q = 0; q < length(queries_); q += step) {
+    few.push_back(queries_[q]);
+    few.back().share *= static_cast<double>(step);
+  }
   const double widest = widest_radius();
   Choice best{widest, {}};
   for (int descent = 0; descent < kMostDescents; ++descent) {
