@@ -52,10 +52,11 @@ std::optional<CovarianceStructure> GaussianClassifier::fixed_structure() const {
 // With variances of its own, a class of few rows in many columns would lose all its new rows to larger ones.
 bool GaussianClassifier::must_share() const {
   const Vector& rows = class_weights();
+  if (options_.covariance_type || rows.empty()) return false;
   const double ample = std::min(static_cast<double>(n_features()) / kColumnsForEachRow,
                                 *std::max_element(rows.begin(), rows.end()) / 2);
   const auto is_scarce = [&](double count) { return count >= 1 && count < ample; };
-  return !options_.covariance_type && std::any_of(rows.begin(), rows.end(), is_scarce);
+  return std::any_of(rows.begin(), rows.end(), is_scarce);
 }
 
 GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView& x, const Labels& y,
