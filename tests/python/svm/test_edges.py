@@ -64,7 +64,7 @@ def ctrl_c_enabled():
 
 
 @pytest.mark.usefixtures("ctrl_c_enabled")
-@pytest.mark.parametrize("model", [SVC(kernel="linear"), LinearSVC(loss="hinge")], ids=repr)
+@pytest.mark.parametrize("model", [SVC(), LinearSVC(loss="hinge")], ids=repr)
 def test_ctrl_c_stops_an_endless_fit_and_keeps_the_earlier_model(model):
     X, y = blobs()
     expected = model.set_params(C=0.01).fit(X, y).decision_function(X)
