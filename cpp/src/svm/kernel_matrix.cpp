@@ -35,7 +35,7 @@ KernelMatrix::KernelMatrix(const KernelSpace& space, Memory& memory)
 
 /// A cheap kernel is recomputed as quickly as a large matrix is fetched from main memory.
 bool KernelMatrix::is_worth_caching() const {
-  constexpr double kCheapKernel = 80;
+  constexpr double kCheapKernel = 100;
   constexpr Index kSmallMatrix = 1024;
   return space_.value_cost >= kCheapKernel || rows_.rows() <= kSmallMatrix;
 }
