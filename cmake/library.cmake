@@ -1,7 +1,7 @@
 function(patrec_compile_settings target)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-    CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
+    CXX_STANDARD 17 CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/include ${PROJECT_SOURCE_DIR}/cpp/src)
   if(MSVC)

@@ -20,6 +20,7 @@ struct PATREC_API Shrinkage {
   std::optional<double> amount;
   bool is_automatic = false;
 
+  bool is_unset() const { return !amount && !is_automatic; }
   void validate() const;
   State state() const;
   static Shrinkage from_state(const State& entry);

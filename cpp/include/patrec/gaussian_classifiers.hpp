@@ -54,6 +54,8 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   /// Whether a class's own covariance is no narrower than the columns' steps. Not where an option has the
   /// meaning that scikit-learn gives it, or where its own fit is sound: where no class has a constant column.
   virtual bool keeps_to_steps(bool /*has_constant_column*/) const { return true; }
+  /// Whether each class has a full covariance that no option holds.
+  virtual bool has_free_matrices() const { return false; }
   /// What is left of a covariance after any regularisation that follows the shrinkage.
   virtual double unregularised_share() const { return 1; }
   /// By default Ledoit and Wolf's amount for each class's standardised columns, unshared.
@@ -98,7 +100,10 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   Settings streaming_settings() const;
   /// `of_em` is null unless the moments are those that EM expects of rows with gaps.
   void adopt(Moments moments, Settings settings, const FitContext& context, const Repairs* of_em);
-  bool suits_low_rank(const Moments& moments, const Settings& settings, Index n_rows) const;
+  /// With variances to lend, if a class is scarce.
+  FitContext context_for(const Moments& moments, const FitContext& given) const;
+  bool suits_low_rank(const Moments& moments, const Settings& settings, Index n_rows,
+                      const FitContext& context) const;
   /// `owners` has the class of each row of a shared root, unless all classes have one shrinkage.
   void adopt_low_rank(Moments moments, std::vector<Matrix> roots, Span<const std::int32_t> owners,
                       Settings settings, const FitContext& context);
@@ -149,6 +154,7 @@ class PATREC_API GaussianClassifier : public ModelKind<GaussianClassifier, Gauss
   CovarianceStructure widest_structure() const override;
   bool keeps_choice() const override { return true; }
   bool must_share() const override;
+  bool has_free_matrices() const override;
   Settings choose_settings(const DataView& x, const Labels& y, const Moments& moments,
                            const FitContext& context) const override;
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
@@ -248,9 +254,9 @@ class PATREC_API QuadraticDiscriminantAnalysis
   std::optional<CovarianceStructure> fixed_structure() const override;
   double fixed_shrinkage() const override { return options_.shrinkage.amount.value_or(0); }
   double unregularised_share() const override { return 1 - options_.reg_param; }
+  bool has_free_matrices() const override { return options_.reg_param == 0 && options_.shrinkage.is_unset(); }
   bool keeps_to_steps(bool has_constant_column) const override {
-    return has_constant_column && options_.reg_param == 0 && !options_.shrinkage.is_automatic &&
-           !options_.shrinkage.amount;
+    return has_constant_column && has_free_matrices();
   }
   GaussianParameters estimate(const Moments& moments, const Settings& settings,
                               const FitContext& context) const override;

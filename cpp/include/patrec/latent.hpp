@@ -54,6 +54,7 @@ class PATREC_API LatentDensity : public Density {
   virtual const LatentOptions& shared_options() const = 0;
   /// Whether the chances have a further row for the member that follows each.
   virtual bool is_chain() const = 0;
+  virtual Index fewest_members() const = 0;
 
   void adopt(Densities members, Matrix chances, Vector weights);
   void adopt_given(Densities members, Matrix chances, Vector weights);
@@ -119,6 +120,7 @@ class PATREC_API Mixture : public ModelKind<Mixture, LatentDensity> {
  private:
   const LatentOptions& shared_options() const override { return options_; }
   bool is_chain() const override { return false; }
+  Index fewest_members() const override { return options_.n_components.value_or(1); }
 
   Options options_;
   std::vector<MixtureSize> candidates_;
@@ -177,6 +179,7 @@ class PATREC_API HiddenMarkovModel : public ModelKind<HiddenMarkovModel, LatentD
  private:
   const LatentOptions& shared_options() const override { return options_; }
   bool is_chain() const override { return true; }
+  Index fewest_members() const override { return options_.n_states; }
 
   Options options_;
 };

@@ -238,6 +238,7 @@ class PATREC_API GaussianMixture : public ModelKind<GaussianMixture, GaussianMix
   const Options& options() const { return options_; }
   /// For later fits; what is fitted stays, as a warm start needs.
   void set_options(Options options);
+  Traits traits() const override;
 
   /// The mean log-likelihood of the training rows before each step.
   const Vector& log_likelihood_history() const;

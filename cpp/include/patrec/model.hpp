@@ -53,6 +53,8 @@ struct Traits {
   bool is_sequential = false;
   /// For a generative classifier: whether it has no `class_density` over its own columns.
   bool hides_class_densities = false;
+  /// The full covariances that a class's rows must give, with nothing else to hold them.
+  Index free_covariances = 0;
 
   /// Becomes the traits of a model that also has this part.
   void include(const Traits& part) {
@@ -65,6 +67,7 @@ struct Traits {
     needs_steps = needs_steps || part.needs_steps;
     is_sequential = is_sequential || part.is_sequential;
     needs_class_ranges = needs_class_ranges || part.needs_class_ranges;
+    if (part.free_covariances > free_covariances) free_covariances = part.free_covariances;
   }
 };
 

@@ -33,7 +33,7 @@ class PATREC_API StudentT : public ModelKind<StudentT, Density> {
   Matrix scale() const;
   double degrees_of_freedom() const;
 
-  Traits traits() const override { return {Missing::allow}; }
+  Traits traits() const override;
   std::vector<Index> ignored_columns() const override;
   std::shared_ptr<const ColumnLaw> column_law() const override;
   std::optional<Index> free_parameters() const override;

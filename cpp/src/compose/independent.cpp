@@ -145,6 +145,7 @@ Traits Independent::traits() const {
   traits.is_normal = true;
   for (const IndependentPart& part : options_.parts) traits.include(part.density->traits());
   traits.missing = Missing::allow;
+  traits.free_covariances = 0;  // They are over other columns.
   return traits;
 }
 

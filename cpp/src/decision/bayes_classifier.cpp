@@ -86,9 +86,19 @@ void DensityClassifier::adopt_densities(Densities densities) {
   densities_ = std::move(densities);
 }
 
+FitContext DensityClassifier::context_of_a_class(const FitContext& whole) {
+  FitContext context = whole.for_one_class();
+  // A trial is about the model that was fitted, so it borrows if that one did.
+  if (!is_trial() || !borrows_) borrows_ = whole.has_scarce_class(class_weights(), traits().free_covariances);
+  if (!*borrows_) return context;
+  context.lend_variances();
+  add_note(Note::Kind::adjusted, kBorrowingNote);
+  return context;
+}
+
 void DensityClassifier::fit_densities(const Densities& prototypes, const DataView& x, const Labels& y,
                                       const FitContext& whole) {
-  const FitContext context = whole.for_one_class();
+  const FitContext context = context_of_a_class(whole);
   require(!traits().is_sequential || !training_groups().empty(),
           "models of sequences need groups in fit: a key for each row, which its sequence shares");
   const Index classes = y.n_classes();
@@ -120,7 +130,7 @@ void DensityClassifier::fit_rows(const DataView& x, const Labels& y, const FitCo
 
 void DensityClassifier::update_rows(const DataView& x, const Labels& y, const FitContext& whole,
                                     bool has_earlier_rows) {
-  const FitContext context = whole.for_one_class();
+  const FitContext context = context_of_a_class(whole);
   const Densities unfitted = prototypes();
   Densities densities = has_earlier_rows ? densities_ : Densities(n_classes());
   std::vector<std::vector<Index>> rows = y.rows_by_class();
@@ -168,7 +178,7 @@ State DensityClassifier::merge_statistics(const State& first, const State& secon
 }
 
 void DensityClassifier::finish(const State& statistics, const FitContext& whole) {
-  const FitContext context = whole.for_one_class();
+  const FitContext context = context_of_a_class(whole);
   const Densities unfitted = prototypes();
   Densities densities(n_classes());
   for (Index c = 0; c < n_classes(); ++c) {

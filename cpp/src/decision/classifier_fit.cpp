@@ -123,6 +123,16 @@ FitContext Classifier::class_context_of(const DataView& x, const Labels& y) cons
   FitContext context = context_of(x);
   if (traits().needs_class_ranges && context.is_measured())
     context.measure_classes(x, y.codes, y.n_classes());
+  if (traits().free_covariances == 0 || !context.is_measured()) return context;
+  // With room to spare, so that the samples and batches of a table with a scarce class are measured too.
+  const Vector weights = weigh_classes(x, y);
+  const double fewest = *std::min_element(weights.begin(), weights.end()) * context.rows_per_weight();
+  if (fewest > 2 * static_cast<double>(traits().free_covariances * x.cols())) return context;
+  for (std::vector<Index>& rows : y.rows_by_class()) {
+    if (rows.empty()) continue;
+    const FitContext own = FitContext::describe(x.select_rows(std::move(rows)), Missing::allow);
+    context.pool_class(own.total_weight, own.variance);
+  }
   return context;
 }
 

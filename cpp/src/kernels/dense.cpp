@@ -8,6 +8,12 @@
 #define Eigen PATREC_EIGEN_FOR(PATREC_ISA)  // NOLINT(readability-identifier-naming)
 // Eigen's path for small products rounds differently according to where the result lies in memory.
 #define EIGEN_GEMM_TO_COEFFBASED_THRESHOLD 0
+#if defined(__clang__) && defined(__MINGW32__)
+// Clang claims an old GCC's name mangling, for which Eigen wraps vectors in a type that its AVX-512 code
+// refuses.
+#undef __GXX_ABI_VERSION
+#define __GXX_ABI_VERSION 1004
+#endif
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 

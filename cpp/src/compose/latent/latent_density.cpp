@@ -50,6 +50,7 @@ Traits LatentDensity::traits() const {
   for (const auto& member : members_) traits.include(member->traits());
   traits.needs_context = true;
   traits.is_normal = false;
+  traits.free_covariances *= fewest_members();
   traits.is_sequential = is_chain();
   return traits;
 }

@@ -139,6 +139,14 @@ Moments GaussianMixture::blend(mixture::RowsInMemory& batch) const {
   return mixture::blend_batch(batch, *widened, *fit_->moments, options_.learning_decay);
 }
 
+Traits GaussianMixture::traits() const {
+  Traits traits = GaussianMixtureBase::traits();
+  if (options_.covariance_type && mixture::has_free_matrices(options_, *options_.covariance_type))
+    traits.free_covariances =
+        options_.covariance_type == CovarianceType::tied ? 1 : options_.n_components.value_or(1);
+  return traits;
+}
+
 void GaussianMixture::maximise(Moments moments, const FitContext& context) {
   mixture::PointUpdate update(options_, moments.count(), covariance_type(), context, moments.total_weight(),
                               [&] { return mixture::overall(moments); });

@@ -20,5 +20,10 @@ Matrix means_of_random_rows(const DataView& x, const GaussianParameters& metric,
 Matrix spread_out_rows(const DataView& x, const GaussianParameters& metric, Index count, Random& random);
 /// Lloyd's iteration.
 Matrix kmeans(const DataView& x, const GaussianParameters& metric, Matrix centres);
+/// The partition to which that leads from k-means++.
+inline Components kmeans_cells(const DataView& x, const GaussianParameters& metric, Index count,
+                               Random& random) {
+  return partition(kmeans(x, metric, spread_out_rows(x, metric, count, random)), metric);
+}
 
 }  // namespace patrec::mixture

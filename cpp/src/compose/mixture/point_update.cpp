@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "compose/mixture/conjugate.hpp"
+#include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/constraint.hpp"
 #include "runtime/fail.hpp"
 
@@ -57,11 +58,16 @@ Moments made_sound(Moments all, CovarianceType type, const FitContext& context) 
 
 }  // namespace
 
+bool has_free_matrices(const GaussianMixtureOptions& options, CovarianceType type) {
+  return scatter_for(storage_of(type)) != Scatter::diagonal && !options.prior && !options.reg_covar;
+}
+
 PointUpdate::PointUpdate(const GaussianMixtureOptions& options, Index count, CovarianceType type,
                          const FitContext& context, double total_weight, FunctionRef<Moments()> overall)
     : Update(type, options.reg_covar, context),
       family_(type),
       has_noise_(options.noise),
+      may_borrow_(has_free_matrices(options, type)),
       total_weight_(total_weight),
       count_(count),
       dims_(length(context.mean)),
@@ -211,6 +217,7 @@ Vector PointUpdate::hold_to_family(GaussianParameters& gaussians, const Moments&
 Components PointUpdate::maximise(const Moments& moments, const Components& previous) const {
   GaussianParameters gaussians = estimate(moments, previous);
   for (Index k = 0; k < gaussians.n_covariances(); ++k) add_to_variances(gaussians, k, reg_covar());
+  if (may_borrow_) borrow_rows(gaussians, moments.weights, context());
   Vector lacked = hold_to_family(gaussians, moments, previous);
   for (const Index k : held_covariances_) {
     if (!lacked.empty()) lacked[k] = 0;

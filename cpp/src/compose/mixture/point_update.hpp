@@ -5,6 +5,9 @@
 
 namespace patrec::mixture {
 
+/// Whether the covariances are matrices that nothing but the rows holds.
+bool has_free_matrices(const GaussianMixtureOptions& options, CovarianceType type);
+
 /// The M step of maximum likelihood or, with a prior, of MAP, with any parameters held.
 class PointUpdate final : public Update {
  public:
@@ -38,6 +41,7 @@ class PointUpdate final : public Update {
 
   CovarianceType family_;
   bool has_noise_;
+  bool may_borrow_;
   double total_weight_;
   Index count_;
   Index dims_;

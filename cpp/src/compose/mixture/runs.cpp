@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "compose/mixture/recovery.hpp"
+#include "compose/mixture/search.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec::mixture {
@@ -17,7 +17,9 @@ Fit fit_mixture(SampledData& data, const Update& update, Index count, const Shor
       options.means_init.empty() && count > 1 && shortcuts.guesses.empty() ? options.n_init : 1;
   Fit best;
   for (Index attempt = 0; attempt < attempts; ++attempt) {
-    Fit fit = find_start(data, update, count, attempt, shortcuts.guesses);
+    Random random(options.random_state, attempt + 1);
+    std::optional<Fit> asked = start_as_asked(data, update, count, random);
+    Fit fit = asked ? std::move(*asked) : search_start(data, update, count, random, shortcuts.guesses);
     if (shortcuts.is_hopeless && !fit.objectives.empty() && shortcuts.is_hopeless(fit)) {
       fit.converged = false;
     } else {

@@ -74,7 +74,7 @@ Traits CountClassifier::subtracting(Traits traits) {
 
 void CountClassifier::subtract_rows(const DataView& x, const Labels& y) {
   const auto for_each_total = [](Tally& tally, const auto& change) {
-    for (const Span<double> totals :
+    for (const Span<double>& totals :
          {Span<double>(tally.weights), Span<double>(tally.counts), Span<double>(tally.gaps)})
       std::transform(totals.begin(), totals.end(), totals.begin(), change);
   };

@@ -79,6 +79,7 @@ FitContext context_from(const Moments& moments, const FitContext& given) {
     context = std::move(part);
   }
   context.grids = given.grids;
+  context.rows = given.rows;
   return context;
 }
 

@@ -87,7 +87,8 @@ void GaussianClassifierBase::score_block(const DataView& rows, const ScoreBlock&
 }
 
 LeaveOut GaussianClassifierBase::leaves_out() const {
-  if (structure().type != CovarianceType::full || fitted_->had_gaps || !fitted_->allowances.empty())
+  if (structure().type != CovarianceType::full || fitted_->had_gaps || fitted_->has_borrowed ||
+      !fitted_->allowances.empty())
     return LeaveOut::never;
   double least = kInfinity;
   double total = 0;

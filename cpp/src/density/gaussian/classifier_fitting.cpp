@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/classifier_state.hpp"
 #include "density/gaussian/incomplete.hpp"
@@ -68,6 +69,23 @@ GaussianClassifierBase::Settings GaussianClassifierBase::settings_for(const Data
   return choose_settings(x, y, pilot, context);
 }
 
+FitContext GaussianClassifierBase::context_for(const Moments& moments, const FitContext& given) const {
+  FitContext context = context_from(moments, given);
+  // A trial is about the model that was fitted, so it borrows if that one did.
+  if (!has_free_matrices() ||
+      !(is_trial() && fitted_ ? fitted_->has_borrowed : context.has_scarce_class(moments.weights, 1)))
+    return context;
+  const Moments squares = moments.reduced(Scatter::diagonal);
+  for (Index k = 0; k < moments.count(); ++k) {
+    Vector variances(moments.dims());
+    for (Index j = 0; j < moments.dims(); ++j)
+      variances[j] = squares.scatter(k, j) / squares.observed_weight(k, j);
+    context.pool_class(moments.weights[k], variances);
+  }
+  context.lend_variances();
+  return context;
+}
+
 void GaussianClassifierBase::fit_rows(const DataView& x, const Labels& y, const FitContext& given) {
   // A trial is about the model that was chosen, and another shrinkage would put its scores on another scale.
   const std::optional<Settings> known = settled(is_trial());
@@ -76,11 +94,11 @@ void GaussianClassifierBase::fit_rows(const DataView& x, const Labels& y, const 
       (!known && keeps_choice()) || LowRankGaussians::suits(rows_per_covariance(y, widest.shared), x.cols());
   Scatter form = starts_diagonal ? Scatter::diagonal : scatter_to_keep(widest, n_classes(), x.cols());
   Moments moments = group_moments(x, y.codes, n_classes(), form, Missing::allow);
-  const FitContext context = context_from(moments, given);
+  const FitContext context = context_for(moments, given);
   require_observed_columns(context, x);
   Settings settings = known ? *known : settings_for(x, y, moments, context);
   if (starts_diagonal &&
-      suits_low_rank(moments, settings, rows_per_covariance(y, settings.structure.shared))) {
+      suits_low_rank(moments, settings, rows_per_covariance(y, settings.structure.shared), context)) {
     std::vector<Matrix> roots = scatter_roots(x, y.codes, moments, settings.structure.shared);
     return adopt_low_rank(std::move(moments), std::move(roots), y.codes, std::move(settings), context);
   }
@@ -105,6 +123,8 @@ void GaussianClassifierBase::adopt(Moments moments, Settings settings, const Fit
                            : estimate(moments, settings, context);
   fitted->settings = std::move(settings);
   fitted->had_gaps = moments.has_gaps() || of_em != nullptr;
+  fitted->has_borrowed = !context.lent_variance.empty();
+  borrow_rows(fitted->parameters, moments.weights, context);
   if ((fixed_structure() || keeps_choice()) && of_em == nullptr)
     fitted->moments = without_needless(std::move(moments), fitted->settings.structure);
   Repairs repairs;
@@ -131,6 +151,7 @@ void GaussianClassifierBase::publish(const std::shared_ptr<Fitted>& fitted, Repa
   for (std::string& text : describe_repairs(repairs, fitted->parameters.ignored, names)) {
     add_note(Note::Kind::adjusted, std::move(text));
   }
+  if (fitted->has_borrowed) add_note(Note::Kind::adjusted, kBorrowingNote);
   fitted_ = fitted;
   after_fit();
 }
@@ -162,7 +183,7 @@ State GaussianClassifierBase::statistics() const {
 
 void GaussianClassifierBase::finish(const State& statistics, const FitContext& given) {
   Moments moments = Moments::from_state(statistics, n_features());
-  FitContext context = context_from(moments, given);
+  FitContext context = context_for(moments, given);
   require(moments.count() == n_classes() && length(context.mean) == n_features(),
           "these statistics come from a model with other classes or columns");
   if (auto note = ignore_unobserved_columns(context)) add_note(Note::Kind::adjusted, std::move(*note));
@@ -188,6 +209,7 @@ void GaussianClassifierBase::renumber_classes(const ClassChange& change, const F
   if (parameters.type != CovarianceType::tied)
     parameters.covariances = change.applied_to(parameters.covariances);
   fitted->had_gaps = before->had_gaps;
+  fitted->has_borrowed = before->has_borrowed;
   if (!before->has_low_rank()) {
     fitted->bank = GaussianBank(parameters);
   } else if (fitted->settings.structure.shared) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/classifier_state.hpp"
 #include "linalg/large.hpp"
@@ -20,13 +21,13 @@ void append_rows(Matrix& matrix, const double* rows, Index count) {
 
 }  // namespace
 
-bool GaussianClassifierBase::suits_low_rank(const Moments& moments, const Settings& settings,
-                                            Index n_rows) const {
+bool GaussianClassifierBase::suits_low_rank(const Moments& moments, const Settings& settings, Index n_rows,
+                                            const FitContext& context) const {
   if (settings.structure.type != CovarianceType::full || moments.has_gaps()) return false;
   if (!LowRankGaussians::suits(n_rows, moments.dims())) return false;
   if (settings.structure.shared)
     return n_classes() <= moments.dims() && LowRankGaussians::suits(moments, n_rows);
-  return unregularised_share() < 1 ||
+  return unregularised_share() < 1 || !context.lent_variance.empty() ||
          *std::max_element(settings.shrinkages.begin(), settings.shrinkages.end()) > 0;
 }
 
@@ -37,13 +38,15 @@ void GaussianClassifierBase::adopt_low_rank(Moments moments, std::vector<Matrix>
   const auto fitted = std::make_shared<Fitted>();
   GaussianParameters& parameters = fitted->parameters =
       estimate(moments, {{CovarianceType::diag, is_shared}, settings.shrinkages}, context);
+  fitted->has_borrowed = !context.lent_variance.empty();
+  borrow_rows(parameters, moments.weights, context);
   Repairs repairs;
   for (Index k = 0; k < length(roots); ++k) {
     LowRankGaussians::Spread spread{roots[k].empty() ? Matrix(1, n_features()) : std::move(roots[k]), {}};
     const double weight = is_shared ? moments.total_weight() : moments.weights[k];
+    const double own_share = unregularised_share() * (1 - borrowed_share(parameters, weight, context));
     for (Index r = 0; r < spread.deviations.rows(); ++r) {
-      const double kept =
-          (1 - settings.shrinkages[is_shared && !owners.empty() ? owners[r] : k]) * unregularised_share();
+      const double kept = (1 - settings.shrinkages[is_shared && !owners.empty() ? owners[r] : k]) * own_share;
       spread.shares.push_back(weight > 0 ? kept / weight : 0);
     }
     GaussianParameters own = is_shared ? parameters : parameters.select(k);
@@ -99,8 +102,8 @@ bool GaussianClassifierBase::extend_low_rank(const DataView& x, const Labels& y,
     most_rows = std::max(most_rows, roots[k].rows());
   }
   moments.merge(batch);
-  if (!suits_low_rank(moments, settings, most_rows)) return false;
-  const FitContext context = context_from(moments, given);
+  const FitContext context = context_for(moments, given);
+  if (!suits_low_rank(moments, settings, most_rows, context)) return false;
   adopt_low_rank(std::move(moments), std::move(roots), {}, std::move(settings), context);
   return true;
 }
@@ -126,7 +129,7 @@ void GaussianClassifierBase::renumber_low_rank(const ClassChange& change, const 
   } else {
     roots = change.applied_to(roots);
   }
-  const FitContext context = context_from(moments, given);
+  const FitContext context = context_for(moments, given);
   Settings settings = streaming_settings();
   settings.structure = fitted_->settings.structure;
   adopt_low_rank(std::move(moments), std::move(roots), {}, std::move(settings), context);

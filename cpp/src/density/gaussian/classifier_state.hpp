@@ -21,8 +21,9 @@ struct GaussianClassifierBase::Fitted {
   /// Added to the log-likelihoods, unless empty: what the error of each class's mean is expected to cost it.
   Vector allowances;
   std::vector<Index> empty_classes;
-  bool had_gaps = false;    ///< not stored
-  bool is_floored = false;  ///< at a step; not stored
+  bool had_gaps = false;      ///< not stored
+  bool has_borrowed = false;  ///< not stored
+  bool is_floored = false;    ///< at a step; not stored
 
   bool has_low_rank() const { return !low_ranks.empty(); }
   /// The form of `low_ranks` that shows no training row. All but the fit itself use it, so a stored model

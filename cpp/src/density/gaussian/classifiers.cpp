@@ -59,6 +59,11 @@ bool GaussianClassifier::must_share() const {
   return std::any_of(rows.begin(), rows.end(), is_scarce);
 }
 
+bool GaussianClassifier::has_free_matrices() const {
+  return options_.covariance_type && options_.shrinkage.is_unset() &&
+         scatter_for(widest_structure()) == Scatter::full && !Constraint(*options_.covariance_type).binds();
+}
+
 GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView& x, const Labels& y,
                                                                  const Moments& /*moments*/,
                                                                  const FitContext& context) const {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "density/gaussian/bank.hpp"
+#include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/constraint.hpp"
 #include "density/gaussian/em/bells.hpp"
 #include "density/gaussian/gapped_tile.hpp"
@@ -59,7 +60,7 @@ struct Gaussian::Fitted {
   GaussianBank bank;
   double shrinkage = 0;
   bool is_floored = false;         ///< at a step; not stored
-  double weight = 0;               ///< of the rows, if they were complete; not stored
+  double weight = 0;               ///< of the rows, if they were complete and its own; not stored
   std::optional<Moments> moments;  ///< absent when there can be no partial_fit
 
   // The eigenvectors cost more than the fit, and only `whiten` needs them.
@@ -129,6 +130,8 @@ Traits Gaussian::traits() const {
   Traits traits{Missing::allow};
   traits.is_normal = true;
   traits.needs_class_ranges = options_.shrinkage.is_automatic || options_.shrinkage.amount > 0;
+  const bool is_free = options_.covariance_type == CovarianceType::full && options_.shrinkage.is_unset();
+  traits.free_covariances = is_free ? 1 : 0;
   return traits;
 }
 
@@ -225,11 +228,15 @@ void Gaussian::estimate(Moments moments, FitContext context, const DataView* row
   }
   // By itself a Gaussian is the rows' own mean and covariance. Among others it must not be narrower than a
   // step.
+  const double weight = expected.moments.total_weight();
   const bool is_one_of_several =
-      expected.moments.total_weight() <
-      (1 - 1e-9) * *std::max_element(context.observed_weight.begin(), context.observed_weight.end());
+      weight < (1 - 1e-9) * *std::max_element(context.observed_weight.begin(), context.observed_weight.end());
   GaussianParameters& parameters = fitted->parameters;
   parameters = parameters_from(std::move(expected.moments), context, fitted->shrinkage);
+  if (!context.lent_variance.empty() && traits().free_covariances > 0) {
+    borrow_rows(parameters, {weight}, context);
+    fitted->weight = 0;
+  }
   Repairs repairs;
   if (is_one_of_several) repairs.lacked = floor_at_steps(parameters, context);
   fitted->is_floored = !repairs.lacked.empty();

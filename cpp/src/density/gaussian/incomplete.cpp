@@ -198,8 +198,7 @@ std::optional<Note> ExpectedMoments::note() const {
 
 Moments pilot_moments(const IncompleteRows& rows, Scatter form) {
   if (form == Scatter::diagonal) return filled_moments(rows.observed, {CovarianceType::diag}, rows.context);
-  const auto estimate = [&](Moments moments) {
-    mixture::damp_correlations(moments, mixture::rows_per_weight(rows.x.rows(), moments.total_weight()));
+  const auto estimate = [&](const Moments& moments) {
     return estimate_classes(moments, {CovarianceType::full, form == Scatter::pooled}, rows.context);
   };
   return run(rows, form, estimate, kPilotRun).moments;

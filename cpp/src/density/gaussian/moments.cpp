@@ -132,6 +132,18 @@ void Moments::scale(double factor) {
   for (double& weight : observed) weight *= factor;
 }
 
+double Moments::split_heaviest(Index taker) {
+  const Index donor = std::max_element(weights.begin(), weights.end()) - weights.begin();
+  const Matrix squares = reduced(Scatter::diagonal).scatter;
+  for (Index j = 0; j < dims(); ++j) {
+    const double deviation = std::sqrt(squares(donor, j) / weights[donor]);
+    means(taker, j) = (means(donor, j) -= deviation / 2) + deviation;
+  }
+  const Index size = form == Scatter::pooled ? 0 : scatter.size() / count();
+  for (Index i = 0; i < size; ++i) scatter[taker * size + i] = scatter[donor * size + i] /= 2;
+  return weights[taker] = weights[donor] /= 2;
+}
+
 void Moments::recentre(Index group, const Vector& mean) {
   Vector offset(dims());
   for (Index j = 0; j < dims(); ++j) offset[j] = means(group, j) - mean[j];

@@ -63,6 +63,9 @@ std::string list_some(const std::vector<Index>& items, const Name& name) {
 
 }  // namespace
 
+bool Repairs::is_singular(Index k) const { return contains(singular, k); }
+bool Repairs::concern(Index k) const { return is_singular(k) || contains(floored, k) || lacks(k); }
+
 std::optional<WhiteningFactor> whitening_factor(const double* covariance, Index dims,
                                                 const std::vector<Index>& ignored) {
   if (ignored.empty()) return factor_in_place(linalg::copy_of(covariance, {dims, dims}));

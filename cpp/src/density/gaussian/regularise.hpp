@@ -22,6 +22,9 @@ struct Repairs {
   Vector lacked = {};  ///< what floor_at_steps returned
 
   bool lacks(Index k) const { return k < length(lacked) && lacked[k] > 0; }
+  bool is_singular(Index k) const;
+  /// Whether anything was done to covariance k.
+  bool concern(Index k) const;
   /// Whether all were sound. A step is no fault.
   bool empty() const { return floored.empty() && singular.empty(); }
 };

@@ -4,6 +4,7 @@
 #include <functional>
 #include <numeric>
 
+#include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/em/merit.hpp"
 #include "density/gaussian/em/scarcity.hpp"
 #include "density/gaussian/em/student_tails.hpp"
@@ -51,13 +52,13 @@ GaussianParameters table_gaussians(const FitContext& context, Index count, Covar
 // floor_at_steps returned.
 void floor_at_heaps(GaussianParameters& gaussians, const Survey& survey, Vector& lacked) {
   for (Index k = 0; gaussians.type != CovarianceType::spherical && k < gaussians.count(); ++k) {
-    for (const Heap& heap : survey.heaps()) {
-      const double least = heap.least_variance(gaussians.means(k, heap.column));
-      double& variance = covariance_values(
-          gaussians, k)[heap.column * (gaussians.has_matrices() ? gaussians.dims() + 1 : 1)];
-      if (variance >= least) continue;
+    const Vector least = survey.least_variances(gaussians.means.row(k));
+    for (Index j = 0; j < gaussians.dims(); ++j) {
+      double& variance =
+          covariance_values(gaussians, k)[j * (gaussians.has_matrices() ? gaussians.dims() + 1 : 1)];
+      if (least[j] == 0 || variance >= least[j]) continue;
       lacked.resize(gaussians.count());
-      lacked[k] += 1 - std::exchange(variance, least) / least;
+      lacked[k] += 1 - std::exchange(variance, least[j]) / least[j];
     }
   }
 }
@@ -234,6 +235,7 @@ class Bells final : public em::Family {
       std::copy_n(before.gaussians.covariance(k), covariance.size(), covariance.data());
       std::copy_n(before.gaussians.means.row(k), before.dims(), gaussians.means.row(k));
     }
+    if (gaussians.has_matrices()) borrow_rows(gaussians, totals, *context_);
     Vector lacked = floor_at_steps(gaussians, *context_);
     if (is_student()) floor_at_heaps(gaussians, survey(), lacked);
     const Repairs lasting = lasting_repairs(gaussians, before.repairs, *context_);

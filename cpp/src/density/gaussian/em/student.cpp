@@ -49,6 +49,12 @@ Matrix StudentT::scale() const { return fitted().bell.gaussians.covariance_matri
 double StudentT::degrees_of_freedom() const { return fitted().tails.freedom(); }
 std::vector<Index> StudentT::ignored_columns() const { return fitted().bell.gaussians.ignored; }
 
+Traits StudentT::traits() const {
+  Traits traits{Missing::allow};
+  traits.free_covariances = options_.covariance_type == CovarianceType::full ? 1 : 0;
+  return traits;
+}
+
 std::shared_ptr<const ColumnLaw> StudentT::column_law() const {
   return std::make_shared<BellMixture>(
       std::vector<Bell>{{1, location()[0], std::sqrt(scale()[0]), degrees_of_freedom()}});
