@@ -3,7 +3,7 @@ project(patrec VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Statistical pattern reco
 
 option(PATREC_PYTHON "Build the Python extension module" OFF)
 option(PATREC_TESTS "Build the C++ tests" OFF)
-option(PATREC_UNITY "Compile each folder as one unit, which halves the time of a clean build" ON)
+option(PATREC_UNITY "Compile the sources in a few large units, which makes a clean build several times quicker" ON)
 option(PATREC_WERROR "Treat compiler warnings as errors" OFF)
 set(PATREC_THREADING "auto" CACHE STRING "The parallel loop's back end: openmp, threads, or auto, which is OpenMP if found, except on macOS")
 

@@ -9,7 +9,8 @@ function(patrec_compile_settings target)
   else()
     # Only an explicit fma fuses, so that two routes to one number give the same bits.
     target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno
-                           $<$<BOOL:${PATREC_WERROR}>:-Werror>)
+                           $<$<BOOL:${PATREC_WERROR}>:-Werror>
+                           $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>) # collects less often
   endif()
 endfunction()
 
@@ -25,19 +26,31 @@ file(GLOB_RECURSE patrec_kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/
 list(REMOVE_ITEM patrec_sources ${patrec_kernel_sources})
 
 # Most of the time of a small source goes in the headers and templates that it shares with its neighbours,
-# so each folder is compiled as one unit. Names in anonymous namespaces must differ within it.
-function(patrec_compile_by_folder target)
+# so these folders are compiled together, and any other alone. Names in anonymous namespaces must differ in a unit.
+set(patrec_units runtime-storage-linalg model-em-registry-capi gaussian-maxent-discrete parzen-neighbors-svm
+                 decision-compose)
+function(patrec_compile_in_units target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${PATREC_UNITY} UNITY_BUILD_MODE GROUP)
   # GCC takes the sources of a unit for headers, in which it would mind anonymous namespaces.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   foreach(source IN LISTS ARGN)
-    string(REGEX REPLACE ".*/cpp/(src/)?(density/)?([a-z]+)/.*" "\\3" folder ${source})
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+    string(REGEX REPLACE ".*/cpp/(src/)?(density/)?([a-z]+)/.*" "\\3" unit ${source})
+    if("${patrec_units}" MATCHES "(^|;)(([a-z]+-)*${unit}(-[a-z]+)*)(;|$)")
+      set(unit ${CMAKE_MATCH_2})
+    endif()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
 endfunction()
 
+# Outside the kernels, these passes take a fifth of GCC's time and gain nothing that the benchmarks show.
+set(patrec_idle_passes
+    -fno-devirtualize-speculatively -fno-expensive-optimizations -fno-gcse -fno-ipa-cp -fno-ipa-icf -fno-ipa-sra
+    -fno-partial-inlining -fno-reorder-blocks-and-partition -fno-rerun-cse-after-loop -fno-schedule-insns2
+    -fno-thread-jumps -fno-tree-vrp)
+
 add_library(patrec ${patrec_sources})
-patrec_compile_by_folder(patrec ${patrec_sources})
+patrec_compile_in_units(patrec ${patrec_sources})
+target_compile_options(patrec PRIVATE "$<$<CXX_COMPILER_ID:GNU>:${patrec_idle_passes}>")
 add_library(patrec::patrec ALIAS patrec)
 patrec_compile_settings(patrec)
 if(NOT SKBUILD) # A wheel has no symbolic links, so each versioned name would be another copy.
@@ -67,6 +80,7 @@ endif()
 function(patrec_add_kernels isa)
   add_library(patrec_${isa} OBJECT ${patrec_kernel_sources})
   patrec_compile_settings(patrec_${isa})
+  patrec_compile_in_units(patrec_${isa} ${patrec_kernel_sources})
   patrec_use_eigen(patrec_${isa})
   string(TOUPPER ${isa} upper_isa)
   target_compile_definitions(patrec_${isa} PRIVATE PATREC_ISA=${isa} PATREC_ISA_${upper_isa} PATREC_STATIC)
@@ -80,6 +94,8 @@ function(patrec_add_kernels isa)
 endfunction()
 
 patrec_add_kernels(baseline)
+# It renames Eigen.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/cpp/src/kernels/dense.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   # It is all Eigen's code, and instrumenting it would take minutes.
   set_source_files_properties(${PROJECT_SOURCE_DIR}/cpp/src/kernels/dense.cpp PROPERTIES

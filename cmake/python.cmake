@@ -4,7 +4,7 @@ find_package(pybind11 CONFIG REQUIRED)
 file(GLOB patrec_binding_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${patrec_binding_sources})
 patrec_compile_settings(_core)
-patrec_compile_by_folder(_core ${patrec_binding_sources})
+patrec_compile_in_units(_core ${patrec_binding_sources})
 target_link_libraries(_core PRIVATE patrec)
 if(NOT MSVC)
   # The bindings hold no arithmetic, and optimising them harder doubles the build time.

@@ -12,7 +12,7 @@ python scripts/check_layers.py
 git ls-files -z '*.[ch]pp' '*.[ch]' | xargs -0 clang-format --dry-run --Werror
 
 # The std::thread back end needs no omp.h, which clang-tidy does not ship. It reads the build's units, since
-# most of its time goes in the headers that a folder's sources share.
+# most of its time goes in the headers that their sources share.
 rm -rf build/lint
 cmake -S . -B build/lint -G Ninja -DPATREC_PYTHON=ON -DPATREC_TESTS=ON -DPATREC_THREADING=threads \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-Dpybind11_DIR=$(python -m pybind11 --cmakedir)" >/dev/null

@@ -86,7 +86,7 @@ for target in ${*:-macos-arm64 macos-x86_64 windows-x86_64 windows-arm64 musl gc
     quick)
       for platform in macos-arm64 windows-x86_64 musl-objects; do
         configure_objects $platform
-        compile_objects 'unity_(runtime|storage)_'
+        compile_objects unity_runtime
       done
       ;;
     macos-* | windows-*)

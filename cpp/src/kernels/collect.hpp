@@ -7,8 +7,6 @@
 // mispredicted branches, so the common cases have none that depend on the data.
 namespace patrec::kernels::PATREC_ISA {
 
-inline constexpr Index kWide = kWideLanes<double>;
-
 PATREC_INLINE bool precedes(const Neighbor& a, const Neighbor& b) {
   return a.key < b.key || (a.key == b.key && a.row < b.row);
 }

@@ -13,7 +13,6 @@ constexpr int kBlock = 4;
 // Rounding must not take a pivot below this share of its diagonal entry.
 constexpr double kLeastPivot = 1e-16;
 
-PATREC_INLINE Vec zero() { return broadcast(0.0); }
 PATREC_INLINE Index triangle_row(Index i) { return i * (i + 1) / 2 * kLanes; }
 
 template <Index kValue>

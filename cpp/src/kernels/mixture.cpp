@@ -11,11 +11,10 @@ namespace {
 
 constexpr double kLargest = 0x1.fffffffffffffp1023;
 
-PATREC_INLINE Vec zero() { return broadcast(0.0); }
 PATREC_INLINE Index padded(Index dims) { return (dims + kPadding - 1) / kPadding * kPadding; }
 
 // Strips of this many vectors hide the latency of the exponential.
-constexpr int kWide = 6;
+constexpr int kStripVectors = 6;
 
 template <class V, int kVecs>
 PATREC_INLINE void find_highest(const double* scores, Index components, V (&highest)[kVecs]) {
@@ -30,7 +29,7 @@ PATREC_INLINE void find_highest(const double* scores, Index components, V (&high
 }
 
 void log_sum_exp(const double* scores, Index components, Index rows, double* out) {
-  for_each_strip<kWide>(rows, [&](auto strip, Index r) {
+  for_each_strip<kStripVectors>(rows, [&](auto strip, Index r) {
     using S = decltype(strip);
     using V = typename S::V;
     V best[S::kVecs];
@@ -104,7 +103,7 @@ double softmax(double* scores, Index components, Index rows, const double* weigh
   // These lie in memory, since the exponentials need every register.
   alignas(64) double best[kTileRows];
   alignas(64) double shares[kTileRows];
-  for_each_strip<kWide>(rows, [&](auto strip, Index r) {
+  for_each_strip<kStripVectors>(rows, [&](auto strip, Index r) {
     using S = decltype(strip);
     using V = typename S::V;
     V scale[S::kVecs];

@@ -6,9 +6,8 @@ namespace patrec::kernels::PATREC_ISA {
 namespace {
 
 using V = Wide<double>;
-constexpr Index kWidth = kLanesOf<V>;
 constexpr Index kPanel = kPanelRows<double>;
-constexpr int kPanelVectors = kPanel / kWidth;
+constexpr int kPanelVectors = kPanel / kWide;
 constexpr double kLogTwoOfE = 1.4426950408889634;
 
 struct Euclidean {
@@ -74,14 +73,14 @@ PATREC_INLINE void distance_strip(const DistanceBlock& block, Index first, Index
       V values[kVectors];
       PATREC_UNROLL
       for (int v = 0; v < kVectors; ++v)
-        values[v] = load_wide(column + v / kPanelVectors * kPanel * block.cols + v % kPanelVectors * kWidth);
+        values[v] = load_wide(column + v / kPanelVectors * kPanel * block.cols + v % kPanelVectors * kWide);
       PATREC_UNROLL
       for (int i = 0; i < kQueries * kVectors; ++i)
         totals[i] = Metric::add(totals[i], splat<V>(queries[i / kVectors][j]) - values[i % kVectors]);
     }
     PATREC_UNROLL
     for (int i = 0; i < kQueries * kVectors; ++i)
-      store(out + i / kVectors * block.out_stride + row + i % kVectors * kWidth, Metric::squared(totals[i]));
+      store(out + i / kVectors * block.out_stride + row + i % kVectors * kWide, Metric::squared(totals[i]));
   }
 }
 
@@ -107,17 +106,17 @@ void squared_distances(const DistanceBlock& shared_block) {
 
 void distances_from_products(const float* products, double query_norm, const double* norms, Index count,
                              double* out) {
-  for (Index i = 0; i < count; i += kWidth)
+  for (Index i = 0; i < count; i += kWide)
     store(out + i, fnma(splat<V>(2), load_as<V>(products + i), load_wide(norms + i) + splat<V>(query_norm)));
 }
 
 double scaled_distance(const double* first, const double* second, const double* scales, Index cols) {
   V totals[] = {splat<V>(0), splat<V>(0)};
   Index j = 0;
-  for (; j + 2 * kWidth <= cols; j += 2 * kWidth) {
+  for (; j + 2 * kWide <= cols; j += 2 * kWide) {
     PATREC_UNROLL
     for (int v = 0; v < 2; ++v) {
-      const Index at = j + v * kWidth;
+      const Index at = j + v * kWide;
       totals[v] = Euclidean::add(totals[v],
                                  (load_wide(first + at) - load_wide(second + at)) * load_wide(scales + at));
     }
@@ -136,9 +135,9 @@ PATREC_INLINE double least(Index count, const ValueAt& value_at) {
   V low = splat<V>(kInfinity);
   V high = low;
   Index i = 0;
-  for (; i + 2 * kWidth <= count; i += 2 * kWidth) {
+  for (; i + 2 * kWide <= count; i += 2 * kWide) {
     low = min(value_at(i), low);
-    high = min(value_at(i + kWidth), high);
+    high = min(value_at(i + kWide), high);
   }
   if (i < count) low = min(value_at(i), low);
   return min_of(min(low, high));
@@ -183,10 +182,10 @@ PATREC_INLINE V add_powers(V total, const double* squared, const double* weights
   V power[kVectors];
   PATREC_UNROLL
   for (int v = 0; v < kVectors; ++v) {
-    const V exponent = max(exponent_of(load_wide(squared + v * kWidth)), splat<V>(-1023.0));
+    const V exponent = max(exponent_of(load_wide(squared + v * kWide)), splat<V>(-1023.0));
     const V biased = exponent + rounder;
     fraction[v] = exponent - (biased - rounder);
-    scale[v] = shift_left<52>(biased) * load_wide(weights + v * kWidth);
+    scale[v] = shift_left<52>(biased) * load_wide(weights + v * kWide);
     power[v] = splat<V>(series[0]);
   }
   PATREC_UNROLL
@@ -206,7 +205,7 @@ PATREC_INLINE double sum_powers(const WindowTerms& terms, const double (&series)
                                 const Exponent& exponent_of) {
   V total = splat<V>(0.0);
   Index i = 0;
-  for (; i + 4 * kWidth <= terms.count; i += 4 * kWidth)
+  for (; i + 4 * kWide <= terms.count; i += 4 * kWide)
     total = add_powers<4>(total, terms.squared_distances + i, terms.weights + i, series, exponent_of);
   for (; i < terms.count; i += kPanel)
     total =
@@ -269,9 +268,9 @@ double compact_sum(const WindowTerms& terms) {
   for (Index i = 0; i < terms.count; i += kPanel) {
     PATREC_UNROLL
     for (int v = 0; v < kPanelVectors; ++v) {
-      const V t = min(load_wide(terms.squared_distances + i + v * kWidth) * unit, outside);
+      const V t = min(load_wide(terms.squared_distances + i + v * kWide) * unit, outside);
       totals[v] =
-          fma(zero_where(t == outside, kProfile(t)), load_wide(terms.weights + i + v * kWidth), totals[v]);
+          fma(zero_where(t == outside, kProfile(t)), load_wide(terms.weights + i + v * kWide), totals[v]);
     }
   }
   return sum_of(totals[0] + totals[1]);

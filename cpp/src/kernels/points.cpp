@@ -8,9 +8,7 @@
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
-constexpr Index kWide = kWideLanes<double>;
-
-PATREC_INLINE double largest_size(const double* values, Index count) {
+PATREC_INLINE double largest_coordinate(const double* values, Index count) {
   Wide<double> even = broadcast_wide(0.0);
   Wide<double> odd = even;
   Index j = 0;
@@ -24,7 +22,7 @@ PATREC_INLINE double largest_size(const double* values, Index count) {
 }
 
 Narrowing narrow(const double* values, Index count, float* out) {
-  const double largest = largest_size(values, count);
+  const double largest = largest_coordinate(values, count);
   if (largest > 0x1.fffffep127) return {largest, false};
   Wide<double> errors = broadcast_wide(0.0);
   Index j = 0;
@@ -92,7 +90,7 @@ void make_unit(double* rows, Index count, Index cols, Index stride, double* is_z
     double* own[kChains];
     for (Index r = 0; r < kChains; ++r) own[r] = rows + (first + lesser(r, size - 1)) * stride;
     for (Index r = 0; r < size; ++r) {
-      const double largest = largest_size(own[r], cols);
+      const double largest = largest_coordinate(own[r], cols);
       if (largest > 0) divide(own[r], cols, largest);
     }
     double squares[kChains];

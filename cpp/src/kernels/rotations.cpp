@@ -6,8 +6,7 @@ namespace patrec::kernels::PATREC_ISA {
 namespace {
 
 using V = Wide<double>;
-constexpr Index kStep = kLanesOf<V>;
-constexpr int kSlabVecs = kSlabColumns / kStep;
+constexpr int kSlabVecs = kSlabColumns / kWide;
 
 void reduce_column(double* column, Index count, const double* v, const double* w, const double* u,
                    double* product) {
@@ -17,8 +16,8 @@ void reduce_column(double* column, Index count, const double* v, const double* w
   const double earlier = product[0];
   V sums = broadcast_wide(0.0);
   Index i = count;
-  for (; i >= kStep; i -= kStep) {
-    const Index at = i - kStep;
+  for (; i >= kWide; i -= kWide) {
+    const Index at = i - kWide;
     const V entries = fnma(load_wide(w + at), broadcast_wide(v0),
                            fnma(load_wide(v + at), broadcast_wide(w0), load_wide(column + at)));
     store(column + at, entries);
@@ -40,33 +39,33 @@ void reflect(double* rows, const double* normal, Index count, double strength) {
     const V entry = broadcast_wide(normal[i]);
     PATREC_UNROLL
     for (int v = 0; v < kSlabVecs; ++v)
-      along[v] = fma(entry, load_wide(rows + i * kSlabColumns + v * kStep), along[v]);
+      along[v] = fma(entry, load_wide(rows + i * kSlabColumns + v * kWide), along[v]);
   }
   for (Index i = 0; i < count; ++i, rows += kSlabColumns) {
     const V entry = broadcast_wide(strength * normal[i]);
     PATREC_UNROLL
     for (int v = 0; v < kSlabVecs; ++v)
-      store(rows + v * kStep, fnma(entry, along[v], load_wide(rows + v * kStep)));
+      store(rows + v * kWide, fnma(entry, along[v], load_wide(rows + v * kWide)));
   }
 }
 
 void rotate_back(double* rows, const Rotation* rotations, Index count) {
   V carried[kSlabVecs];
   PATREC_UNROLL
-  for (int v = 0; v < kSlabVecs; ++v) carried[v] = load_wide(rows + count * kSlabColumns + v * kStep);
+  for (int v = 0; v < kSlabVecs; ++v) carried[v] = load_wide(rows + count * kSlabColumns + v * kWide);
   for (Index i = count - 1; i >= 0; --i) {
     const V cosine = broadcast_wide(rotations[i].cosine);
     const V sine = broadcast_wide(rotations[i].sine);
     PATREC_UNROLL
     for (int v = 0; v < kSlabVecs; ++v) {
-      double* cell = rows + i * kSlabColumns + v * kStep;
+      double* cell = rows + i * kSlabColumns + v * kWide;
       const V above = load_wide(cell);
       store(cell + kSlabColumns, fma(cosine, carried[v], sine * above));
       carried[v] = fnma(sine, carried[v], cosine * above);
     }
   }
   PATREC_UNROLL
-  for (int v = 0; v < kSlabVecs; ++v) store(rows + v * kStep, carried[v]);
+  for (int v = 0; v < kSlabVecs; ++v) store(rows + v * kWide, carried[v]);
 }
 
 }  // namespace

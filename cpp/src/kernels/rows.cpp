@@ -7,14 +7,13 @@ namespace patrec::kernels::PATREC_ISA {
 namespace {
 
 using RowVec = Wide<double>;
-constexpr Index kStep = kWideLanes<double>;
 
 PATREC_INLINE RowVec size_of(RowVec value) { return max(value, splat<RowVec>(0.0) - value); }
 
 void standardise(const double* row, Index cols, const double* centre, const double* scale,
                  const double* reciprocals, double* out) {
   Index j = 0;
-  for (; j + kStep <= cols; j += kStep) {
+  for (; j + kWide <= cols; j += kWide) {
     const RowVec value = centre != nullptr ? load_wide(row + j) - load_wide(centre + j) : load_wide(row + j);
     store(out + j, scale == nullptr ? value
                    : reciprocals == nullptr
@@ -30,7 +29,7 @@ void standardise(const double* row, Index cols, const double* centre, const doub
 void divide(const double* row, Index cols, double divisor, double* out) {
   const RowVec reciprocal = splat<RowVec>(1 / divisor);
   Index j = 0;
-  for (; has_safe_reciprocal(divisor) && j + kStep <= cols; j += kStep)
+  for (; has_safe_reciprocal(divisor) && j + kWide <= cols; j += kWide)
     store(out + j, quotient(load_wide(row + j), splat<RowVec>(divisor), reciprocal));
   for (; j < cols; ++j) out[j] = row[j] / divisor;
 }
@@ -38,7 +37,7 @@ void divide(const double* row, Index cols, double divisor, double* out) {
 // Each sum waits for its last product, so as many as there are registers for run side by side.
 void dot(const double* row, Index cols, const double* panels, Index n_panels, double* out) {
   constexpr Index kLine = 8;
-  constexpr int kInPanel = kLine / kStep;
+  constexpr int kInPanel = kLine / kWide;
   constexpr int kMostPanels = kRegisters * 3 / 4 / kInPanel < 8 ? kRegisters * 3 / 4 / kInPanel : 8;
   for (Index first = 0; first < n_panels; first += kMostPanels) {
     with_constant<kMostPanels>(n_panels - first, [&](auto count) PATREC_INLINE_LAMBDA {
@@ -51,17 +50,17 @@ void dot(const double* row, Index cols, const double* panels, Index n_panels, do
         const RowVec value = splat<RowVec>(row[j]);
         PATREC_UNROLL
         for (int v = 0; v < kSums; ++v)
-          sums[v] = fma(value, load_wide(line + v / kInPanel * kLine * cols + v % kInPanel * kStep), sums[v]);
+          sums[v] = fma(value, load_wide(line + v / kInPanel * kLine * cols + v % kInPanel * kWide), sums[v]);
       }
       PATREC_UNROLL
-      for (int v = 0; v < kSums; ++v) store(out + first * kLine + v * kStep, sums[v]);
+      for (int v = 0; v < kSums; ++v) store(out + first * kLine + v * kWide, sums[v]);
     });
   }
 }
 
 bool is_outside(const double* row, Index cols, const double* low, const double* high) {
   Index j = 0;
-  for (; j + kStep <= cols; j += kStep) {
+  for (; j + kWide <= cols; j += kWide) {
     if (any((load_wide(row + j) < load_wide(low + j)) | (load_wide(high + j) < load_wide(row + j))))
       return true;
   }
@@ -76,9 +75,9 @@ template <class Add>
 PATREC_INLINE RowVec folded(const double* row, Index cols, const Add& add) {
   RowVec total = splat<RowVec>(0.0);
   Index j = 0;
-  for (; j + kStep <= cols; j += kStep) total = add(total, load_wide(row + j));
+  for (; j + kWide <= cols; j += kWide) total = add(total, load_wide(row + j));
   if (j == cols) return total;
-  double tail[kStep] = {};
+  double tail[kWide] = {};
   for (Index lane = 0; j + lane < cols; ++lane) tail[lane] = row[j + lane];
   return add(total, load_wide(tail));
 }

@@ -7,14 +7,13 @@ namespace {
 
 using V = Wide<double>;
 constexpr Index kTerms = kSeriesTerms;
-constexpr Index kWidth = kLanesOf<V>;
-constexpr int kRowVectors = kTerms / kWidth;
+constexpr int kRowVectors = kTerms / kWide;
 
 /// The values from `from` on, and `fill` in the place of those past the last.
 PATREC_INLINE V load_or(const double* values, Index from, Index count, double fill) {
-  if (from + kWidth <= count) return load_wide(values + from);
-  double padded[kWidth];
-  for (Index i = 0; i < kWidth; ++i) padded[i] = from + i < count ? values[from + i] : fill;
+  if (from + kWide <= count) return load_wide(values + from);
+  double padded[kWide];
+  for (Index i = 0; i < kWide; ++i) padded[i] = from + i < count ? values[from + i] : fill;
   return load_wide(padded);
 }
 
@@ -23,18 +22,18 @@ PATREC_INLINE V from_anchor(const double* values, Index from, Index count, doubl
 }
 
 SeriesEnds ends(const double* values, Index count) {
-  V low = load_or(values, count / kWidth * kWidth, count, values[0]);
+  V low = load_or(values, count / kWide * kWide, count, values[0]);
   V high = low;
   Index i = 0;
-  for (; i + 2 * kWidth <= count; i += 2 * kWidth) {
-    low = min(low, min(load_wide(values + i), load_wide(values + i + kWidth)));
-    high = max(high, max(load_wide(values + i), load_wide(values + i + kWidth)));
+  for (; i + 2 * kWide <= count; i += 2 * kWide) {
+    low = min(low, min(load_wide(values + i), load_wide(values + i + kWide)));
+    high = max(high, max(load_wide(values + i), load_wide(values + i + kWide)));
   }
   const V rest = load_or(values, i, count, values[0]);
   return {min_of(min(low, rest)), max_of(max(high, rest))};
 }
 
-constexpr int kLaneNumberBits = kWidth == 8 ? 3 : 2;
+constexpr int kLaneNumberBits = kWide == 8 ? 3 : 2;
 constexpr Index kTallyBatch = 128;
 
 /// Adds the powers of a variable u to the two rows of a box. Its u^(2^b) are kTallyBatch apart.
@@ -52,7 +51,7 @@ PATREC_INLINE void tally_powers(const double* squarings, V weight, double* sums)
     powers = select(splat<V>(1) == load_wide(kLaneBits[b]), b == 0 ? factor : powers * factor, powers);
   }
   PATREC_UNROLL
-  for (int v = 0; v < kRowVectors; ++v, sums += kWidth) {
+  for (int v = 0; v < kRowVectors; ++v, sums += kWide) {
     const V coarse = (powers + coarse_rounder) - coarse_rounder;
     const V fine = ((powers - coarse) + fine_rounder) - fine_rounder;
     store(sums, fma(coarse, weight, load_wide(sums)));
@@ -69,7 +68,7 @@ void tally(const SeriesPoints& points, const SeriesFrame& frame, double* sums) {
   double starts[kTallyBatch];
   for (Index first = 0; first < points.count; first += kTallyBatch) {
     const Index count = lesser(kTallyBatch, points.count - first);
-    for (Index i = 0; i < count; i += kWidth) {
+    for (Index i = 0; i < count; i += kWide) {
       const V variable = fma(from_anchor(points.along, first + i, points.count, frame.anchor_along),
                              splat<V>(frame.scale_along), splat<V>(frame.offset_along));
       const V middle = max((variable + even_rounder) - even_rounder, splat<V>(0));
@@ -90,12 +89,12 @@ void line_moments(const SeriesPoints& points, const SeriesFrame& frame, Index te
   constexpr int kVectors = 4;
   V sums[kMostPowers];
   for (Index k = 0; k < terms; ++k) sums[k] = splat<V>(0);
-  for (Index first = 0; first < points.count; first += kVectors * kWidth) {
+  for (Index first = 0; first < points.count; first += kVectors * kWide) {
     V variable[kVectors];
     V power[kVectors];
     PATREC_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      const Index from = first + v * kWidth;
+      const Index from = first + v * kWide;
       variable[v] = fma(from_anchor(points.along, from, points.count, frame.anchor_along),
                         splat<V>(frame.scale_along), splat<V>(frame.offset_along));
       power[v] = load_or(points.weights, from, points.count, 0);
@@ -120,12 +119,12 @@ PATREC_INLINE void add_product_rows(const double* left, const double* right, Ind
     for (int i = 0; i < kRows * kRowVectors; ++i) {
       V& sum = sums[i / kRowVectors][i % kRowVectors];
       sum = fma(splat<V>(left[i / kRowVectors * kTerms + k]),
-                load_wide(right + k * kTerms + i % kRowVectors * kWidth), sum);
+                load_wide(right + k * kTerms + i % kRowVectors * kWide), sum);
     }
   }
   PATREC_UNROLL
   for (int i = 0; i < kRows * kRowVectors; ++i)
-    store(out + i * kWidth, load_wide(out + i * kWidth) + sums[i / kRowVectors][i % kRowVectors]);
+    store(out + i * kWide, load_wide(out + i * kWide) + sums[i / kRowVectors][i % kRowVectors]);
 }
 
 void add_square_product(const double* left, const double* right, Index inner, double* out) {
@@ -159,7 +158,7 @@ void plane_moments(const SeriesPoints& points, const SeriesFrame& frame, double*
   double along[kTerms];
   for (Index first = 0; first < points.count; first += kTerms) {
     const Index count = lesser(kTerms, points.count - first);
-    for (Index r = 0; r < count; r += kWidth) {
+    for (Index r = 0; r < count; r += kWide) {
       const V gap = from_anchor(points.across, first + r, points.count, frame.anchor_across);
       const V across = fma(gap, splat<V>(frame.scale_across), splat<V>(frame.offset_across));
       store(along + r,
@@ -207,11 +206,10 @@ double evaluate(const double* block, Index rows, const SeriesFrame& frame, doubl
   double row[kTerms];
   PATREC_UNROLL
   for (int v = 0; v < kRowVectors; ++v) {
-    V sum = load_wide(block + (kTerms - 1) * kTerms + v * kWidth);
+    V sum = load_wide(block + (kTerms - 1) * kTerms + v * kWide);
     PATREC_UNROLL
-    for (int k = kTerms - 2; k >= 0; --k)
-      sum = fma(sum, variable, load_wide(block + k * kTerms + v * kWidth));
-    store(row + v * kWidth, sum);
+    for (int k = kTerms - 2; k >= 0; --k) sum = fma(sum, variable, load_wide(block + k * kTerms + v * kWide));
+    store(row + v * kWide, sum);
   }
   return row_series(row, unsheared + gap * frame.shear);
 }

@@ -48,6 +48,7 @@ template <class V>
 inline constexpr Index kLanesOf = sizeof(V) / sizeof(typename V::Lane);
 template <class T>
 inline constexpr Index kWideLanes = kLanesOf<Wide<T>>;
+inline constexpr Index kWide = kWideLanes<double>;
 inline constexpr Index kLanes = kLanesOf<Vec>;
 inline constexpr Index kFloatLanes = kLanesOf<VecF>;
 
@@ -56,6 +57,7 @@ PATREC_INLINE VecF load(const float* from) { return load_as<VecF>(from); }
 PATREC_INLINE Vec load_widened(const float* from) { return load_as<Vec>(from); }
 PATREC_INLINE Vec broadcast(double value) { return splat<Vec>(value); }
 PATREC_INLINE VecF broadcast(float value) { return splat<VecF>(value); }
+PATREC_INLINE Vec zero() { return broadcast(0.0); }
 template <class T>
 PATREC_INLINE Wide<T> load_wide(const T* from) {
   return load_as<Wide<T>>(from);

@@ -6,7 +6,6 @@ namespace patrec::kernels::PATREC_ISA {
 namespace {
 
 using Doubles = Wide<double>;
-constexpr Index kWide = kWideLanes<double>;
 /// The dual's arrays are padded to this.
 constexpr Index kGroup = 8;
 constexpr int kInGroup = kGroup / kWide;

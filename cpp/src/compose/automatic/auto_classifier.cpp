@@ -283,12 +283,12 @@ void AutoClassifier::restore_fitted(const State& fitted) {
   const auto stack = std::make_shared<Stack>(automatic::Encoder(fitted["encoder"], n_features()));
   stack->intercepts = fitted["intercepts"].vector(n_classes());
   for (const State& entry : fitted["members"].items()) {
-    StackMember member{
-        {entry["name"].text(), entry["weight"].real(), entry["held_out_loss"].real()},
-        static_cast<View>(entry["view"].choice({kViewNames[0], kViewNames[1], kViewNames[2], kViewNames[3]})),
-        nullptr,
-        ScoreMap::from_state(entry["map"], n_classes()),
-        {}};
+    StackMember member{{entry["name"].text(), entry["weight"].real(), entry["held_out_loss"].real()},
+                       static_cast<View>(entry["view"].choice(
+                           {kViewNames[0], kViewNames[1], kViewNames[2], kViewNames[3], kViewNames[4]})),
+                       nullptr,
+                       ScoreMap::from_state(entry["map"], n_classes()),
+                       {}};
     if (member.report.weight != 0 || stack->members.empty()) {
       member.classifier = model_cast<Classifier>(restore(entry["classifier"]));
       require(member.classifier->n_features() == stack->encoder.width(member.view) &&

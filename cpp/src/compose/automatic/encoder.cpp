@@ -73,12 +73,15 @@ Encoder::Encoder(const DataView& x, const Schema& schema, const FitContext& cont
 }
 
 void Encoder::find_widths() {
-  for (const Source& source : sources_)
-    flagged_width_ += (source.deviation > 0 ? 1 : length(source.categories)) + (source.flags_gaps ? 1 : 0);
+  for (const Source& source : sources_) {
+    unflagged_width_ += source.deviation > 0 ? 1 : length(source.categories);
+    flags_ += source.flags_gaps ? 1 : 0;
+  }
 }
 
 Index Encoder::width(View view) const {
-  return view == View::raw ? cols_ : view == View::bins ? length(sources_) : flagged_width_;
+  if (view == View::raw || view == View::bins) return view == View::raw ? cols_ : length(sources_);
+  return unflagged_width_ + (view == View::unflagged ? 0 : flags_);
 }
 
 void Encoder::encode(View view, const double* row, double* out) const {
@@ -92,7 +95,7 @@ void Encoder::encode(View view, const double* row, double* out) const {
     const bool is_number = source.deviation > 0;
     double score = 0;
     if (is_number && !is_gap) {
-      score = view == View::standard
+      score = view == View::standard || view == View::unflagged
                   ? std::clamp((value - source.mean) / source.deviation, -kMostDeviations, kMostDeviations)
                   : ranks_->score(source.column, value);
     }
@@ -107,7 +110,7 @@ void Encoder::encode(View view, const double* row, double* out) const {
     }
     if (is_number) *out++ = score;
     for (Index i = 0; i < length(codes); ++i) *out++ = is_gap ? source.shares[i] : value == codes[i] ? 1 : 0;
-    if (source.flags_gaps) *out++ = is_gap ? 1 : 0;
+    if (source.flags_gaps && view != View::unflagged) *out++ = is_gap ? 1 : 0;
   }
 }
 

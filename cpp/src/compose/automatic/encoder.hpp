@@ -9,9 +9,10 @@ enum class View : std::uint8_t {
   raw,
   standard,  ///< standardised numbers with the mean for a gap, and flags for categories and for common gaps
   ranks,     ///< the same with normal scores
-  bins       ///< codes of quantile bins and of categories; a gap is the last
+  bins,      ///< codes of quantile bins and of categories; a gap is the last
+  unflagged  ///< `standard` without the flags for gaps, which would make a rare gap look novel
 };
-inline constexpr const char* kViewNames[] = {"raw", "standard", "ranks", "bins"};
+inline constexpr const char* kViewNames[] = {"raw", "standard", "ranks", "bins", "unflagged"};
 
 /// Turns any table into its views. It never sees the labels, so it is fitted once for all folds.
 class Encoder {
@@ -40,7 +41,8 @@ class Encoder {
   Index cols_;
   std::vector<Source> sources_;  ///< without columns that say nothing
   std::unique_ptr<const RankTransformer> ranks_;
-  Index flagged_width_ = 0;
+  Index unflagged_width_ = 0;
+  Index flags_ = 0;
 };
 
 }  // namespace patrec::automatic

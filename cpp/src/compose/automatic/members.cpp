@@ -84,8 +84,9 @@ bool affords_pairs_of_columns(const Size& size) {
   return size.cols <= 300 && 100 * size.cols * size.cols * (size.rows + 50 * size.classes) < kBudget;
 }
 
+// The first also tells how novel a row is.
 constexpr Recipe kRecipes[] = {
-    {"Gaussians", View::standard, always, gaussians},
+    {"Gaussians", View::unflagged, always, gaussians},
     {"linear discriminant", View::standard, has_rows_for_one_covariance, linear_discriminant},
     {"naive Bayes", View::raw, always, naive_bayes},
     {"Parzen windows", View::standard, affords_pairs_of_rows, windows},

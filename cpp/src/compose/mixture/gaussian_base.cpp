@@ -23,7 +23,7 @@ constexpr Index kDrawBlock = 1024;
 
 std::int64_t number_of(const Components& components, Index k) { return k < components.count() ? k : -1; }
 
-void require_room(Index room, Index needed) {
+void require_exact_room(Index room, Index needed) {
   require(room == needed, "the output must have room for exactly ", needed, " values; got ", room);
 }
 
@@ -319,7 +319,7 @@ Matrix GaussianMixtureBase::predict_proba(const DataView& x) const {
 void GaussianMixtureBase::predict(const DataView& x, Span<std::int64_t> out) const {
   const DataView rows = query_rows(x);
   const Components& components = fit_->components;
-  require_room(out.size(), rows.rows());
+  require_exact_room(out.size(), rows.rows());
   mixture::for_each_scored_tile(
       components, rows,
       [&](Index begin, Index count, const TileScratch& tile) {
@@ -334,7 +334,7 @@ void GaussianMixtureBase::predict_proba(const DataView& x, Span<double> out) con
   const DataView rows = query_rows(x);
   const Components& components = fit_->components;
   const Index width = components.count_with_noise();
-  require_room(out.size(), rows.rows() * width);
+  require_exact_room(out.size(), rows.rows() * width);
   mixture::for_each_scored_tile(
       components, rows,
       [&](Index begin, Index count, const TileScratch& tile) {

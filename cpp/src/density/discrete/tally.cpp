@@ -10,7 +10,7 @@
 namespace patrec {
 namespace {
 
-void add_to(double* totals, const double* more, Index count) {
+void add_totals(double* totals, const double* more, Index count) {
   for (Index i = 0; i < count; ++i) totals[i] += more[i];
 }
 
@@ -20,7 +20,7 @@ void add_categories(Tally& into, const Tally& from) {
   for (Index c = 0; c < from.n_classes(); ++c) {
     const double* source = from.counts.row(c);
     for (Index col = 0; col < from.cols(); source += from.n_categories[col++]) {
-      add_to(into.counts.row(c) + target[col], source, from.n_categories[col]);
+      add_totals(into.counts.row(c) + target[col], source, from.n_categories[col]);
     }
   }
 }
@@ -74,9 +74,9 @@ void Tally::merge(const Tally& other) {
   require(n_classes() == other.n_classes() && cols() == other.cols() &&
               n_categories.size() == other.n_categories.size(),
           "counts can be merged only if they have the same classes and columns");
-  add_to(weights.data(), other.weights.data(), n_classes());
+  add_totals(weights.data(), other.weights.data(), n_classes());
   if (n_categories == other.n_categories) {
-    add_to(counts.data(), other.counts.data(), counts.size());
+    add_totals(counts.data(), other.counts.data(), counts.size());
   } else {
     widen(other.n_categories);
     add_categories(*this, other);
@@ -84,7 +84,7 @@ void Tally::merge(const Tally& other) {
   if (!fraction_column) fraction_column = other.fraction_column;
   if (other.gaps.empty()) return;
   if (gaps.empty()) gaps = Matrix(n_classes(), cols());
-  add_to(gaps.data(), other.gaps.data(), gaps.size());
+  add_totals(gaps.data(), other.gaps.data(), gaps.size());
 }
 
 Tally Tally::of_class(Index class_number) const {
