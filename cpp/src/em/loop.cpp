@@ -65,7 +65,7 @@ class Run {
       }
       const bool is_quiet = std::max(std::abs(objective() - before), gain_left) < negligible;
       quiet_cycles = is_quiet ? quiet_cycles + 1 : 0;
-      climb_.converged = quiet_cycles == 2;
+      climb_.converged = quiet_cycles == 2 || fits_only_chance();
     }
     return std::move(climb_);
   }
@@ -73,6 +73,13 @@ class Run {
  private:
   double objective() const { return climb_.objectives.back(); }
   bool has_steps_left() const { return length(climb_.objectives) < max_iter_; }
+
+  // Spare components can wander for a thousand steps among the accidents of a sample.
+  bool fits_only_chance() const {
+    constexpr Index kStretch = 60;
+    return length(climb_.objectives) > kStretch &&
+           std::abs(objective() - climb_.objectives.end()[-1 - kStretch]) < climber_.gain_by_chance() / 10;
+  }
 
   void step() {
     report_progress("EM", length(climb_.objectives), max_iter_);

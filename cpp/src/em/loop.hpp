@@ -29,6 +29,8 @@ class Climber {
   virtual Index n_parameters() const = 0;
   /// The change in the objective that one nat a row makes.
   virtual double objective_unit() const { return 1; }
+  /// In the objective's unit, what the parameters would gain by chance alone; 0 to converge all the same.
+  virtual double gain_by_chance() const { return 0; }
   /// False while steps are held back from the highest objective, so that a leap which raised it may have
   /// overshot.
   virtual bool seeks_highest_objective() const { return true; }

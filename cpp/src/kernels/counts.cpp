@@ -104,6 +104,19 @@ bool are_counts(const double* values, Index count) {
   return are_fine == kAllLanes;
 }
 
+bool are_states(const double* values, const double* limits, Index count) {
+  constexpr double kRounder = 0x1p52;
+  unsigned are_fine = kAllLanes;
+  const auto check = [&](Vec value, Vec limit) PATREC_INLINE_LAMBDA {
+    const Vec whole = (value + broadcast(kRounder)) - broadcast(kRounder);
+    are_fine &= bits((zero() <= value) & (value < limit) & (whole == value));
+  };
+  Index i = 0;
+  for (; i + kLanes <= count; i += kLanes) check(load(values + i), load(limits + i));
+  for (; i < count; ++i) check(broadcast(values[i]), broadcast(limits[i]));
+  return are_fine == kAllLanes;
+}
+
 void take_logs(double* values, Index count) {
   Index i = 0;
   for (; i + kLanes <= count; i += kLanes) store(values + i, log(load(values + i)));
@@ -117,6 +130,7 @@ void look_ahead(const void* address, Index bytes) {
 
 }  // namespace
 
-const CountKernels counts_table = {locate, add_rows, add_scaled_rows, are_counts, take_logs, look_ahead};
+const CountKernels counts_table = {locate,     add_rows,  add_scaled_rows, are_counts,
+                                   are_states, take_logs, look_ahead};
 
 }  // namespace patrec::kernels::PATREC_ISA

@@ -30,6 +30,8 @@ struct CountKernels {
                           Index count, double* sums);
   /// Whether every value is finite and not negative.
   bool (*are_counts)(const double* values, Index count);
+  /// Whether every value is a whole number from 0 to below its limit.
+  bool (*are_states)(const double* values, const double* limits, Index count);
   /// Replaces finite values that are not negative by their logarithms.
   void (*take_logs)(double* values, Index count);
   /// Starts to bring memory into the cache.

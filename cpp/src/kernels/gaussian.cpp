@@ -83,11 +83,43 @@ void full_log_density_of_one(const double* tile, Index dims, const double* mean,
   store_log_density(distance, offset, out);
 }
 
+// Rows of one panel, whose few operations would be lost among those that walk through several.
+template <int kDims>
+void narrow_log_density(const double* tile, Index rows, const double* mean, const double* panel,
+                        double offset, double* out) {
+  using V = Wide<double>;
+  V centre[kDims];
+  V factors[kDims][kDims];
+  PATREC_UNROLL
+  for (int j = 0; j < kDims; ++j) {
+    centre[j] = splat<V>(mean[j]);
+    PATREC_UNROLL
+    for (int i = j; i < kDims; ++i) factors[j][i] = splat<V>(panel[j * kPanelHeight + i]);
+  }
+  for (Index r = 0; r < rows; r += kWide) {
+    V z[kDims];
+    V squares{};
+    PATREC_UNROLL
+    for (int j = 0; j < kDims; ++j) {
+      const V x = load_as<V>(tile + j * kTileRows + r) - centre[j];
+      PATREC_UNROLL
+      for (int i = j; i < kDims; ++i) z[i] = j == 0 ? factors[j][i] * x : fma(factors[j][i], x, z[i]);
+      squares = j == 0 ? z[j] * z[j] : fma(z[j], z[j], squares);
+    }
+    store_log_density(squares, offset, out + r);
+  }
+}
+
 template <class T>
 void full_log_density(const T* tile, Index rows, Index dims, const T* mean, const T* panels, double offset,
                       double* out, T* scratch) {
   if constexpr (std::is_same_v<T, double>) {
     if (rows == 1) return full_log_density_of_one(tile, dims, mean, panels, offset, out, scratch);
+    if (dims <= 3) {
+      return with_constant<3>(dims, [&](auto count) {
+        narrow_log_density<decltype(count)::value>(tile, rows, mean, panels, offset, out);
+      });
+    }
   }
   for_each_whole_strip<T, kBlockVecs>(rows, [&](auto strip, Index r) {
     using S = decltype(strip);

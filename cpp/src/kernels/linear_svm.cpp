@@ -5,21 +5,18 @@
 namespace patrec::kernels::PATREC_ISA {
 namespace {
 
-PATREC_INLINE Vec load_doubles(const double* from) { return load(from); }
-PATREC_INLINE Vec load_doubles(const float* from) { return load_widened(from); }
-
 template <class T>
 double dot(const T* row, const double* weights, Index size) {
+  using V = Wide<double>;
   constexpr int kChains = 4;
-  Vec sums[kChains] = {broadcast(0.0), broadcast(0.0), broadcast(0.0), broadcast(0.0)};
+  V sums[kChains] = {};
   Index j = 0;
-  for (; j + kChains * kLanes <= size; j += kChains * kLanes) {
+  for (; j + kChains * kWide <= size; j += kChains * kWide) {
     PATREC_UNROLL
-    for (int v = 0; v < kChains; ++v) {
-      sums[v] = fma(load_doubles(row + j + v * kLanes), load(weights + j + v * kLanes), sums[v]);
-    }
+    for (int v = 0; v < kChains; ++v)
+      sums[v] = fma(load_as<V>(row + j + v * kWide), load_wide(weights + j + v * kWide), sums[v]);
   }
-  for (; j + kLanes <= size; j += kLanes) sums[0] = fma(load_doubles(row + j), load(weights + j), sums[0]);
+  for (; j + kWide <= size; j += kWide) sums[0] = fma(load_as<V>(row + j), load_wide(weights + j), sums[0]);
   double total = sum_of((sums[0] + sums[1]) + (sums[2] + sums[3]));
   for (; j < size; ++j) total += row[j] * weights[j];
   return total;
@@ -27,12 +24,13 @@ double dot(const T* row, const double* weights, Index size) {
 
 template <class T, bool kSquared>
 void add_scaled(const T* row, double factor, Index size, double* sums) {
-  Index j = 0;
-  for (; j + kLanes <= size; j += kLanes) {
-    const Vec value = load_doubles(row + j);
-    store(sums + j, fma(broadcast(factor), kSquared ? value * value : value, load(sums + j)));
+  const Index whole = size / kWide * kWide;
+  PATREC_UNROLL_BY_FOUR
+  for (Index j = 0; j < whole; j += kWide) {
+    const auto value = load_as<Wide<double>>(row + j);
+    store(sums + j, fma(broadcast_wide(factor), kSquared ? value * value : value, load_wide(sums + j)));
   }
-  for (; j < size; ++j) {
+  for (Index j = whole; j < size; ++j) {
     const double value = row[j];
     sums[j] += factor * (kSquared ? value * value : value);
   }

@@ -11,10 +11,10 @@ using IfLanes = std::enable_if_t<std::is_same_v<typename V::Lane, T>, Result>;
 inline constexpr double kLogTwoHigh = 0x1.62e42fp-1;
 inline constexpr double kLogTwoLow = 0x1.df473de6af279p-26;
 
-/// exp(x) in place for x <= 709, within 2 ulp. It is exactly 0 below -708, so it makes no subnormal
-/// number. Side by side, the vectors hide the latency of each other's series.
+/// exp(x) in place for x <= 709, within 2 ulp. It is exactly 0 below `least`, which must not be under -708,
+/// so it makes no subnormal number. Side by side, the vectors hide the latency of each other's series.
 template <class V, int kVectors>
-PATREC_INLINE IfLanes<double, V, void> exp_each(V (&x)[kVectors]) {
+PATREC_INLINE IfLanes<double, V, void> exp_each(V (&x)[kVectors], double least = -708) {
   // Chebyshev-economised series of exp(r) for |r| <= log(2) / 2, highest first.
   constexpr double kSeries[] = {2.5105209030726057e-08,
                                 2.762007924001307e-07,
@@ -30,7 +30,7 @@ PATREC_INLINE IfLanes<double, V, void> exp_each(V (&x)[kVectors]) {
                                 1};
   // Adding this rounds to an integer and leaves it, with the exponent's bias, in the low bits.
   const V rounder = splat<V>(0x1.8p52 + 1023);
-  const V lowest = splat<V>(-708.0);
+  const V lowest = splat<V>(least);
   V reduced[kVectors];
   V scale[kVectors];
   PATREC_UNROLL

@@ -68,12 +68,9 @@ PATREC_INLINE void exponentiate(double* scores, const double* best, double reach
   using V = typename S::V;
   V share[S::kVecs];
   PATREC_UNROLL
-  for (int v = 0; v < S::kVecs; ++v) {
-    const V gap =
-        max(load_as<V>(scores + v * S::kStep), splat<V>(-kLargest)) - load_as<V>(best + v * S::kStep);
-    share[v] = select(gap < splat<V>(-reach), splat<V>(-kLargest), gap);
-  }
-  exp_each(share);
+  for (int v = 0; v < S::kVecs; ++v)
+    share[v] = max(load_as<V>(scores + v * S::kStep), splat<V>(-kLargest)) - load_as<V>(best + v * S::kStep);
+  exp_each(share, reach < 708 ? -reach : -708);
   PATREC_UNROLL
   for (int v = 0; v < S::kVecs; ++v) {
     store(scores + v * S::kStep, share[v]);

@@ -67,6 +67,7 @@ Vec pack_by_fours(const Cells& cells, Index rows, const double* centre, Out* til
   const Index col_stride = cells.col_stride;
   const Index block_cols = col_stride == kSize ? cols / kLanes * kLanes : 0;
   const bool looks_ahead = cells.row_numbers != nullptr && block_cols > 0;
+  const bool rows_adjoin = cells.row_numbers == nullptr && cells.row_stride == cols * kSize;
   if (looks_ahead) prefetch_rows(cells, 0, 12, cols * kSize);
   Vec sum = broadcast(0.0);
   for (Index r = 0; r < rows; r += kLanes) {
@@ -74,6 +75,9 @@ Vec pack_by_fours(const Cells& cells, Index rows, const double* centre, Out* til
     const char* from[kLanes] = {row_address(cells, r), row_address(cells, r + 1), row_address(cells, r + 2),
                                 row_address(cells, r + 3)};
     for (Index j = 0; j < block_cols; j += kLanes) {
+      // The hardware does not look ahead across pages. Each turn uses up this much of adjoining rows.
+      for (Index byte = 0; rows_adjoin && byte < kLanes * kLanes * kSize; byte += 64)
+        prefetch(from[0] + kBytesAhead + kLanes * (cols + j) * kSize + byte);
       const Vec shift = centre != nullptr ? load(centre + j) : broadcast(0.0);
       Vec block[kLanes];
       PATREC_UNROLL
@@ -97,11 +101,33 @@ Vec pack_by_fours(const Cells& cells, Index rows, const double* centre, Out* til
   return sum;
 }
 
+// Rows too short for a vector are read a column at a time.
+template <class T, class Out>
+Vec pack_short_rows(const Cells& cells, Index rows, const double* centre, Out* tile) {
+  const Index step = cells.row_stride;
+  Vec sum = zero();
+  for (Index j = 0; j < cells.cols; ++j, tile += kTileRows) {
+    const Vec shift = broadcast(centre != nullptr ? centre[j] : 0.0);
+    const char* cell = cells.data + j * cells.col_stride;
+    for (Index r = 0; r < rows; r += kLanes, cell += kLanes * step) {
+      prefetch(cell + kBytesAhead);
+      const Vec values = from_lanes(read_cell<T>(cell), read_cell<T>(cell + step),
+                                    read_cell<T>(cell + 2 * step), read_cell<T>(cell + 3 * step)) -
+                         shift;
+      put(tile + r, values);
+      sum += values;
+    }
+  }
+  return sum;
+}
+
 template <class T, class Out>
 double typed_by_column(const Cells& cells, const double* centre, Out* tile) {
   const Index whole = cells.rows / kLanes * kLanes;
   const bool rows_adjoin = cells.row_numbers == nullptr && cells.row_stride == Index{sizeof(T)};
+  const bool are_short = std::is_floating_point_v<T> && cells.row_numbers == nullptr && cells.cols < kLanes;
   double sum = sum_of(rows_adjoin ? pack_adjacent_rows<T>(cells, whole, centre, tile)
+                      : are_short ? pack_short_rows<T>(cells, whole, centre, tile)
                                   : pack_by_fours<T>(cells, whole, centre, tile));
   if (whole == kTileRows) return sum;
   for (Index j = 0; j < cells.cols; ++j) {

@@ -17,7 +17,8 @@ struct Lines {
   Index size() const { return are_rows ? matrix.cols() : matrix.rows(); }
   /// The lines that one task takes, so that all tasks take about as many.
   Index step() const {
-    return round_up(ceil_div(count(), std::max<Index>(ceil_div(count(), kSquare), 1)), 8);
+    const Index least_tasks = count() >= 48 && size() >= 512 ? 2 : 1;
+    return round_up(ceil_div(count(), std::max(ceil_div(count(), kSquare), least_tasks)), 8);
   }
 
   kernels::Block<const double> piece(Index first, Index start) const {

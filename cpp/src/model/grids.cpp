@@ -23,10 +23,11 @@ constexpr double kMostOffset = 0.01;
 bool is_continuous(const Grid& grid) { return grid.low == -kInfinity; }
 
 // Counts and pixels need no allowance for rounding, which takes far longer.
+bool is_small_and_whole(double value) {
+  return std::abs(value) < 0x1p24 && static_cast<std::int32_t>(value) == value;
+}
+
 bool is_whole(const Grid& grid) {
-  const auto is_small_and_whole = [](double value) {
-    return std::abs(value) < 0x1p24 && static_cast<std::int32_t>(value) == value;
-  };
   return is_small_and_whole(grid.low) && is_small_and_whole(grid.high) && is_small_and_whole(grid.anchor) &&
          is_small_and_whole(grid.step);
 }
@@ -93,6 +94,15 @@ Grid joined_grid(const Grid& a, const Grid& b) {
   return both;
 }
 
+void add_value(Grid& grid, double value) {
+  if (value == grid.anchor && grid.low <= grid.high) return;
+  const Grid wider{std::min(grid.low, value), std::max(grid.high, value),
+                   std::abs(grid.anchor) < std::abs(value) ? grid.anchor : value, 1};
+  const bool stays_whole = grid.step == 1 && is_small_and_whole(value) && is_small_and_whole(grid.anchor);
+  grid = stays_whole && wider.high - wider.low < kMostSteps ? wider
+                                                            : joined_grid(grid, {value, value, value, 0});
+}
+
 kernels::GridTest test_for(const Grid& grid) {
   if (grid.step == 0) return {grid.low, grid.high, grid.anchor, 0, 0, 0, 0, 0};
   const double rounding = rounding_of(grid);
@@ -107,15 +117,14 @@ kernels::GridTest test_for(const Grid& grid) {
 }
 
 void add_values(Grid& grid, const double* column, Index rows) {
-  const auto add = [&](double value) { grid = joined_grid(grid, {value, value, value, 0}); };
   for (Index turn = 0, from = 0; !is_continuous(grid); ++turn) {
     from = kernels::grid().first_stray(column, from, rows, test_for(grid));
     if (from == rows) return;
-    add(column[from++]);
+    add_value(grid, column[from++]);
     if (turn != 2 || is_continuous(grid)) continue;
     // Sorted values would each lie beyond the ends.
     for (const double end : {column[0], column[rows - 1]}) {
-      if (!std::isnan(end)) add(end);
+      if (!std::isnan(end)) add_value(grid, end);
     }
   }
 }
@@ -154,7 +163,7 @@ std::vector<Grid> grids_of(const DataView& x) {
   for (Index j = 0; j < x.cols(); ++j) {
     for (Index r = 0; r < first.rows() && !is_continuous(grids[j]); ++r) {
       const double value = first(r, j);
-      if (!std::isnan(value)) grids[j] = joined_grid(grids[j], {value, value, value, 0});
+      if (!std::isnan(value)) add_value(grids[j], value);
     }
     if (is_continuous(grids[j])) continue;
     open_columns.push_back(j);

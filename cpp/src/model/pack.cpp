@@ -102,11 +102,8 @@ void pack_float_rows(const DataView& rows, const double* centre, float* out, Ind
 }
 
 void pack_weights(const DataView& rows, double* weights) {
-  if (rows.is_weighted()) {
-    for (Index r = 0; r < rows.rows(); ++r) weights[r] = rows.weight(r);
-  } else {
-    std::fill_n(weights, rows.rows(), 1.0);
-  }
+  std::fill_n(weights, kTileRows, 1.0);
+  for (Index r = 0; rows.is_weighted() && r < rows.rows(); ++r) weights[r] = rows.weight(r);
   std::fill(weights + rows.rows(), weights + kTileRows, 0.0);
 }
 

@@ -47,8 +47,11 @@ def _state_number(
     model: _core.network.BayesianNetwork, known: list[_core.Categories], number: int, value: Any
 ) -> int | None:
     """None for a gap, unless a state is spelled like one. The core names a state that the variable lacks."""
-    if type(value) is str and (code := int(known[number].find([value])[0])) != UNKNOWN:
-        return code
+    if type(value) is str:
+        try:
+            return model.state_of(number, value)
+        except (KeyError, ValueError):
+            pass
     if (state := read_state(value, f"the evidence on {model.name(number)!r}")) is None:
         return None
     code = int(known[number].find([state])[0])

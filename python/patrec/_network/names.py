@@ -13,6 +13,7 @@ from .._data.columns import Category
 Names: TypeAlias = str | Iterable[str]
 
 PLAIN_TYPES = frozenset({str, int, bool})
+_TEXT = frozenset({str})
 _UNORDERED = (set, frozenset)
 
 
@@ -30,6 +31,8 @@ def listed(names: Names) -> list[str]:
 
 def ordered(names: Names, argument: str) -> list[str]:
     """Names that stand for the axes of a table."""
+    if type(names) is list and _TEXT.issuperset(map(type, names)):
+        return names.copy()
     if isinstance(names, _UNORDERED) and len(names) > 1:
         raise TypeError(f"{argument} gives the order of a table's axes, and a set has none; pass a list")
     return listed(names)

@@ -64,6 +64,17 @@ TEST(maps_of_cells_reach_every_cell) {
     CHECK(patrec::kernels::counts().are_counts(values.data(), count));
     values.back() = -1;
     CHECK(!patrec::kernels::counts().are_counts(values.data(), count));
+
+    const std::vector<double> limits(count, 3);
+    std::vector<double> states(count, 2);
+    CHECK(patrec::kernels::counts().are_states(states.data(), limits.data(), count));
+    for (const Index at : {Index{0}, count - 1}) {
+      for (const double stray : {-1.0, 0.5, 3.0, std::nan("")}) {
+        states[at] = stray;
+        CHECK(!patrec::kernels::counts().are_states(states.data(), limits.data(), count));
+      }
+      states[at] = 0;
+    }
   }
 }
 

@@ -36,21 +36,20 @@ struct StackMember {
   Vector offsets;  ///< from its scores to log-likelihoods
 };
 
-/// A member's held-out scores for each set of questions.
-std::vector<EvidenceTable> try_member(const StackMember& member, const automatic::Encoder& encoder,
-                                      const held_out::Trials& trials,
-                                      const calibration::Questions& questions) {
+/// The trials' rows and questions in one view, which all its members share.
+struct EncodedTrials {
+  EncodedTrials(View view, const automatic::Encoder& encoder, const held_out::Trials& trials,
+                const calibration::Questions& questions)
+      : training(encoder.encode(view, trials.sample.unweighted())) {
+    cells.reserve(questions.sets.size());
+    for (const held_out::Queries& set : questions.sets)
+      queries.push_back({cells.emplace_back(encoder.encode(view, set.x)), set.rows});
+  }
+
+  Matrix training;
   std::vector<Matrix> cells;
-  cells.reserve(questions.sets.size());
   std::vector<held_out::Queries> queries;
-  queries.reserve(questions.sets.size());
-  for (const held_out::Queries& set : questions.sets)
-    queries.push_back({cells.emplace_back(encoder.encode(member.view, set.x)), set.rows});
-  // A formula would leave out the encoded row, which a row with hidden values no longer is.
-  return held_out::fold_scores(*member.classifier, trials,
-                               encoder.encode(member.view, trials.sample.unweighted()), queries,
-                               {true, true});
-}
+};
 
 }  // namespace
 
@@ -205,10 +204,16 @@ void AutoClassifier::fit_rows(const DataView& x, const Labels& y, const FitConte
   claims.maps_scores = true;
   const calibration::Questions questions(*this, trials, claims.examiner.support(), kMostRowsWithGapsTried);
   std::vector<std::vector<EvidenceTable>> answers;
+  std::optional<EncodedTrials> encoded;
+  std::optional<View> view;
   for (const StackMember& member : stack->members) {
     report_progress("members", recipes.size() + length(answers), steps);
     const QuietProgress quiet;
-    answers.push_back(try_member(member, stack->encoder, trials, questions));
+    if (std::exchange(view, member.view) != member.view)
+      encoded.emplace(member.view, stack->encoder, trials, questions);
+    // A formula would leave out the encoded row, which a row with hidden values no longer is.
+    answers.push_back(
+        held_out::fold_scores(*member.classifier, trials, encoded->training, encoded->queries, {true, true}));
   }
   std::vector<EvidenceTable> stacked =
       stack->weigh_members(std::move(answers), trials, questions, frequencies);

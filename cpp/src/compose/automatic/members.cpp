@@ -66,8 +66,9 @@ Member windows(const Training& rows) {
   return fitted(std::make_unique<ParzenClassifier>(options), rows);
 }
 
+// Margins are 1 wide, so a rough solution ranks the rows as well.
 Member machines(const Training& rows) {
-  return fitted(unfitted("svc", State().set("C", 3.0).set("tol", 1e-2)), rows);
+  return fitted(unfitted("svc", State().set("C", 3.0).set("tol", 0.1)), rows);
 }
 
 Member tree_network(const Training& rows) {
@@ -87,8 +88,8 @@ bool affords_pairs_of_columns(const Size& size) {
 // The first also tells how novel a row is.
 constexpr Recipe kRecipes[] = {
     {"Gaussians", View::unflagged, always, gaussians},
-    {"linear discriminant", View::standard, has_rows_for_one_covariance, linear_discriminant},
     {"naive Bayes", View::raw, always, naive_bayes},
+    {"linear discriminant", View::standard, has_rows_for_one_covariance, linear_discriminant},
     {"Parzen windows", View::standard, affords_pairs_of_rows, windows},
     {"SVM", View::standard, affords_machines, machines},
     {"Gaussians on normal scores", View::ranks, always, gaussians},

@@ -29,11 +29,12 @@ void for_each_fold(const Model& model, const Trials& trials, const std::vector<Q
   parallel_for(length(trials.folds), side_by_side ? 1e3 * static_cast<double>(cells) : 0, [&](Index f, int) {
     report_progress("held-out rows", f, length(trials.folds));
     const Fold& fold = trials.folds[f];
+    std::vector<bool> is_held_out(trials.sample.size());
+    for (const Index row : fold.held_out) is_held_out[row] = true;
     std::vector<std::vector<Index>> places(queries.size());
     for (Index q = 0; q < length(queries); ++q) {
       for (Index i = 0; i < length(queries[q].rows); ++i) {
-        if (std::binary_search(fold.held_out.begin(), fold.held_out.end(), queries[q].rows[i]))
-          places[q].push_back(i);
+        if (is_held_out[queries[q].rows[i]]) places[q].push_back(i);
       }
     }
     try {

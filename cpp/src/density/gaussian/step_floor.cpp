@@ -36,11 +36,11 @@ double raise_matrix(double* cells, const std::vector<Index>& ignored, const lina
 }  // namespace
 
 Vector floor_at_steps(GaussianParameters& gaussians, const FitContext& context) {
+  if (context.grids.empty()) return {};
   linalg::RowArray least(gaussians.dims());
   for (Index j = 0; j < least.size(); ++j) least[j] = context.step(j) * context.step(j) / 12;
   for (const Index j : gaussians.ignored) least[j] = 0;
-  if ((least == 0).all()) return {};
-  const auto n = static_cast<double>(least.size() - length(gaussians.ignored));
+  const auto n = static_cast<double>(std::max<Index>(least.size() - length(gaussians.ignored), 1));
   const bool is_sphere = gaussians.type == CovarianceType::spherical;
   if (is_sphere) least = linalg::RowArray::Constant(1, least.sum() / n);
   Vector lacked(gaussians.n_covariances());

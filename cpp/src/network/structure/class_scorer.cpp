@@ -169,6 +169,7 @@ ScoringPlan NetworkClassifier::Scorer::plan() const {
 
 /// Turns states that the fit never saw into NaN, and returns whether the row has any.
 bool NetworkClassifier::Scorer::marks_gaps(const DataView& rows, Index r, double* row) const {
+  if (measurements_.empty() && kernels::counts().are_states(row, n_states_.data(), n_features_)) return false;
   bool has_gap = false;
   for (Index j = 0; j < n_features_; ++j) {
     if (n_states_[j] == 0) {

@@ -23,17 +23,22 @@ class GaussianClimber final : public em::Climber {
 
   Index n_parameters() const override { return fit_.components.n_parameters(); }
   double objective_unit() const override { return update_.objective_unit(); }
+  double gain_by_chance() const override {
+    const double rows = data_.total_weight() * fit_.rows_per_weight;
+    return chooses_rows() ? static_cast<double>(n_parameters()) / (2 * rows) : 0;
+  }
   bool seeks_highest_objective() const override { return !fit_.is_damped; }
 
  private:
+  bool chooses_rows() const { return update_.needs_every_component() && fit_.components.count() > 1; }
   Extrapolation path() const { return {path_[0], path_[1], *fit_.moments, fit_.components.gaussians}; }
 
   std::optional<double> step_from(Components& from, std::optional<double> least_objective) {
     from.precision = precision_;
     Expectation pass = data_.pass(from, update_.form());
-    const bool chooses_rows = update_.needs_every_component() && from.count() > 1;
-    const bool is_damped = update_.is_maximum_likelihood() && !pass.gaps.empty() &&
-                           fill_in_for_scarce_rows(from, pass, data_.context(), chooses_rows, fit_.is_damped);
+    const bool is_damped =
+        update_.is_maximum_likelihood() && !pass.gaps.empty() &&
+        fill_in_for_scarce_rows(from, pass, data_.context(), chooses_rows(), fit_.is_damped);
     Components next = update_.maximise(pass.moments, from);
     const double objective = update_.objective(from, pass, next);
     if (least_objective && !(objective >= *least_objective)) return std::nullopt;
