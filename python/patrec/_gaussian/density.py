@@ -94,6 +94,9 @@ class Gaussian(ColumnLaw[native.Gaussian], Sampling[native.Gaussian], Incrementa
 
     - As one class or component among others, it is no narrower than the step s in which a column was
       recorded: a variance below s² / 12 is raised to that.
+    - If a class has no more rows than columns for each of its full covariances, and no option regularises
+      them, every covariance of n rows borrows d - n / 8 more. Those are uncorrelated, and have the variances
+      within all the classes. A `BayesClassifier` that is fitted in batches takes these within each batch.
     - A column that is constant, or varies only by float64 rounding, is ignored: its variance is 0, it counts
       in no density or distance, and samples repeat its value. `from_parameters` likewise ignores a column
       whose variance and covariances are all 0.
@@ -109,12 +112,13 @@ class Gaussian(ColumnLaw[native.Gaussian], Sampling[native.Gaussian], Incrementa
     columns, `whiten` and LDA's `transform` are those of the imputed row, and LDA's `decision_function` gives
     log posteriors. Under a full covariance, m gaps cost a row about m³/6 + md more multiplications, and the
     first gap makes the model keep its precision matrix. A fit then takes at most 1,000 steps of EM, with any
-    shrinkage in each; "auto" chooses from a short run whose correlations are damped by n / (n + d).
+    shrinkage in each; "auto" chooses from a short run.
 
     - A column that no row observes is an error or, in `partial_fit`, ignored until one does.
     - A class or component that observes a column once or never gets the variance of all rows there, and no
-      correlation; if never, their mean too. In a mixture that fades out between 3 and 5 values for each mean.
-    - One whose rows observe s columns, and mostly lack this one, needs 2 (s + 1) values for its correlations.
+      correlation; if never, their mean too.
+    - So does one that mostly lacks the column. That fades out by 2 (s + 1) values, if its rows observe s
+      columns; for a diagonal covariance, by four.
     - With no more complete rows than columns (in a mixture, under twice as many), correlations are damped as
       if by d more rows, in the part of each column that the others leave unexplained, and `notes_` says so.
       From 8 d rows on, that waits until the others explain 99.9% of a column.

@@ -194,7 +194,7 @@ class LinearDiscriminantAnalysis(
 
 @with_options
 class QuadraticDiscriminantAnalysis(_DiscriminantAnalysis[native.QuadraticDiscriminantAnalysis]):
-    """Gaussian classes with a covariance each. A singular one is regularised, as `notes_` says.
+    """Gaussian classes with a covariance each. A singular one is repaired as a `Gaussian`'s is.
 
     Parameters
     ----------

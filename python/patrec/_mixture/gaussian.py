@@ -183,7 +183,7 @@ class GaussianMixture(
         The number of runs, of which the best is kept.
     init_params : {"auto", "kmeans", "k-means++", "random", "random_from_data"}
         "auto" takes the best of 4 to 10 short runs, from k-means in standardised columns, in whitened ones
-        and in those that clump. Any start sees at most 16,384 rows (fewer beyond 64 columns, but 32 for each
+        and in those with valleys. Any start sees at most 16,384 rows (fewer beyond 64 columns, but 32 for each
         component), so a very rare cluster needs `means_init`.
     weights_init, means_init, precisions_init : array, optional
         Parts of the start, in the shapes of the fitted attributes. A frame's columns are matched by name.
@@ -216,7 +216,8 @@ class GaussianMixture(
     -----
     **Stopping.** By default every third step starts from an extrapolation of the moments (SQUAREM), and is
     kept only if it raises the objective. The run ends when, twice in succession, both the gain of three steps
-    and the gain that their rate projects are below 2e-8 nats a row for each free parameter.
+    and the gain that their rate projects are below 2e-8 nats a row for each free parameter. It also ends
+    when sixty steps together gain under 0.05 nats for each, a tenth of what chance alone gives a parameter.
 
     **Starts.** "kmeans" works in the columns' own units. "k-means++" and "random_from_data" take the rows
     nearest to each of K rows, spread out or random, and "random" broad components near the middle. With

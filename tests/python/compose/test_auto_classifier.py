@@ -88,3 +88,11 @@ def test_a_gap_in_a_column_that_had_none_makes_no_row_novel(hidden):
     model = AutoClassifier(random_state=0).fit(X[:800], y[:800])
     blanked = X[800:].assign(**dict.fromkeys(hidden, np.nan))
     assert model.decide(blanked, reject_novelty=0.05).novel.mean() < 0.12
+
+
+def test_a_gap_in_a_column_that_had_few_makes_no_row_novel():
+    draw, y = rng(0), np.arange(1400) % 2
+    X = draw.normal(size=(1400, 6)) + y[:, None]
+    X[:1000:67, 0] = X[1000:, 0] = np.nan
+    model = AutoClassifier(random_state=0).fit(X[:1000], y[:1000])
+    assert model.decide(X[1000:], reject_novelty=0.05).novel.mean() < 0.1

@@ -84,6 +84,17 @@ def test_the_default_rule_does_not_stop_early_on_overlapping_components(seed):
     assert abs(GaussianMixture(2, random_state=seed).fit(X).weights_.min() - converged.weights_.min()) < 0.01
 
 
+def test_spare_components_stop_once_they_gain_only_what_chance_would():
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, 5000, 8))
+    model = GaussianMixture(5, random_state=0).fit(X)
+    assert model.converged_
+    assert model.n_iter_ < 200
+    start = {"weights_init": model.weights_, "means_init": model.means_, "precisions_init": model.precisions_}
+    further = GaussianMixture(5, tol=1e-7, max_iter=5000, **start).fit(X)
+    assert model.score(new) > further.score(new) - 0.002
+
+
 def test_stopping_at_max_iter_warns():
     X, centres = clusters()
     with pytest.warns(UserWarning, match="max_iter = 2"):
