@@ -16,6 +16,8 @@ git ls-files -z '*.[ch]pp' '*.[ch]' | xargs -0 clang-format --dry-run --Werror
 rm -rf build/lint
 cmake -S . -B build/lint -G Ninja -DPATREC_PYTHON=ON -DPATREC_TESTS=ON -DPATREC_THREADING=threads \
   -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "-Dpybind11_DIR=$(python -m pybind11 --cmakedir)" >/dev/null
+# Clang does not know GCC's passes.
+sed -i -E 's/ (-fno-[a-z0-9-]+|--param=[^ ]+)//g' build/lint/compile_commands.json
 units=$(find build/lint -name 'unity_*.cxx')
 alone=$(git ls-files '*.cpp' | grep -vxFf <(sed -n "s|#include \"$PWD/\(.*\)\"|\1|p" $units))
 echo $units $alone | xargs -P "$(nproc)" -n 1 clang-tidy -p build/lint --quiet 2>&1 |

@@ -40,11 +40,10 @@ class PATREC_API DensityClassifier : public Classifier {
   void restore_fitted(const State& fitted) override;
 
  private:
-  FitContext context_of_a_class(const FitContext& whole);
+  FitContext with_lent_rows(FitContext whole);
 
   Densities densities_;
   ScoringPlan plan_;
-  std::optional<bool> borrows_;  ///< not stored
 };
 
 struct PATREC_API BayesClassifierOptions {

@@ -34,32 +34,29 @@ struct PATREC_API FitContext {
   Vector class_range = {};
   /// Empty if every column is continuous. The traits may ask for these alone.
   std::vector<Grid> grids = {};
-  double rows = 0;  ///< their number, whatever their weights
-  /// The variances within the classes, and the rows beyond one a class that show them; empty unless a class
-  /// may be scarce. Merged batches count as if their classes were different ones.
-  Vector within_variance = {};
-  double within_rows = 0;
+  // The rest is empty unless the classes have full covariances that only their rows hold.
+  /// The different rows of each class, whatever their weights. Copies count for a little.
+  Vector class_rows = {};
+  /// The weights, means and variances of each class alone.
+  std::vector<FitContext> classes = {};
   /// Empty unless a class is scarce. Then small classes borrow rows that have these variances.
   Vector lent_variance = {};
 
   /// One parallel pass. Throws at infinity, and at NaN unless it is allowed.
   static FitContext describe(const DataView& x, Missing missing);
   void measure_classes(const DataView& x, Span<const std::int32_t> classes, Index n_classes);
-  /// Adds a class of this weight, whose variances are NaN where it observes nothing, to `within_variance`.
-  void pool_class(double weight, const Vector& variances);
-  /// Whether some class has too few rows for so many full covariances.
-  bool has_scarce_class(const Vector& class_weights, Index covariances) const;
-  void lend_variances();
+  /// Fills `class_rows` for so many covariances a class, and `classes` if the columns are measured.
+  void count_classes(const DataView& x, Span<const std::int32_t> codes, Index n_classes, Index covariances);
+  /// Fills `lent_variance` from `classes`, if one has too few rows for so many covariances.
+  void lend_if_scarce(Index covariances);
   /// Class c becomes what class `sources[c]` was, or an empty one at -1, and `share` of the weight is left.
   /// Ranges follow if those of the classes are known; means and variances stay.
   void renumber_classes(Span<const std::int32_t> sources, double share);
-  FitContext for_one_class() const;
+  FitContext for_class(Index class_number) const;
   /// Becomes the context of both sets of rows.
   void merge(const FitContext& other);
 
   bool is_measured() const { return !mean.empty(); }
-  /// Small weights are shares, and say nothing of how many rows there are.
-  double rows_per_weight() const { return rows > total_weight ? rows / total_weight : 1; }
   double range(Index col) const { return maximum[col] - minimum[col]; }
   /// The step in which a column was recorded, or 0.
   double step(Index col) const { return grids.empty() ? 0 : grids[col].step; }

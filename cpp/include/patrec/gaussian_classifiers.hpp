@@ -56,6 +56,8 @@ class PATREC_API GaussianClassifierBase : public Classifier {
   virtual bool keeps_to_steps(bool /*has_constant_column*/) const { return true; }
   /// Whether each class has a full covariance that no option holds.
   virtual bool has_free_matrices() const { return false; }
+  /// Whether one of mclust's families ties the classes' covariances together.
+  virtual bool binds_covariances() const { return false; }
   /// What is left of a covariance after any regularisation that follows the shrinkage.
   virtual double unregularised_share() const { return 1; }
   /// By default Ledoit and Wolf's amount for each class's standardised columns, unshared.
@@ -146,7 +148,6 @@ class PATREC_API GaussianClassifier : public ModelKind<GaussianClassifier, Gauss
   explicit GaussianClassifier(Options options = {}, DecisionOptions decision = {});
   const Options& options() const { return options_; }
   Traits traits() const override;
-  LeaveOut leaves_out() const override;
 
  protected:
   std::optional<CovarianceStructure> fixed_structure() const override;
@@ -155,6 +156,7 @@ class PATREC_API GaussianClassifier : public ModelKind<GaussianClassifier, Gauss
   bool keeps_choice() const override { return true; }
   bool must_share() const override;
   bool has_free_matrices() const override;
+  bool binds_covariances() const override;
   Settings choose_settings(const DataView& x, const Labels& y, const Moments& moments,
                            const FitContext& context) const override;
   GaussianParameters estimate(const Moments& moments, const Settings& settings,

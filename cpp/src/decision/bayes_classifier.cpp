@@ -86,19 +86,15 @@ void DensityClassifier::adopt_densities(Densities densities) {
   densities_ = std::move(densities);
 }
 
-FitContext DensityClassifier::context_of_a_class(const FitContext& whole) {
-  FitContext context = whole.for_one_class();
-  // A trial is about the model that was fitted, so it borrows if that one did.
-  if (!is_trial() || !borrows_) borrows_ = whole.has_scarce_class(class_weights(), traits().free_covariances);
-  if (!*borrows_) return context;
-  context.lend_variances();
-  add_note(Note::Kind::adjusted, kBorrowingNote);
-  return context;
+FitContext DensityClassifier::with_lent_rows(FitContext whole) {
+  whole.lend_if_scarce(traits().free_covariances);
+  if (!whole.lent_variance.empty()) add_note(Note::Kind::adjusted, kBorrowingNote);
+  return whole;
 }
 
 void DensityClassifier::fit_densities(const Densities& prototypes, const DataView& x, const Labels& y,
                                       const FitContext& whole) {
-  const FitContext context = context_of_a_class(whole);
+  const FitContext context = with_lent_rows(whole);
   require(!traits().is_sequential || !training_groups().empty(),
           "models of sequences need groups in fit: a key for each row, which its sequence shares");
   const Index classes = y.n_classes();
@@ -114,7 +110,8 @@ void DensityClassifier::fit_densities(const Densities& prototypes, const DataVie
     if (rows[c].empty()) return;
     const std::vector<std::int32_t> groups =
         groups_at(density->traits().is_sequential ? training_groups() : Span<const std::int32_t>(), rows[c]);
-    naming_class(y.classes[c], [&] { density->fit(x.select_rows(std::move(rows[c])), context, groups); });
+    naming_class(y.classes[c],
+                 [&] { density->fit(x.select_rows(std::move(rows[c])), context.for_class(c), groups); });
     densities[c] = std::move(density);
   });
   adopt_densities(std::move(densities));
@@ -130,7 +127,7 @@ void DensityClassifier::fit_rows(const DataView& x, const Labels& y, const FitCo
 
 void DensityClassifier::update_rows(const DataView& x, const Labels& y, const FitContext& whole,
                                     bool has_earlier_rows) {
-  const FitContext context = context_of_a_class(whole);
+  const FitContext context = with_lent_rows(whole);
   const Densities unfitted = prototypes();
   Densities densities = has_earlier_rows ? densities_ : Densities(n_classes());
   std::vector<std::vector<Index>> rows = y.rows_by_class();
@@ -140,9 +137,10 @@ void DensityClassifier::update_rows(const DataView& x, const Labels& y, const Fi
         (densities[c] ? *densities[c] : prototype_of(unfitted, c, n_classes())).clone();
     naming_class(labels()[c], [&] {
       if (!rows[c].empty()) {
-        density->partial_fit(x.select_rows(std::move(rows[c])), context);
+        density->partial_fit(x.select_rows(std::move(rows[c])), context.for_class(c));
       } else if (const State earlier = density->statistics(); !earlier.is_null()) {
-        density->fit_statistics(earlier, context, n_features());  // Other classes' rows moved the context.
+        density->fit_statistics(earlier, context.for_class(c),
+                                n_features());  // Other classes moved the context.
       }
     });
     densities[c] = std::move(density);
@@ -178,21 +176,34 @@ State DensityClassifier::merge_statistics(const State& first, const State& secon
 }
 
 void DensityClassifier::finish(const State& statistics, const FitContext& whole) {
-  const FitContext context = context_of_a_class(whole);
+  const FitContext context = with_lent_rows(whole);
   const Densities unfitted = prototypes();
   Densities densities(n_classes());
   for (Index c = 0; c < n_classes(); ++c) {
     const State& own = statistics.items(n_classes())[c];
     if (own.is_null()) continue;
     std::unique_ptr<Density> density = prototype_of(unfitted, c, n_classes()).clone();
-    naming_class(labels()[c], [&] { density->fit_statistics(own, context, n_features()); });
+    naming_class(labels()[c], [&] { density->fit_statistics(own, context.for_class(c), n_features()); });
     densities[c] = std::move(density);
   }
   adopt_densities(std::move(densities));
 }
 
-void DensityClassifier::renumber_classes(const ClassChange& change, const FitContext& /*whole*/) {
-  adopt_densities(change.applied_to(densities_));
+void DensityClassifier::renumber_classes(const ClassChange& change, const FitContext& whole) {
+  const FitContext context = with_lent_rows(whole);
+  Densities densities = change.applied_to(densities_);
+  // What a small class borrows depends on the others.
+  for (Index c = 0; !change.adds() && !context.has_missing && c < length(context.class_rows); ++c) {
+    const Index ample = densities[c] ? 3 * densities[c]->traits().free_covariances * n_features() : 0;
+    const State own = ample > 0 && context.class_rows[c] < static_cast<double>(ample)
+                          ? densities[c]->statistics()
+                          : State();
+    if (own.is_null()) continue;
+    std::unique_ptr<Density> density = densities[c]->clone();
+    density->fit_statistics(own, context.for_class(c), n_features());
+    densities[c] = std::move(density);
+  }
+  adopt_densities(std::move(densities));
 }
 
 ScoringPlan DensityClassifier::scoring_plan() const { return plan_; }

@@ -123,16 +123,8 @@ FitContext Classifier::class_context_of(const DataView& x, const Labels& y) cons
   FitContext context = context_of(x);
   if (traits().needs_class_ranges && context.is_measured())
     context.measure_classes(x, y.codes, y.n_classes());
-  if (traits().free_covariances == 0 || !context.is_measured()) return context;
-  // With room to spare, so that the samples and batches of a table with a scarce class are measured too.
-  const Vector weights = weigh_classes(x, y);
-  const double fewest = *std::min_element(weights.begin(), weights.end()) * context.rows_per_weight();
-  if (fewest > 2 * static_cast<double>(traits().free_covariances * x.cols())) return context;
-  for (std::vector<Index>& rows : y.rows_by_class()) {
-    if (rows.empty()) continue;
-    const FitContext own = FitContext::describe(x.select_rows(std::move(rows)), Missing::allow);
-    context.pool_class(own.total_weight, own.variance);
-  }
+  if (const Index covariances = traits().free_covariances; covariances > 0)
+    context.count_classes(x, y.codes, y.n_classes(), covariances);
   return context;
 }
 
@@ -172,6 +164,8 @@ std::unique_ptr<Classifier> Classifier::fitted_on(const DataView& x, const Label
   if (traits().columns_are_rows) copy->set_columns({});
   copy->begin_classes(x.cols(), y.classes, weigh_classes(x, y));
   copy->context_ = class_context_of(x, y);
+  // A trial is about the model that was fitted, so unless it has more rows it borrows as that one did.
+  if (x.total_weight() < 1.1 * context_.total_weight) copy->context_.class_rows = context_.class_rows;
   copy->fit_grouped_rows(x, y, groups_with_weight(x, groups));
   return copy;
 }
@@ -386,6 +380,8 @@ void Classifier::restore_state(const State& state) {
   context_ = FitContext::from_state(state["context"], n_features());
   class_weights_ = state["class_weights"].vector(n_classes());
   require_finite("class_weights", class_weights_);
+  require(context_.class_rows.empty() || length(context_.class_rows) == n_classes(),
+          "class_rows must have an entry for each class");
   const auto [least, most] = std::minmax_element(class_weights_.begin(), class_weights_.end());
   require(n_classes() > 0 && *least >= 0 && *most > 0,
           "class_weights must be non-negative, and positive for some class");

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "kernels/pack.hpp"
-#include "model/constant.hpp"
 #include "model/grids.hpp"
 #include "model/pack.hpp"
 #include "runtime/constants.hpp"
@@ -65,16 +64,6 @@ void find_class_ranges(FitContext& context) {
   }
 }
 
-void pool(FitContext& context, double rows, const Vector& variances) {
-  if (!(rows > 0)) return;
-  context.within_variance.resize(variances.size());
-  context.within_rows += rows;
-  for (Index j = 0; j < length(variances); ++j) {
-    double& pooled = context.within_variance[j];
-    if (!std::isnan(variances[j])) pooled += rows / context.within_rows * (variances[j] - pooled);
-  }
-}
-
 struct TableSummary {
   std::vector<ColumnSummary> columns;
   bool has_missing = false;
@@ -112,7 +101,6 @@ TableSummary summarise_table(const DataView& x, Missing missing) {
 FitContext FitContext::describe(const DataView& x, Missing missing) {
   FitContext context;
   context.total_weight = x.total_weight();
-  context.rows = static_cast<double>(x.rows());
   if (x.is_sparse()) return context;
   const TableSummary table = summarise_table(x, missing);
   context.has_missing = table.has_missing;
@@ -135,9 +123,17 @@ void FitContext::merge(const FitContext& other) {
   }
   find_class_ranges(*this);
   grids = joined_grids(std::move(grids), other.grids);
+  if (class_rows.size() != other.class_rows.size()) class_rows.clear();
+  for (Index c = 0; c < length(class_rows); ++c) class_rows[c] += other.class_rows[c];
+  if (classes.size() != other.classes.size()) classes.clear();
+  for (Index c = 0; c < length(classes); ++c) {
+    if (!classes[c].is_measured()) {
+      classes[c] = other.classes[c];
+    } else if (other.classes[c].is_measured()) {
+      classes[c].merge(other.classes[c]);
+    }
+  }
   total_weight += other.total_weight;
-  rows += other.rows;
-  pool(*this, other.within_rows, other.within_variance);
   has_missing = has_missing || other.has_missing;
   if (!is_measured() || !other.is_measured()) {
     for (const NamedField& field : kColumnFields) (this->*field.values).clear();
@@ -189,32 +185,18 @@ void FitContext::measure_classes(const DataView& x, Span<const std::int32_t> cla
   find_class_ranges(*this);
 }
 
-void FitContext::pool_class(double weight, const Vector& variances) {
-  const double count = weight * rows_per_weight();
-  if (count < 1 + 1e-9) return;
-  Vector unbiased = variances;
-  for (double& value : unbiased) value *= count / (count - 1);
-  pool(*this, count - 1, unbiased);
-}
-
-bool FitContext::has_scarce_class(const Vector& class_weights, Index covariances) const {
-  Index varying = 0;
-  for (Index j = 0; j < length(mean); ++j) varying += is_constant_but_for_rounding(*this, j) ? 0 : 1;
-  return std::any_of(class_weights.begin(), class_weights.end(), [&](double weight) {
-    return weight > 0 && weight * rows_per_weight() < static_cast<double>(covariances * varying) + 1e-9;
-  });
-}
-
-// With one row a class the spread within classes cannot be told from that between them, so each gets half.
-void FitContext::lend_variances() {
-  lent_variance = within_variance.empty() ? variance : within_variance;
-  for (double& lent : lent_variance) lent /= within_variance.empty() ? 2 : 1;
-}
-
 void FitContext::renumber_classes(Span<const std::int32_t> sources, double share) {
   total_weight *= share;
-  rows *= share;
   for (double& weight : observed_weight) weight *= share;
+  const auto renumber = [&](auto& entries) {
+    const auto before = entries;
+    entries.assign(before.empty() ? 0 : sources.size(), {});
+    for (Index c = 0; c < length(entries); ++c) {
+      if (sources[c] >= 0) entries[c] = before.at(sources[c]);
+    }
+  };
+  renumber(class_rows);
+  renumber(classes);
   if (class_minimum.empty()) return;
   Matrix least = Matrix::filled({class_minimum.rows(), sources.size()}, kInfinity);
   Matrix greatest = Matrix::filled(least.shape(), -kInfinity);
@@ -234,9 +216,10 @@ void FitContext::renumber_classes(Span<const std::int32_t> sources, double share
   find_class_ranges(*this);
 }
 
-FitContext FitContext::for_one_class() const {
-  return {total_weight, has_missing, observed_weight, minimum, maximum,         mean,       variance, {},
-          {},           class_range, grids,           rows,    within_variance, within_rows};
+FitContext FitContext::for_class(Index class_number) const {
+  const Vector own_rows = lent_variance.empty() ? Vector() : Vector{class_rows.at(class_number)};
+  return {total_weight, has_missing, observed_weight, minimum, maximum,  mean, variance,
+          {},           {},          class_range,     grids,   own_rows, {},   lent_variance};
 }
 
 FitContext FitContext::select_columns(const std::vector<Index>& columns) const {
@@ -257,9 +240,13 @@ FitContext FitContext::select_columns(const std::vector<Index>& columns) const {
 State FitContext::state() const {
   State state;
   state.set("total_weight", total_weight).set("has_missing", has_missing);
-  state.set("rows", rows);
   if (!grids.empty()) state.set("grids", grids_state(grids));
-  if (within_rows > 0) state.set("within_variance", within_variance).set("within_rows", within_rows);
+  if (!class_rows.empty()) state.set("class_rows", class_rows);
+  if (!classes.empty()) {
+    State list = State::list();
+    for (const FitContext& own : classes) list.push(own.state());
+    state.set("classes", std::move(list));
+  }
   if (!is_measured()) return state;
   for (const NamedField& field : kColumnFields) state.set(field.name, this->*field.values);
   if (!class_minimum.empty()) state.set("class_minimum", class_minimum).set("class_maximum", class_maximum);
@@ -271,9 +258,10 @@ FitContext FitContext::from_state(const State& state, Index cols) {
   context.total_weight = state["total_weight"].real();
   context.has_missing = state["has_missing"].boolean();
   if (state.has("grids")) context.grids = grids_from_state(state["grids"], cols);
-  if (state.has("rows")) context.rows = state["rows"].real();
-  if (state.has("within_rows"))
-    pool(context, state["within_rows"].real(), state["within_variance"].vector(cols));
+  state.read("class_rows", context.class_rows);
+  require_finite("class_rows", context.class_rows);
+  for (Index c = 0; state.has("classes") && c < length(context.class_rows); ++c)
+    context.classes.push_back(from_state(state["classes"].items(length(context.class_rows))[c], cols));
   if (!state.has("mean")) return context;
   for (const NamedField& field : kColumnFields) context.*field.values = state[field.name].vector(cols);
   if (!state.has("class_minimum")) return context;

@@ -69,7 +69,6 @@ FitContext Model::context_of(const DataView& x) const {
   if (wanted.needs_context) return FitContext::describe(x, wanted.missing);
   FitContext context;
   context.total_weight = x.total_weight();
-  context.rows = static_cast<double>(x.rows());
   if (wanted.needs_steps && !x.is_sparse()) context.grids = grids_of(x);
   return context;
 }

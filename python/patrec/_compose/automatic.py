@@ -46,8 +46,9 @@ class AutoClassifier(Tabular[_core.AutoClassifier], PosteriorClassifier[_core.Au
     | tree-augmented naive Bayes | quantile bins, categories | past 300 columns, or 2e9 columns² rows |
 
     With many columns the Gaussian members share a covariance, or keep to diagonals. Beside standardised
-    columns and normal scores, a gap becomes the mean, and common categories and common gaps get flags. A
-    member of weight 0 does not count in the posterior.
+    columns and normal scores, a gap becomes the mean, and common categories and common gaps get flags; but
+    the first member, which tells how novel a row is, has none for gaps. A member of weight 0 does not count
+    in the posterior.
 
     It is calibrated in its fit, which costs that of every member and its five folds, or four from 1,000 rows
     on. There is no `partial_fit` and no `log_density`. Its Parzen and SVM members keep training rows.

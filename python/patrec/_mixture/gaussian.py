@@ -183,8 +183,8 @@ class GaussianMixture(
         The number of runs, of which the best is kept.
     init_params : {"auto", "kmeans", "k-means++", "random", "random_from_data"}
         "auto" takes the best of 4 to 10 short runs, from k-means in standardised columns, in whitened ones
-        and in those with valleys. Any start sees at most 16,384 rows (fewer beyond 64 columns, but 32 for each
-        component), so a very rare cluster needs `means_init`.
+        and in those with valleys. Any start sees at most 16,384 rows (fewer beyond 64 columns, but 32 for
+        each component), so a very rare cluster needs `means_init`.
     weights_init, means_init, precisions_init : array, optional
         Parts of the start, in the shapes of the fitted attributes. A frame's columns are matched by name.
     random_state : int or numpy generator, optional
@@ -216,8 +216,8 @@ class GaussianMixture(
     -----
     **Stopping.** By default every third step starts from an extrapolation of the moments (SQUAREM), and is
     kept only if it raises the objective. The run ends when, twice in succession, both the gain of three steps
-    and the gain that their rate projects are below 2e-8 nats a row for each free parameter. It also ends
-    when sixty steps together gain under 0.05 nats for each, a tenth of what chance alone gives a parameter.
+    and the gain that their rate projects are below 2e-8 nats a row for each free parameter. It also ends when
+    sixty steps together gain under 0.05 nats for each, a tenth of what chance alone gives.
 
     **Starts.** "kmeans" works in the columns' own units. "k-means++" and "random_from_data" take the rows
     nearest to each of K rows, spread out or random, and "random" broad components near the middle. With
@@ -227,8 +227,8 @@ class GaussianMixture(
     that step. A component that ends empty, or held up for want of rows, takes half of the largest and EM runs
     again, up to three times, as long as fewer then fail. Starts are compared by their failures, and then by
     their likelihood as if each component were as wide as a step, as the rows around a value that is ten times
-    as common as its neighbours, as the way from a value of ten rows to the next, or, if it holds one
-    value, as the column. So a heap of zeros at the edge of a column earns no component under "auto"; give
+    as common as its neighbours, as the way from a value of ten rows to the next, or, if it holds one value,
+    as the column. So a heap of zeros at the edge of a column earns no component under "auto"; give
     `n_components` for that.
 
     **Streams.** `partial_fit` keeps its first rows, in memory only, and fits them afresh as they grow, until

@@ -1,4 +1,4 @@
-"""Classes with no more rows than columns, under full covariances."""
+"""Classes with hardly more rows than columns, under full covariances."""
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from patrec import QuadraticDiscriminantAnalysis as QDA
 ONE_GAUSSIAN = [QDA(), GaussianClassifier(), BayesClassifier(Gaussian()), GaussianMixtureClassifier()]
 OTHERS = [
     BayesClassifier(patrec.StudentT()),
+    GaussianClassifier("VEV"),
     GaussianMixtureClassifier(2, random_state=0),
     BayesClassifier(patrec.Mixture(Gaussian(), 2, random_state=0)),
 ]
@@ -32,18 +33,19 @@ def table(sizes, d, seed=0):
 
 def borrowed_posteriors(X, y, new):
     d, sizes = X.shape[1], np.bincount(y)
-    scatters = [n * np.cov(X[y == k].T, ddof=0) for k, n in enumerate(sizes)]
-    within = np.diag(np.diag(sum(scatters))) / (len(X) - len(sizes))
+    covariances = [np.cov(X[y == k].T, ddof=0) for k in range(len(sizes))]
+    counted = np.minimum(sizes, 3 * d)
+    within = np.diag(counted @ np.diagonal(covariances, axis1=1, axis2=2)) / np.sum(counted - 1)
     scores = []
     for k, n in enumerate(sizes):
-        lent = max(d - n / 8, 0)
-        law = multivariate_normal(X[y == k].mean(axis=0), (scatters[k] + lent * within) / (n + lent))
+        lent = np.clip(d - n / 3, 0, n)
+        law = multivariate_normal(X[y == k].mean(axis=0), (n * covariances[k] + lent * within) / (n + lent))
         scores.append(np.log(n) + law.logpdf(new))
     return softmax(np.transpose(scores), axis=1)
 
 
 @pytest.mark.parametrize("model", ONE_GAUSSIAN, ids=repr)
-@pytest.mark.parametrize(("sizes", "d"), [([6, 12, 25, 200], 12), ([1, 9, 14], 150)])
+@pytest.mark.parametrize(("sizes", "d"), [([6, 12, 20, 200], 12), ([1, 9, 14], 150)])
 def test_small_classes_borrow_rows_as_the_manual_says(model, sizes, d):
     X, y, new, _ = table(sizes, d)
     units = np.logspace(-6, 6, d)
@@ -55,7 +57,7 @@ def test_small_classes_borrow_rows_as_the_manual_says(model, sizes, d):
     assert any("borrowed" in note for note in fitted.notes_)
 
 
-@pytest.mark.parametrize("model", [QDA(), GaussianClassifier()], ids=repr)
+@pytest.mark.parametrize("model", ONE_GAUSSIAN[:3], ids=repr)
 @pytest.mark.parametrize(("sizes", "d"), [([6, 12, 25], 12), ([5, 9, 14], 150)])
 def test_batches_borrow_as_one_fit_does(model, sizes, d):
     X, y, new, _ = table(sizes, d)
@@ -66,8 +68,8 @@ def test_batches_borrow_as_one_fit_does(model, sizes, d):
 
 
 @pytest.mark.parametrize("model", ONE_GAUSSIAN, ids=repr)
-def test_nothing_is_borrowed_while_every_class_spans_the_columns(model):
-    X, y, _, _ = table([13, 30], 12)
+def test_nothing_is_borrowed_while_every_class_has_rows_to_spare(model):
+    X, y, _, _ = table([16, 30], 12)
     assert not clone(model).fit(X, y).notes_
 
 
@@ -81,3 +83,41 @@ def test_scarce_classes_are_recognised_and_covered(model):
     accuracy, covered = np.mean(found, axis=0)
     assert accuracy > 0.6
     assert covered > 0.87
+
+
+@pytest.mark.parametrize("model", ONE_GAUSSIAN, ids=repr)
+def test_weights_and_copies_give_no_class_more_directions(model):
+    X, y, new, _ = table([6, 20, 40], 12)
+    expected = borrowed_posteriors(X, y, new)
+    doubled = clone(model).fit(X, y, sample_weight=np.full(len(X), 4))
+    assert_allclose(doubled.predict_proba(new), expected, atol=1e-8)
+    copied = clone(model).fit(np.tile(X, (3, 1)), np.tile(y, 3))
+    assert_allclose(copied.predict_proba(new), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("model", [*ONE_GAUSSIAN, OTHERS[0]], ids=repr)
+def test_a_stray_label_leaves_the_large_classes_as_they_were(model):
+    X, y, new, _ = table([60, 60], 12)
+    expected = clone(model).fit(X, y).predict_proba(new)
+    with_stray = clone(model).fit(np.r_[X, np.full((1, 12), 300)], np.r_[y, 2]).predict_proba(new)[:, :2]
+    assert_allclose(with_stray / with_stray.sum(axis=1, keepdims=True), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", ONE_GAUSSIAN[:3], ids=repr)
+def test_a_scarce_class_comes_and_goes_as_in_a_fresh_fit(model):
+    X, y, new, _ = table([20, 100, 2], 12)
+    model = clone(model).fit(X[:-2], y[:-2])
+    before = model.predict_proba(new)
+    assert_allclose(
+        model.partial_fit(X[-2:], y[-2:]).predict_proba(new), borrowed_posteriors(X, y, new), atol=1e-8
+    )
+    model.remove_class(2)
+    assert_allclose(model.predict_proba(new), before, atol=1e-8)
+
+
+@pytest.mark.parametrize("model", ONE_GAUSSIAN[::2], ids=repr)
+def test_the_order_of_the_labels_does_not_matter_where_a_class_lacks_a_column(model):
+    X, y, new, _ = table([60, 8, 8], 12)
+    X[y == 0, 0] = np.nan
+    reversed_labels = clone(model).fit(X, 2 - y).predict_proba(new)[:, ::-1]
+    assert_allclose(clone(model).fit(X, y).predict_proba(new), reversed_labels, atol=1e-6)

@@ -13,6 +13,9 @@ from support.mixtures import agreement
 NUISANCES = {
     "counts": lambda rng, n: rng.poisson(0.5, n),
     "half zeros": lambda rng, n: rng.exponential(size=n) * (rng.random(n) < 0.5),
+    "mostly zeros, in cents": lambda rng, n: (
+        rng.exponential(size=(n, 3)).round(2) * (rng.random((n, 3)) < 0.3)
+    ),
     "prices": lambda rng, n: rng.choice([0, 9.99, 19.99, 49.5], n),
     "a rare flag": lambda rng, n: rng.random(n) < 0.05,
     "a float32 total of shares": lambda rng, n: rng.dirichlet([2] * 5, n).astype("f4").sum(axis=1),
@@ -98,3 +101,10 @@ def test_a_sorted_stream_finds_its_clusters():
     for batch in np.array_split(X, 18):
         model.partial_fit(batch)
     assert adjusted_rand_score(y, model.predict(X)) > 0.95
+
+
+def test_a_heavy_weight_is_a_heap_as_its_copies_are():
+    X, counts = default_rng(0).normal(size=(61, 1)), np.r_[np.ones(60, int), 90]
+    weighted, repeated = StudentT().fit(X, sample_weight=counts), StudentT().fit(np.repeat(X, counts, axis=0))
+    assert weighted.scale_ == pytest.approx(repeated.scale_, rel=1e-4)
+    assert weighted.scale_.item() > 0.1

@@ -4,7 +4,6 @@
 
 #include "compose/mixture/runs.hpp"
 #include "compose/mixture/stream.hpp"
-#include "density/gaussian/em/scarcity.hpp"
 #include "density/gaussian/incomplete.hpp"
 #include "density/gaussian/operations.hpp"
 #include "kernels/mixture.hpp"

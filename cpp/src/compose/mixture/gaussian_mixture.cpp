@@ -141,7 +141,7 @@ Moments GaussianMixture::blend(mixture::RowsInMemory& batch) const {
 
 Traits GaussianMixture::traits() const {
   Traits traits = GaussianMixtureBase::traits();
-  if (options_.covariance_type && mixture::has_free_matrices(options_, *options_.covariance_type))
+  if (mixture::has_free_matrices(options_, options_.covariance_type.value_or(CovarianceType::full)))
     traits.free_covariances =
         options_.covariance_type == CovarianceType::tied ? 1 : options_.n_components.value_or(1);
   return traits;

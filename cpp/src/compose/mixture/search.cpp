@@ -6,8 +6,7 @@
 namespace patrec::mixture {
 namespace {
 
-// In turn: standardised columns, whitened ones, and the survey's. A step counts as spread, or any flag would
-// look like two perfect clusters.
+// In turn: standardised columns, whitened ones, and the survey's. Steps count, or a flag would look perfect.
 GaussianParameters units_for(SampledData& data, const Update& update, Index run) {
   if (update.type() == CovarianceType::spherical) return data.metric(CovarianceType::spherical);
   const bool is_whitened = run % 3 == 1 && update.form() != Scatter::diagonal;
@@ -48,15 +47,15 @@ Fit run_with_recovery(Data& data, const Update& update, Fit start, const Stoppin
   Fit fit = run_em(data, update, std::move(start), stopping);
   for (int round = 0; update.needs_every_component() && stopping.max_iter > 0 && round < 3; ++round) {
     const std::vector<Index> failed = failed_components(fit, data.context());
-    if (failed.empty()) break;
-    Moments moments = *fit.moments;
-    for (const Index taker : failed) {
-      if (moments.split_heaviest(taker) * fit.rows_per_weight <= least_rows(fit.components)) return fit;
-    }
+    Moments moments = failed.empty() ? Moments() : *fit.moments;
+    const double least = 2 * least_rows(fit.components) / fit.rows_per_weight;
+    Index split = 0;
+    while (split < length(failed) && moments.split_heaviest(failed[split], least)) ++split;
+    if (split == 0) break;
     Fit retry(update.maximise(update.as_start(std::move(moments)), fit.components));
     retry = run_em(data, update, std::move(retry), {stopping.max_iter, stopping.tol});
     if (failed_components(retry, data.context()).size() >= failed.size()) break;
-    retry.restarted = fit.restarted + length(failed);
+    retry.restarted = fit.restarted + split;
     fit = std::move(retry);
   }
   return fit;

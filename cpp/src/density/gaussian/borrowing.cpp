@@ -7,17 +7,21 @@
 
 namespace patrec {
 
-double borrowed_share(const GaussianParameters& gaussians, double weight, const FitContext& context) {
-  const double rows = weight * context.rows_per_weight();
-  const double borrowed = static_cast<double>(gaussians.dims() - length(gaussians.ignored)) - rows / 8;
-  return borrowed > 0 && !context.lent_variance.empty() ? borrowed / (rows + borrowed) : 0;
+double borrowed_share(const GaussianParameters& gaussians, Index k, const Vector& weights,
+                      const FitContext& context) {
+  if (context.lent_variance.empty() || context.class_rows.empty()) return 0;
+  const bool shares_rows = length(context.class_rows) == 1 && gaussians.n_covariances() > 1;
+  const double rows =
+      shares_rows ? context.class_rows[0] * weights[k] / std::accumulate(weights.begin(), weights.end(), 0.0)
+                  : context.class_rows[k];
+  const auto dims = static_cast<double>(gaussians.dims() - length(gaussians.ignored));
+  const double borrowed = dims - rows / 3;
+  return borrowed > 0 ? std::min(borrowed / (rows + borrowed), 0.5) : 0;
 }
 
 void borrow_rows(GaussianParameters& gaussians, const Vector& weights, const FitContext& context) {
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (Index k = 0; k < gaussians.n_covariances(); ++k) {
-    const double share =
-        borrowed_share(gaussians, gaussians.type == CovarianceType::tied ? total : weights[k], context);
+    const double share = borrowed_share(gaussians, k, weights, context);
     if (share == 0) continue;
     // Enough to meet the floor of a step, which saves its eigendecomposition.
     Vector lent = context.lent_variance;

@@ -65,6 +65,7 @@ FitContext context_from(const Moments& moments, const FitContext& given) {
   const Index dims = moments.dims();
   const Moments squares = moments.reduced(Scatter::diagonal);
   FitContext context;
+  std::vector<FitContext> classes(given.class_rows.size());
   for (Index k = 0; k < squares.count(); ++k) {
     const double weight = squares.weights[k];
     if (weight == 0) continue;
@@ -75,11 +76,13 @@ FitContext context_from(const Moments& moments, const FitContext& given) {
       if (part.observed_weight[j] > 0) part.variance[j] = squares.scatter(k, j) / part.observed_weight[j];
       if (part.variance[j] != 0) part.maximum[j] = kInfinity;
     }
+    if (k < length(classes)) classes[k] = part;
     if (context.is_measured()) part.merge(context);
     context = std::move(part);
   }
   context.grids = given.grids;
-  context.rows = given.rows;
+  context.class_rows = given.class_rows;
+  context.classes = std::move(classes);
   return context;
 }
 

@@ -37,6 +37,7 @@ const Vector& GaussianClassifierBase::shrinkages() const { return fitted().setti
 Traits GaussianClassifierBase::traits() const {
   Traits traits{Missing::allow};
   traits.needs_context = false;  // The moments tell enough, which saves a pass over the rows.
+  traits.free_covariances = has_free_matrices() ? 1 : 0;
   traits.needs_steps = keeps_to_steps(true) && !fixed_structure().value_or(widest_structure()).shared;
   return traits;
 }
@@ -88,7 +89,7 @@ void GaussianClassifierBase::score_block(const DataView& rows, const ScoreBlock&
 
 LeaveOut GaussianClassifierBase::leaves_out() const {
   if (structure().type != CovarianceType::full || fitted_->had_gaps || fitted_->has_borrowed ||
-      !fitted_->allowances.empty())
+      binds_covariances() || !fitted_->allowances.empty())
     return LeaveOut::never;
   double least = kInfinity;
   double total = 0;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/classifier_state.hpp"
 #include "density/gaussian/incomplete.hpp"
@@ -71,18 +70,7 @@ GaussianClassifierBase::Settings GaussianClassifierBase::settings_for(const Data
 
 FitContext GaussianClassifierBase::context_for(const Moments& moments, const FitContext& given) const {
   FitContext context = context_from(moments, given);
-  // A trial is about the model that was fitted, so it borrows if that one did.
-  if (!has_free_matrices() ||
-      !(is_trial() && fitted_ ? fitted_->has_borrowed : context.has_scarce_class(moments.weights, 1)))
-    return context;
-  const Moments squares = moments.reduced(Scatter::diagonal);
-  for (Index k = 0; k < moments.count(); ++k) {
-    Vector variances(moments.dims());
-    for (Index j = 0; j < moments.dims(); ++j)
-      variances[j] = squares.scatter(k, j) / squares.observed_weight(k, j);
-    context.pool_class(moments.weights[k], variances);
-  }
-  context.lend_variances();
+  context.lend_if_scarce(traits().free_covariances);
   return context;
 }
 
@@ -124,7 +112,6 @@ void GaussianClassifierBase::adopt(Moments moments, Settings settings, const Fit
   fitted->settings = std::move(settings);
   fitted->had_gaps = moments.has_gaps() || of_em != nullptr;
   fitted->has_borrowed = !context.lent_variance.empty();
-  borrow_rows(fitted->parameters, moments.weights, context);
   if ((fixed_structure() || keeps_choice()) && of_em == nullptr)
     fitted->moments = without_needless(std::move(moments), fitted->settings.structure);
   Repairs repairs;

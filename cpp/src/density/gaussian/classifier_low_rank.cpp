@@ -23,7 +23,8 @@ void append_rows(Matrix& matrix, const double* rows, Index count) {
 
 bool GaussianClassifierBase::suits_low_rank(const Moments& moments, const Settings& settings, Index n_rows,
                                             const FitContext& context) const {
-  if (settings.structure.type != CovarianceType::full || moments.has_gaps()) return false;
+  if (settings.structure.type != CovarianceType::full || moments.has_gaps() || binds_covariances())
+    return false;
   if (!LowRankGaussians::suits(n_rows, moments.dims())) return false;
   if (settings.structure.shared)
     return n_classes() <= moments.dims() && LowRankGaussians::suits(moments, n_rows);
@@ -39,12 +40,12 @@ void GaussianClassifierBase::adopt_low_rank(Moments moments, std::vector<Matrix>
   GaussianParameters& parameters = fitted->parameters =
       estimate(moments, {{CovarianceType::diag, is_shared}, settings.shrinkages}, context);
   fitted->has_borrowed = !context.lent_variance.empty();
-  borrow_rows(parameters, moments.weights, context);
   Repairs repairs;
   for (Index k = 0; k < length(roots); ++k) {
     LowRankGaussians::Spread spread{roots[k].empty() ? Matrix(1, n_features()) : std::move(roots[k]), {}};
     const double weight = is_shared ? moments.total_weight() : moments.weights[k];
-    const double own_share = unregularised_share() * (1 - borrowed_share(parameters, weight, context));
+    const double own_share =
+        unregularised_share() * (1 - borrowed_share(parameters, k, moments.weights, context));
     for (Index r = 0; r < spread.deviations.rows(); ++r) {
       const double kept = (1 - settings.shrinkages[is_shared && !owners.empty() ? owners[r] : k]) * own_share;
       spread.shares.push_back(weight > 0 ? kept / weight : 0);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/constraint.hpp"
 #include "density/gaussian/step_floor.hpp"
@@ -32,9 +33,9 @@ Traits GaussianClassifier::traits() const {
   return traits;
 }
 
-LeaveOut GaussianClassifier::leaves_out() const {
-  const bool binds = Constraint(options_.covariance_type.value_or(CovarianceType::full)).binds();
-  return binds ? LeaveOut::never : GaussianClassifierBase::leaves_out();
+bool GaussianClassifier::binds_covariances() const {
+  return options_.covariance_type && !widest_structure().shared &&
+         Constraint(*options_.covariance_type).binds();
 }
 
 CovarianceStructure GaussianClassifier::widest_structure() const {
@@ -61,7 +62,7 @@ bool GaussianClassifier::must_share() const {
 
 bool GaussianClassifier::has_free_matrices() const {
   return options_.covariance_type && options_.shrinkage.is_unset() &&
-         scatter_for(widest_structure()) == Scatter::full && !Constraint(*options_.covariance_type).binds();
+         scatter_for(widest_structure()) == Scatter::full;
 }
 
 GaussianClassifier::Settings GaussianClassifier::choose_settings(const DataView& x, const Labels& y,
@@ -97,8 +98,8 @@ GaussianParameters GaussianClassifier::estimate(const Moments& moments, const Se
                                                 const FitContext& context) const {
   GaussianParameters parameters = estimate_shrunk_classes(
       moments, {settings.structure, settings.shrinkages[0], shrinkage_trace()}, context);
-  if (options_.covariance_type && !settings.structure.shared &&
-      Constraint(*options_.covariance_type).binds()) {
+  borrow_rows(parameters, moments.weights, context);
+  if (binds_covariances()) {
     floor_at_steps(parameters, context);
     constrain(parameters, *options_.covariance_type, moments.weights, context);
   }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/linear_map.hpp"
 #include "density/gaussian/operations.hpp"
@@ -273,6 +274,7 @@ GaussianParameters QuadraticDiscriminantAnalysis::estimate(const Moments& moment
                                                            const FitContext& context) const {
   GaussianParameters parameters = estimate_shrunk(moments, settings.structure, settings.shrinkages,
                                                   options_.shrinkage.is_automatic, context);
+  borrow_rows(parameters, moments.weights, context);
   const Vector identity(n_features(), 1.0);
   for (Index k = 0; k < n_classes(); ++k) shrink(parameters, k, options_.reg_param, identity);
   keep_smoothed_columns(parameters);

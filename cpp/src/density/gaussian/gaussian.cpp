@@ -233,7 +233,7 @@ void Gaussian::estimate(Moments moments, FitContext context, const DataView* row
       weight < (1 - 1e-9) * *std::max_element(context.observed_weight.begin(), context.observed_weight.end());
   GaussianParameters& parameters = fitted->parameters;
   parameters = parameters_from(std::move(expected.moments), context, fitted->shrinkage);
-  if (!context.lent_variance.empty() && traits().free_covariances > 0) {
+  if (traits().free_covariances > 0 && borrowed_share(parameters, 0, {weight}, context) > 0) {
     borrow_rows(parameters, {weight}, context);
     fitted->weight = 0;
   }

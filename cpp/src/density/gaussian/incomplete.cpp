@@ -5,7 +5,6 @@
 
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/em/fit.hpp"
-#include "density/gaussian/em/scarcity.hpp"
 #include "model/constant.hpp"
 #include "runtime/fail.hpp"
 

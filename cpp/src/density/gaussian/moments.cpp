@@ -132,16 +132,16 @@ void Moments::scale(double factor) {
   for (double& weight : observed) weight *= factor;
 }
 
-double Moments::split_heaviest(Index taker) {
+bool Moments::split_heaviest(Index taker, double least) {
   const Index donor = std::max_element(weights.begin(), weights.end()) - weights.begin();
+  if (donor == taker || weights[donor] <= least) return false;
   const Matrix squares = reduced(Scatter::diagonal).scatter;
-  for (Index j = 0; j < dims(); ++j) {
-    const double deviation = std::sqrt(squares(donor, j) / weights[donor]);
-    means(taker, j) = (means(donor, j) -= deviation / 2) + deviation;
-  }
+  const auto deviations = (linalg::as_array(squares).row(donor) / weights[donor]).sqrt();
+  linalg::as_array(means).row(taker) = (linalg::as_array(means).row(donor) -= deviations / 2) + deviations;
   const Index size = form == Scatter::pooled ? 0 : scatter.size() / count();
   for (Index i = 0; i < size; ++i) scatter[taker * size + i] = scatter[donor * size + i] /= 2;
-  return weights[taker] = weights[donor] /= 2;
+  weights[taker] = weights[donor] /= 2;
+  return true;
 }
 
 void Moments::recentre(Index group, const Vector& mean) {

@@ -41,8 +41,8 @@ struct Moments {
   void merge_mean(Index group, double weight, const double* mean);
   /// As if every row's weight were multiplied by `factor`.
   void scale(double factor);
-  /// Half of the heaviest group replaces another, a deviation apart in every column. Returns its weight.
-  double split_heaviest(Index taker);
+  /// Half of the heaviest group replaces another, a deviation apart, if it weighs more than `least`.
+  bool split_heaviest(Index taker, double least);
   /// Takes a group's scatter about `mean`, which becomes its mean.
   void recentre(Index group, const Vector& mean);
   /// Without the groups that have gone. A pooled scatter keeps its size a row.

@@ -41,17 +41,16 @@ Vector floor_at_steps(GaussianParameters& gaussians, const FitContext& context) 
   for (Index j = 0; j < least.size(); ++j) least[j] = context.step(j) * context.step(j) / 12;
   for (const Index j : gaussians.ignored) least[j] = 0;
   const auto n = static_cast<double>(std::max<Index>(least.size() - length(gaussians.ignored), 1));
-  const bool is_sphere = gaussians.type == CovarianceType::spherical;
-  if (is_sphere) least = linalg::RowArray::Constant(1, least.sum() / n);
+  const double sharers = gaussians.type == CovarianceType::spherical ? n : 1;
+  if (gaussians.type == CovarianceType::spherical) least = linalg::RowArray::Constant(1, least.sum() / n);
   Vector lacked(gaussians.n_covariances());
   const double cost = gaussians.has_matrices() ? 10 * n * n * (n + 20) : n;
   parallel_for(length(lacked), cost * static_cast<double>(lacked.size()), [&](Index k, int) {
     double* cells = gaussians.covariances.row(k);
     if (gaussians.has_matrices()) lacked[k] = raise_matrix(cells, gaussians.ignored, least);
-    for (Index j = 0; !gaussians.has_matrices() && j < least.size(); ++j) {
+    for (Index j = 0; !gaussians.has_matrices() && j < least.size(); ++j)
       if (least[j] > 0 && cells[j] < least[j])
-        lacked[k] += (is_sphere ? n : 1) * (1 - std::exchange(cells[j], least[j]) / least[j]);
-    }
+        lacked[k] += sharers * (1 - std::exchange(cells[j], least[j]) / least[j]);
   });
   return linalg::as_array(lacked).maxCoeff() > 0 ? lacked : Vector();
 }

@@ -74,6 +74,9 @@ struct Fit {
   static Fit from_state(const State& state, Index dims);
 };
 
+inline constexpr const char* kDampingNote =
+    "too few rows observe the columns together for a full covariance, so correlations were damped";
+
 using em::Stopping;
 
 /// Runs EM from the components of `start`.

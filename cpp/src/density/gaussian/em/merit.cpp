@@ -8,9 +8,9 @@ namespace {
 
 // Whether a component's own rows hold one value of a column. Gaps carry the floor of a step into the next.
 bool is_flat(const Moments& own, Index k, Index j, const FitContext& context) {
-  return own.form != Scatter::pooled &&
-         own.scatter.row(k)[own.form == Scatter::diagonal ? j : j * (own.dims() + 1)] <=
-             (context.has_missing ? kVarianceFloor : 1e-20) * own.weights[k] * context.variance[j];
+  const Index at = own.form == Scatter::diagonal ? j : j * (own.dims() + 1);
+  const double none = (context.has_missing ? kVarianceFloor : 1e-20) * own.weights[k] * context.variance[j];
+  return own.form != Scatter::pooled && own.scatter.row(k)[at] <= none;
 }
 
 // Whether it lies ten deviations, in some column, from each component that has more rows.
@@ -19,7 +19,8 @@ bool is_wild(const Components& all, Index k) {
   for (Index other = 0; other < all.count(); ++other) {
     if (all.weights[other] <= all.weights[k]) continue;
     const Vector variances = all.gaussians.variances(other);
-    if (((means.row(k) - means.row(other)).square() <= 100 * linalg::as_array(variances)).all()) return false;
+    const auto reach = 100 * linalg::as_array(variances);
+    if (((means.row(k) - means.row(other)).square() <= reach || reach == 0).all()) return false;
   }
   return all.weights[k] < linalg::as_array(all.weights).maxCoeff() / 2;
 }
@@ -65,9 +66,8 @@ std::vector<Index> failed_components(const Fit& fit, const FitContext& context, 
     const bool is_odd = all.repairs.is_singular(k) && length(all.repairs.singular) < all.count();
     const bool is_held_up = is_strict || all.repairs.concern(k) || Constraint(all.type()).binds();
     const bool lacks_rows = (is_held_up && rows < least) || (is_strict && is_odd && least_rows(all) > 0);
-    const bool is_empty = fit.moments->weights[k] <= 1e-14 * fit.moments->total_weight();
-    if (is_empty || ((is_point || lacks_rows) && (all.noise || has_tails || !is_wild(all, k))))
-      failed.push_back(k);
+    const bool is_weak = (is_point || lacks_rows) && (all.noise || has_tails || !is_wild(all, k));
+    if (is_weak || fit.moments->weights[k] <= 1e-14 * fit.moments->total_weight()) failed.push_back(k);
   }
   return failed;
 }

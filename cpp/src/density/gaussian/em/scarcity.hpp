@@ -10,7 +10,4 @@ namespace patrec::mixture {
 bool fill_in_for_scarce_rows(const Components& used, Expectation& pass, const FitContext& context,
                              bool chooses_rows, bool was_damped);
 
-inline constexpr const char* kDampingNote =
-    "too few rows observe the columns together for a full covariance, so correlations were damped";
-
 }  // namespace patrec::mixture

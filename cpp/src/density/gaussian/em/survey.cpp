@@ -25,13 +25,16 @@ double plainness_of(const Vector& sorted, double variance, double step) {
 }  // namespace
 
 Survey::Survey(const DataView& x, const FitContext& context) : heaps(x.cols()) {
-  const RowSample sample = RowSample::draw(x, 1024, 0);
+  const auto [cells, weights] = RowSample::draw(x, 1024, 0);
+  // A weight counts as so many copies of its row.
+  linalg::RowArray copies = linalg::RowArray::Ones(cells.rows());
+  if (!weights.empty()) copies = linalg::as_array(weights);
+  copies /= std::max(copies.minCoeff(), copies.sum() / 4096);
   for (Index j = 0; j < x.cols(); ++j) {
     check_interrupt();
     Vector sorted;
-    for (Index r = 0; r < sample.rows.rows(); ++r) {
-      if (!std::isnan(sample.rows(r, j))) sorted.push_back(sample.rows(r, j));
-    }
+    for (Index r = 0; r < cells.rows(); ++r)
+      if (!std::isnan(cells(r, j))) sorted.insert(sorted.end(), std::lround(copies[r]), cells(r, j));
     std::sort(sorted.begin(), sorted.end());
     plainness.push_back(plainness_of(sorted, context.variance[j], context.step(j)));
     const Index n = length(sorted);
@@ -41,13 +44,15 @@ Survey::Survey(const DataView& x, const FitContext& context) : heaps(x.cols()) {
       while (at(end) == value) ++end;
       const Index rows = end - begin;
       if (rows < 10 || rows == n) continue;
-      const auto way = [&](Index i) { return std::min(value - at(begin - i), at(end - 1 + i) - value); };
+      const Index from = std::max<Index>(begin - 3 * rows, 0);
+      const auto around = linalg::as_array(sorted).segment(from, std::min(end + 3 * rows, n) - from) - value;
+      const auto others = static_cast<double>(around.size() - rows);
       const auto is_rare = [&](Index i, Index far) { return at(i) != at(far) || std::isinf(at(i)); };
-      const Index around = std::min(3 * rows, (n - rows + 1) / 2);
       // A value from a short list, such as a price, has the way to the next for its step.
-      double spread = way(1) > 1.5 * context.step(j) ? way(1) * way(1) / 12 : 0;
+      const double gap = std::min(value - at(begin - 1), at(end) - value);
+      double spread = gap > 1.5 * context.step(j) ? gap * gap / 12 : 0;
       if (is_rare(begin - 1, begin - 1 - rows / 10) && is_rare(end, end + rows / 10))
-        spread = 2.5 * std::pow(way(around) - way((around + 1) / 2), 2);
+        spread = around.square().sum() / others - std::pow(around.sum() / others, 2);
       if (spread > 0) heaps[j].emplace_back(value, std::min(spread, context.variance[j]));
     }
   }

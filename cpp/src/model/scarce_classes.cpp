@@ -1,0 +1,83 @@
+// Whether a class has too few rows for its covariances, and what the others can lend it.
+
+#include <algorithm>
+#include <string_view>
+#include <unordered_set>
+
+#include "model/constant.hpp"
+#include "model/pack.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec {
+namespace {
+
+// Copies span no new direction, but a great many show that a class does not vary in one.
+constexpr Index kCopiesForOneRow = 32;
+
+Vector different_rows(const DataView& x, Span<const std::int32_t> codes, Index n_classes, Index ample) {
+  std::vector<Index> rows(n_classes);
+  std::vector<std::unordered_set<std::size_t>> seen(n_classes);
+  Vector cells(x.cols());
+  for (Index r = 0; r < x.rows(); ++r) {
+    if (++rows[codes[r]] > kCopiesForOneRow * ample || length(seen[codes[r]]) >= ample) continue;
+    check_interrupt();
+    pack_rows(x.slice(r, 1), nullptr, cells.data(), x.cols(), Missing::allow);
+    const std::string_view bytes(reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(double));
+    seen[codes[r]].insert(std::hash<std::string_view>()(bytes));
+  }
+  Vector counts(n_classes);
+  for (Index c = 0; c < n_classes; ++c) {
+    const Index different = length(seen[c]);
+    counts[c] =
+        static_cast<double>(different >= ample ? rows[c] : std::max(different, rows[c] / kCopiesForOneRow));
+  }
+  return counts;
+}
+
+}  // namespace
+
+void FitContext::count_classes(const DataView& x, Span<const std::int32_t> codes, Index n_classes,
+                               Index covariances) {
+  class_rows = different_rows(x, codes, n_classes, 3 * covariances * x.cols());
+  if (!is_measured()) return;
+  std::vector<std::vector<Index>> rows(n_classes);
+  for (Index r = 0; r < x.rows(); ++r) rows[codes[r]].push_back(r);
+  classes.resize(n_classes);
+  for (Index c = 0; c < n_classes; ++c) {
+    if (rows[c].empty()) continue;
+    FitContext& own = classes[c] = describe(x.select_rows(std::move(rows[c])), Missing::allow);
+    own.minimum = own.maximum = own.mean;  // They would show the rows of a small class.
+    own.grids.clear();
+  }
+}
+
+void FitContext::lend_if_scarce(Index covariances) {
+  double dims = 0;
+  for (Index j = 0; j < length(mean); ++j) dims += is_constant_but_for_rounding(*this, j) ? 0 : 1;
+  // With d + 2 rows a new row's expected distance is still infinite, and a fold has fewer than the fit. The
+  // cap leaves a textbook's four points in a plane alone.
+  const double too_few = static_cast<double>(covariances) * std::min(1.125 * dims + 2, 1.25 * dims);
+  const auto is_scarce = [&](double rows) { return rows > 0 && rows <= too_few; };
+  if (!is_measured() || classes.size() != class_rows.size() ||
+      std::none_of(class_rows.begin(), class_rows.end(), is_scarce))
+    return;
+  lent_variance.resize(mean.size());
+  for (Index j = 0; j < length(mean); ++j) {
+    double squares = 0;
+    double freedom = 0;
+    for (Index c = 0; c < length(classes); ++c) {
+      if (!classes[c].is_measured() || !(classes[c].observed_weight[j] > 0)) continue;
+      // No class counts for more than ample rows, or the largest would speak for all.
+      const double rows =
+          std::min(class_rows[c], 3 * dims) * (classes[c].observed_weight[j] / classes[c].total_weight);
+      squares += rows * classes[c].variance[j];
+      freedom += std::max(rows - 1, 0.0);
+    }
+    // Fewer rows than this show no variance, and half the table's makes up for them.
+    constexpr double kLeastFreedom = 4;
+    const double lacking = std::max(kLeastFreedom - freedom, 0.0);
+    lent_variance[j] = (squares + lacking * variance[j] / 2) / (freedom + lacking);
+  }
+}
+
+}  // namespace patrec
