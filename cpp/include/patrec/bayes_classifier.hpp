@@ -26,6 +26,8 @@ class PATREC_API DensityClassifier : public Classifier {
   /// Fits a copy of its prototype to the rows of each class.
   void fit_densities(const Densities& prototypes, const DataView& x, const Labels& y,
                      const FitContext& whole);
+  /// With variances to lend, and a note, if a class is scarce.
+  FitContext with_lent_rows(FitContext whole);
   /// Takes fitted densities, null for a class without rows, and gathers their notes.
   void adopt_densities(Densities densities);
 
@@ -40,8 +42,6 @@ class PATREC_API DensityClassifier : public Classifier {
   void restore_fitted(const State& fitted) override;
 
  private:
-  FitContext with_lent_rows(FitContext whole);
-
   Densities densities_;
   ScoringPlan plan_;
 };

@@ -47,6 +47,8 @@ struct PATREC_API FitContext {
   void measure_classes(const DataView& x, Span<const std::int32_t> classes, Index n_classes);
   /// Fills `class_rows` for so many covariances a class, and `classes` if the columns are measured.
   void count_classes(const DataView& x, Span<const std::int32_t> codes, Index n_classes, Index covariances);
+  /// Drops what would show single rows.
+  void keep_only_moments();
   /// Fills `lent_variance` from `classes`, if one has too few rows for so many covariances.
   void lend_if_scarce(Index covariances);
   /// Class c becomes what class `sources[c]` was, or an empty one at -1, and `share` of the weight is left.

@@ -80,6 +80,11 @@ Vector weigh_classes(const DataView& x, const Labels& y) {
   return weights;
 }
 
+void require_rows_of_each_class(const FitContext& context, Index n_classes) {
+  require(context.class_rows.empty() || length(context.class_rows) == n_classes,
+          "class_rows must have an entry for each class");
+}
+
 Vector added(Vector first, const Vector& second) {
   for (Index c = 0; c < length(first); ++c) first[c] += second[c];
   return first;
@@ -164,8 +169,15 @@ std::unique_ptr<Classifier> Classifier::fitted_on(const DataView& x, const Label
   if (traits().columns_are_rows) copy->set_columns({});
   copy->begin_classes(x.cols(), y.classes, weigh_classes(x, y));
   copy->context_ = class_context_of(x, y);
-  // A trial is about the model that was fitted, so unless it has more rows it borrows as that one did.
-  if (x.total_weight() < 1.1 * context_.total_weight) copy->context_.class_rows = context_.class_rows;
+  // A trial is about the model that was fitted, so it borrows as that one did, unless its classes have grown.
+  const bool has_fewer_rows = x.total_weight() < 0.999 * context_.total_weight;
+  for (Index c = 0;
+       context_.class_rows.size() == copy->context_.class_rows.size() && c < length(context_.class_rows);
+       ++c) {
+    if (class_weights_[c] == 0) continue;
+    const double growth = has_fewer_rows ? 1 : copy->class_weights_[c] / class_weights_[c];
+    copy->context_.class_rows[c] = growth * context_.class_rows[c];
+  }
   copy->fit_grouped_rows(x, y, groups_with_weight(x, groups));
   return copy;
 }
@@ -328,6 +340,7 @@ State Classifier::merge_summaries(const State& first, const State& second) const
 void Classifier::fit_summary(const State& summary) {
   const FitContext context = summary_context(summary);
   const std::vector<Value> classes = Schema::from_state(summary["schema"]).labels;
+  require_rows_of_each_class(context, length(classes));
   atomically(*this, [&](Classifier& draft) {
     draft.begin_classes(summary["n_features"].integer(), classes,
                         summary["class_weights"].vector(length(classes)));
@@ -380,8 +393,7 @@ void Classifier::restore_state(const State& state) {
   context_ = FitContext::from_state(state["context"], n_features());
   class_weights_ = state["class_weights"].vector(n_classes());
   require_finite("class_weights", class_weights_);
-  require(context_.class_rows.empty() || length(context_.class_rows) == n_classes(),
-          "class_rows must have an entry for each class");
+  require_rows_of_each_class(context_, n_classes());
   const auto [least, most] = std::minmax_element(class_weights_.begin(), class_weights_.end());
   require(n_classes() > 0 && *least >= 0 && *most > 0,
           "class_weights must be non-negative, and positive for some class");
@@ -389,6 +401,13 @@ void Classifier::restore_state(const State& state) {
 }
 
 void Classifier::restore_derived(const State& state) {
+  // Format 1 counted no rows, so their weights stand for them.
+  if (context_.class_rows.empty() && context_.total_weight > 0 && traits().free_covariances > 0) {
+    context_.class_rows = class_weights_;
+    for (const double weight : class_weights_) {
+      if (context_.is_measured()) context_.classes.emplace_back().total_weight = weight;
+    }
+  }
   const double temperature = state["temperature"].real();
   require(temperature > 0 && std::isfinite(temperature), "temperature must be positive; got ", temperature);
   if (!state.has("claims") && temperature == 1) return;

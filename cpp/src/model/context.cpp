@@ -128,9 +128,12 @@ void FitContext::merge(const FitContext& other) {
   if (classes.size() != other.classes.size()) classes.clear();
   for (Index c = 0; c < length(classes); ++c) {
     if (!classes[c].is_measured()) {
+      const double unmeasured_weight = classes[c].total_weight;
       classes[c] = other.classes[c];
+      classes[c].total_weight += unmeasured_weight;
     } else if (other.classes[c].is_measured()) {
       classes[c].merge(other.classes[c]);
+      classes[c].keep_only_moments();
     }
   }
   total_weight += other.total_weight;
@@ -217,9 +220,13 @@ void FitContext::renumber_classes(Span<const std::int32_t> sources, double share
 }
 
 FitContext FitContext::for_class(Index class_number) const {
-  const Vector own_rows = lent_variance.empty() ? Vector() : Vector{class_rows.at(class_number)};
-  return {total_weight, has_missing, observed_weight, minimum, maximum,  mean, variance,
-          {},           {},          class_range,     grids,   own_rows, {},   lent_variance};
+  FitContext own{total_weight, has_missing, observed_weight, minimum, maximum, mean, variance,
+                 {},           {},          class_range,     grids};
+  if (lent_variance.empty()) return own;
+  own.class_rows = {class_rows.at(class_number)};
+  own.classes = {classes.at(class_number)};
+  own.lent_variance = lent_variance;
+  return own;
 }
 
 FitContext FitContext::select_columns(const std::vector<Index>& columns) const {
@@ -259,7 +266,8 @@ FitContext FitContext::from_state(const State& state, Index cols) {
   context.has_missing = state["has_missing"].boolean();
   if (state.has("grids")) context.grids = grids_from_state(state["grids"], cols);
   state.read("class_rows", context.class_rows);
-  require_finite("class_rows", context.class_rows);
+  for (const double rows : context.class_rows)
+    require(rows >= 0 && rows < kInfinity, "class_rows must be finite, and not negative");
   for (Index c = 0; state.has("classes") && c < length(context.class_rows); ++c)
     context.classes.push_back(from_state(state["classes"].items(length(context.class_rows))[c], cols));
   if (!state.has("mean")) return context;

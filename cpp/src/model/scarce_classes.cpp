@@ -13,12 +13,17 @@ namespace {
 
 // Copies span no new direction, but a great many show that a class does not vary in one.
 constexpr Index kCopiesForOneRow = 32;
+constexpr double kNegligibleWeight = 1e-5;
 
 Vector different_rows(const DataView& x, Span<const std::int32_t> codes, Index n_classes, Index ample) {
   std::vector<Index> rows(n_classes);
   std::vector<std::unordered_set<std::size_t>> seen(n_classes);
   Vector cells(x.cols());
+  Vector heaviest(n_classes);
+  for (Index r = 0; x.is_weighted() && r < x.rows(); ++r)
+    heaviest[codes[r]] = std::max(heaviest[codes[r]], x.weight(r));
   for (Index r = 0; r < x.rows(); ++r) {
+    if (x.weight(r) < kNegligibleWeight * heaviest[codes[r]]) continue;
     if (++rows[codes[r]] > kCopiesForOneRow * ample || length(seen[codes[r]]) >= ample) continue;
     check_interrupt();
     pack_rows(x.slice(r, 1), nullptr, cells.data(), x.cols(), Missing::allow);
@@ -34,6 +39,23 @@ Vector different_rows(const DataView& x, Span<const std::int32_t> codes, Index n
   return counts;
 }
 
+// A column that seldom leaves one value, as a pixel at the rim, may do so far more in a new row. So none
+// counts as filling less of its range than the columns do on average.
+void widen_rare_columns(FitContext& context) {
+  Vector filled(context.grids.size());
+  double total = 0;
+  double count = 0;
+  for (Index j = 0; j < length(filled); ++j) {
+    const Grid& grid = context.grids[j];
+    if (grid.step == 0) continue;
+    total += filled[j] = context.variance[j] / (grid.high - grid.low) / (grid.high - grid.low);
+    ++count;
+  }
+  for (Index j = 0; j < length(filled); ++j) {
+    if (filled[j] > 0) context.lent_variance[j] *= std::max(total / count / filled[j], 1.0);
+  }
+}
+
 }  // namespace
 
 void FitContext::count_classes(const DataView& x, Span<const std::int32_t> codes, Index n_classes,
@@ -45,10 +67,14 @@ void FitContext::count_classes(const DataView& x, Span<const std::int32_t> codes
   classes.resize(n_classes);
   for (Index c = 0; c < n_classes; ++c) {
     if (rows[c].empty()) continue;
-    FitContext& own = classes[c] = describe(x.select_rows(std::move(rows[c])), Missing::allow);
-    own.minimum = own.maximum = own.mean;  // They would show the rows of a small class.
-    own.grids.clear();
+    classes[c] = describe(x.select_rows(std::move(rows[c])), Missing::allow);
+    classes[c].keep_only_moments();
   }
+}
+
+void FitContext::keep_only_moments() {
+  minimum = maximum = mean;
+  grids.clear();
 }
 
 void FitContext::lend_if_scarce(Index covariances) {
@@ -78,6 +104,7 @@ void FitContext::lend_if_scarce(Index covariances) {
     const double lacking = std::max(kLeastFreedom - freedom, 0.0);
     lent_variance[j] = (squares + lacking * variance[j] / 2) / (freedom + lacking);
   }
+  widen_rare_columns(*this);
 }
 
 }  // namespace patrec

@@ -1,5 +1,8 @@
 """Classes with hardly more rows than columns, under full covariances."""
 
+import pickle
+
+import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,6 +11,7 @@ from scipy.stats import multivariate_normal
 from sklearn.base import clone
 
 import patrec
+import patrec.dask
 from patrec import BayesClassifier, Gaussian, GaussianClassifier, GaussianMixtureClassifier
 from patrec import QuadraticDiscriminantAnalysis as QDA
 
@@ -121,3 +125,39 @@ def test_the_order_of_the_labels_does_not_matter_where_a_class_lacks_a_column(mo
     X[y == 0, 0] = np.nan
     reversed_labels = clone(model).fit(X, 2 - y).predict_proba(new)[:, ::-1]
     assert_allclose(clone(model).fit(X, y).predict_proba(new), reversed_labels, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", ONE_GAUSSIAN, ids=repr)
+def test_dask_borrows_as_a_fit_in_memory_does(model):
+    X, y, new, _ = table([10, 10, 200], 12)
+    fitted = patrec.dask.fit(clone(model), da.from_array(X, chunks=(7, 12)), da.from_array(y, chunks=7))
+    assert_allclose(fitted.predict_proba(new), borrowed_posteriors(X, y, new), atol=1e-8)
+
+
+def test_a_batch_of_one_row_is_not_stored():
+    X, y, new, _ = table([100, 100], 6)
+    stored = pickle.dumps(BayesClassifier(Gaussian()).fit(X, y).partial_fit(new[:1] / 10, [0]))
+    assert not any(value.tobytes() in stored for value in new[0] / 10)
+
+
+@pytest.mark.filterwarnings("ignore:.*did not help")
+def test_unlabelled_rows_of_another_class_do_not_hide_that_a_class_is_scarce():
+    model, recalls = patrec.SemiSupervisedClassifier(QDA(), calibration=None), []
+    for seed in range(4):
+        X, y, new, truth = table([10, 10, 200], 12, seed)
+        model.fit(X, np.r_[y[:120], np.full(100, -1)])
+        recalls.append(np.mean(model.predict(new[truth < 2]) == truth[truth < 2]))
+    assert min(recalls) > 0
+    assert np.mean(recalls) > 0.5
+
+
+def test_a_column_that_seldom_varies_is_lent_a_wider_variance():
+    y, rng = np.arange(12) % 2, np.random.default_rng(0)
+    X = np.c_[rng.integers(9, size=(12, 7)), 9 * (np.arange(12) == 0) + (np.arange(12) == 1)].astype(float)
+    own = np.array([X[y == k].var(axis=0) for k in range(2)])
+    filled = X.var(axis=0) / np.ptp(X, axis=0) ** 2
+    lent = 6 * own.sum(axis=0) / 10 * np.maximum(filled.mean() / filled, 1)
+    model = BayesClassifier(Gaussian()).fit(X, y)
+    found = [np.diag(density.covariance_) for density in model.densities_]
+    assert filled[7] < filled.mean()
+    assert_allclose(found, own / 2 + np.maximum(lent / 2, 1 / 12), rtol=1e-5)

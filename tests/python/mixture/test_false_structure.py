@@ -108,3 +108,12 @@ def test_a_heavy_weight_is_a_heap_as_its_copies_are():
     weighted, repeated = StudentT().fit(X, sample_weight=counts), StudentT().fit(np.repeat(X, counts, axis=0))
     assert weighted.scale_ == pytest.approx(repeated.scale_, rel=1e-4)
     assert weighted.scale_.item() > 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_heavy_rows_do_not_hide_small_clusters(seed):
+    y = np.repeat(range(3), 30)
+    X = default_rng(seed).normal(size=(90, 2)) + 40 * y[:, None]
+    weights = np.where(np.arange(90) % 10 == 0, 10, 1)
+    model = GaussianMixture("auto", max_components=3, random_state=seed).fit(X, sample_weight=weights)
+    assert adjusted_rand_score(y, model.predict(X)) == 1

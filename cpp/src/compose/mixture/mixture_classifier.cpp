@@ -25,6 +25,16 @@ double support(Source& source, double weight, Index wanted) {
   return std::max(weight, static_cast<double>(source.sample(wanted, 0).rows.rows()));
 }
 
+double different_rows_in(Source& source, const FitContext& own, Index covariances) {
+  const Index ample = 3 * covariances * length(own.mean);
+  const RowSample sample = source.sample(ample, 0);
+  if (sample.rows.rows() >= ample) return std::max(own.total_weight, static_cast<double>(ample));
+  FitContext counted;
+  counted.count_classes(mixture::view_of(sample), std::vector<std::int32_t>(sample.rows.rows()), 1,
+                        covariances);
+  return counted.class_rows[0];
+}
+
 held_out::Sample sample_of(const std::vector<Source*>& sources, const Vector& weights) {
   constexpr Index kRows = 8192;
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -67,6 +77,7 @@ void GaussianMixtureClassifier::fit(const std::vector<Source*>& sources, const s
           "there must be one source for each label; got ", sources.size(), " for ", labels.size());
   FitContext context;
   Vector weights;
+  std::vector<FitContext> classes;
   for (Source* source : sources) {
     require(source != nullptr, "a source must not be null");
     const FitContext own = mixture::checked_context(*source);
@@ -76,14 +87,20 @@ void GaussianMixtureClassifier::fit(const std::vector<Source*>& sources, const s
       context.merge(own);
     }
     weights.push_back(own.total_weight);
+    classes.emplace_back(own).keep_only_moments();
   }
+  const Index covariances = traits().free_covariances;
+  for (Index c = 0; covariances > 0 && c < length(sources); ++c)
+    context.class_rows.push_back(different_rows_in(*sources[c], classes[c], covariances));
+  context.classes = std::move(classes);
   atomically(*this, [&](GaussianMixtureClassifier& draft) {
     draft.begin_classes(length(context.mean), labels, weights);
+    const FitContext whole = draft.with_lent_rows(context);
     Densities densities;
     for (Index c = 0; c < length(sources); ++c) {
       const double rows = support(*sources[c], weights[c], options_.n_components.value_or(1));
       auto density = std::make_shared<GaussianMixture>(mixture_for(options_, rows));
-      density->fit(*sources[c], context);
+      density->fit(*sources[c], whole.for_class(c));
       densities.push_back(std::move(density));
     }
     draft.adopt_densities(std::move(densities));

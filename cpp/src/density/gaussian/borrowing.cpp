@@ -9,11 +9,13 @@ namespace patrec {
 
 double borrowed_share(const GaussianParameters& gaussians, Index k, const Vector& weights,
                       const FitContext& context) {
-  if (context.lent_variance.empty() || context.class_rows.empty()) return 0;
-  const bool shares_rows = length(context.class_rows) == 1 && gaussians.n_covariances() > 1;
+  if (context.lent_variance.empty() || context.classes.empty()) return 0;
+  const Index owner = length(context.classes) == 1 ? 0 : k;
+  const double weight = gaussians.type == CovarianceType::tied
+                            ? std::accumulate(weights.begin(), weights.end(), 0.0)
+                            : weights[k];
   const double rows =
-      shares_rows ? context.class_rows[0] * weights[k] / std::accumulate(weights.begin(), weights.end(), 0.0)
-                  : context.class_rows[k];
+      weight > 0 ? context.class_rows.at(owner) * (weight / context.classes.at(owner).total_weight) : 0;
   const auto dims = static_cast<double>(gaussians.dims() - length(gaussians.ignored));
   const double borrowed = dims - rows / 3;
   return borrowed > 0 ? std::min(borrowed / (rows + borrowed), 0.5) : 0;

@@ -29,7 +29,7 @@ Survey::Survey(const DataView& x, const FitContext& context) : heaps(x.cols()) {
   // A weight counts as so many copies of its row.
   linalg::RowArray copies = linalg::RowArray::Ones(cells.rows());
   if (!weights.empty()) copies = linalg::as_array(weights);
-  copies /= std::max(copies.minCoeff(), copies.sum() / 4096);
+  copies /= std::max(copies.minCoeff(), copies.mean() / 4);
   for (Index j = 0; j < x.cols(); ++j) {
     check_interrupt();
     Vector sorted;
@@ -43,10 +43,12 @@ Survey::Survey(const DataView& x, const FitContext& context) : heaps(x.cols()) {
       const double value = sorted[begin];
       while (at(end) == value) ++end;
       const Index rows = end - begin;
+      const Index size = std::min(4 * rows, n);  // of the heap and its nearest rows
       if (rows < 10 || rows == n) continue;
-      const Index from = std::max<Index>(begin - 3 * rows, 0);
-      const auto around = linalg::as_array(sorted).segment(from, std::min(end + 3 * rows, n) - from) - value;
-      const auto others = static_cast<double>(around.size() - rows);
+      Index from = std::max<Index>(end - size, 0);
+      while (from < begin && at(from + size) - value < value - at(from)) ++from;
+      const auto around = linalg::as_array(sorted).segment(from, size) - value;
+      const auto others = static_cast<double>(size - rows);
       const auto is_rare = [&](Index i, Index far) { return at(i) != at(far) || std::isinf(at(i)); };
       // A value from a short list, such as a price, has the way to the next for its step.
       const double gap = std::min(value - at(begin - 1), at(end) - value);
