@@ -16,6 +16,16 @@ struct Grid {
   double step;
 };
 
+/// Counts the rows of a class, and the different ones until they are ample.
+struct RowCensus {
+  Index ample = 0;
+  Index rows = 0;
+  std::vector<std::size_t> hashes = {};  ///< ascending
+
+  void add(std::size_t hash);
+  double different_rows() const;
+};
+
 /// What only all the rows together can tell about each column. A classifier works it out once and
 /// hands it to the fit of each class. The vectors are empty when nothing was measured (sparse data,
 /// or a model whose traits ask for no context); they are NaN where a column has no observed value.
@@ -35,8 +45,10 @@ struct PATREC_API FitContext {
   /// Empty if every column is continuous. The traits may ask for these alone.
   std::vector<Grid> grids = {};
   // The rest is empty unless the classes have full covariances that only their rows hold.
-  /// The different rows of each class, whatever their weights. Copies count for a little.
+  /// The different rows of each class, unless their weight is negligible. Copies count for a little.
   Vector class_rows = {};
+  /// What those were counted from. It could confirm a guessed row, so it is never stored.
+  std::vector<RowCensus> censuses = {};
   /// The weights, means and variances of each class alone.
   std::vector<FitContext> classes = {};
   /// Empty unless a class is scarce. Then small classes borrow rows that have these variances.
@@ -49,8 +61,9 @@ struct PATREC_API FitContext {
   void count_classes(const DataView& x, Span<const std::int32_t> codes, Index n_classes, Index covariances);
   /// Drops what would show single rows.
   void keep_only_moments();
-  /// Fills `lent_variance` from `classes`, if one has too few rows for so many covariances.
-  void lend_if_scarce(Index covariances);
+  /// Fills `lent_variance` from `classes`, if one has too few rows for so many covariances, each of at most
+  /// `widest` columns unless that is 0.
+  void lend_if_scarce(Index covariances, Index widest);
   /// Class c becomes what class `sources[c]` was, or an empty one at -1, and `share` of the weight is left.
   /// Ranges follow if those of the classes are known; means and variances stay.
   void renumber_classes(Span<const std::int32_t> sources, double share);
@@ -68,6 +81,9 @@ struct PATREC_API FitContext {
 
   State state() const;
   static FitContext from_state(const State& state, Index cols);
+
+ private:
+  void merge_class_rows(const FitContext& other);
 };
 
 inline constexpr const char* kBorrowingNote =

@@ -55,6 +55,8 @@ struct Traits {
   bool hides_class_densities = false;
   /// The full covariances that a class's rows must give, with nothing else to hold them.
   Index free_covariances = 0;
+  /// The columns of the widest of those, or 0 if it has them all.
+  Index free_columns = 0;
 
   /// Becomes the traits of a model that also has this part.
   void include(const Traits& part) {
@@ -67,6 +69,10 @@ struct Traits {
     needs_steps = needs_steps || part.needs_steps;
     is_sequential = is_sequential || part.is_sequential;
     needs_class_ranges = needs_class_ranges || part.needs_class_ranges;
+    if (part.free_covariances == 0) return;
+    if (free_covariances == 0 || part.free_columns == 0 ||
+        (free_columns > 0 && part.free_columns > free_columns))
+      free_columns = part.free_columns;
     if (part.free_covariances > free_covariances) free_covariances = part.free_covariances;
   }
 };

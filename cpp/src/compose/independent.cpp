@@ -143,9 +143,13 @@ Independent Independent::from_densities(std::vector<IndependentPart> parts) {
 Traits Independent::traits() const {
   Traits traits{Missing::allow, false, true};
   traits.is_normal = true;
-  for (const IndependentPart& part : options_.parts) traits.include(part.density->traits());
+  for (const IndependentPart& part : options_.parts) {
+    Traits own = part.density->traits();
+    if (own.free_columns == 0) own.free_columns = length(part.columns);
+    if (own.free_columns == 1) own.free_covariances = 0;
+    traits.include(own);
+  }
   traits.missing = Missing::allow;
-  traits.free_covariances = 0;  // They are over other columns.
   return traits;
 }
 

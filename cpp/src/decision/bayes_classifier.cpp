@@ -87,7 +87,7 @@ void DensityClassifier::adopt_densities(Densities densities) {
 }
 
 FitContext DensityClassifier::with_lent_rows(FitContext whole) {
-  whole.lend_if_scarce(traits().free_covariances);
+  whole.lend_if_scarce(traits().free_covariances, traits().free_columns);
   if (!whole.lent_variance.empty()) add_note(Note::Kind::adjusted, kBorrowingNote);
   return whole;
 }
@@ -193,7 +193,8 @@ void DensityClassifier::renumber_classes(const ClassChange& change, const FitCon
   const FitContext context = with_lent_rows(whole);
   Densities densities = change.applied_to(densities_);
   // What a small class borrows depends on the others.
-  for (Index c = 0; !change.adds() && !context.has_missing && c < length(context.class_rows); ++c) {
+  for (Index c = 0; !change.adds() && c < length(context.classes); ++c) {
+    if (context.classes[c].has_missing) continue;
     const Index ample = densities[c] ? 3 * densities[c]->traits().free_covariances * n_features() : 0;
     const State own = ample > 0 && context.class_rows[c] < static_cast<double>(ample)
                           ? densities[c]->statistics()

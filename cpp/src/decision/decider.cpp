@@ -224,6 +224,7 @@ void Decider::calibrate(const EvidenceTile& evidence, double* top) const {
   meaning_.claims->recalibrate(evidence, levels());
   weigh(evidence, top);
   kernels::decision().normalise(evidence.scores, top, false);
+  calibration::Claims::keep_classes_possible(evidence, levels());
   double per_row[kTileRows] = {};
   for (Index r = 0; r < evidence.scores.rows; ++r) {
     const auto blend =

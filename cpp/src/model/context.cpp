@@ -123,8 +123,7 @@ void FitContext::merge(const FitContext& other) {
   }
   find_class_ranges(*this);
   grids = joined_grids(std::move(grids), other.grids);
-  if (class_rows.size() != other.class_rows.size()) class_rows.clear();
-  for (Index c = 0; c < length(class_rows); ++c) class_rows[c] += other.class_rows[c];
+  merge_class_rows(other);
   if (classes.size() != other.classes.size()) classes.clear();
   for (Index c = 0; c < length(classes); ++c) {
     if (!classes[c].is_measured()) {
@@ -199,6 +198,7 @@ void FitContext::renumber_classes(Span<const std::int32_t> sources, double share
     }
   };
   renumber(class_rows);
+  renumber(censuses);
   renumber(classes);
   if (class_minimum.empty()) return;
   Matrix least = Matrix::filled({class_minimum.rows(), sources.size()}, kInfinity);
@@ -241,6 +241,10 @@ FitContext FitContext::select_columns(const std::vector<Index>& columns) const {
   }
   for (Index i = 0; !class_range.empty() && i < length(columns); ++i)
     selected.class_range.push_back(class_range[columns[i]]);
+  if (lent_variance.empty()) return selected;
+  for (const Index j : columns) selected.lent_variance.push_back(lent_variance[j]);
+  selected.class_rows = class_rows;
+  for (const FitContext& own : classes) selected.classes.push_back(own.select_columns(columns));
   return selected;
 }
 
@@ -270,6 +274,11 @@ FitContext FitContext::from_state(const State& state, Index cols) {
     require(rows >= 0 && rows < kInfinity, "class_rows must be finite, and not negative");
   for (Index c = 0; state.has("classes") && c < length(context.class_rows); ++c)
     context.classes.push_back(from_state(state["classes"].items(length(context.class_rows))[c], cols));
+  for (const FitContext& own : context.classes) {
+    require(own.total_weight < kInfinity &&
+                (own.total_weight > 0 || (own.total_weight == 0 && !own.is_measured())),
+            "the total_weight of a class must be finite, and positive if it has rows");
+  }
   if (!state.has("mean")) return context;
   for (const NamedField& field : kColumnFields) context.*field.values = state[field.name].vector(cols);
   if (!state.has("class_minimum")) return context;

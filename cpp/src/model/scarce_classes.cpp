@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string_view>
-#include <unordered_set>
 
 #include "model/constant.hpp"
 #include "model/pack.hpp"
@@ -15,32 +14,27 @@ namespace {
 constexpr Index kCopiesForOneRow = 32;
 constexpr double kNegligibleWeight = 1e-5;
 
-Vector different_rows(const DataView& x, Span<const std::int32_t> codes, Index n_classes, Index ample) {
-  std::vector<Index> rows(n_classes);
-  std::vector<std::unordered_set<std::size_t>> seen(n_classes);
+std::vector<RowCensus> count_rows(const DataView& x, Span<const std::int32_t> codes, Index n_classes,
+                                  Index ample) {
+  std::vector<RowCensus> censuses(n_classes, {ample});
   Vector cells(x.cols());
   Vector heaviest(n_classes);
   for (Index r = 0; x.is_weighted() && r < x.rows(); ++r)
     heaviest[codes[r]] = std::max(heaviest[codes[r]], x.weight(r));
   for (Index r = 0; r < x.rows(); ++r) {
+    RowCensus& own = censuses[codes[r]];
     if (x.weight(r) < kNegligibleWeight * heaviest[codes[r]]) continue;
-    if (++rows[codes[r]] > kCopiesForOneRow * ample || length(seen[codes[r]]) >= ample) continue;
+    if (++own.rows > kCopiesForOneRow * ample || length(own.hashes) >= ample) continue;
     check_interrupt();
     pack_rows(x.slice(r, 1), nullptr, cells.data(), x.cols(), Missing::allow);
     const std::string_view bytes(reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(double));
-    seen[codes[r]].insert(std::hash<std::string_view>()(bytes));
+    own.add(std::hash<std::string_view>()(bytes));
   }
-  Vector counts(n_classes);
-  for (Index c = 0; c < n_classes; ++c) {
-    const Index different = length(seen[c]);
-    counts[c] =
-        static_cast<double>(different >= ample ? rows[c] : std::max(different, rows[c] / kCopiesForOneRow));
-  }
-  return counts;
+  return censuses;
 }
 
 // A column that seldom leaves one value, as a pixel at the rim, may do so far more in a new row. So none
-// counts as filling less of its range than the columns do on average.
+// counts as filling less of its range than the columns do on average, or than if it left in every row.
 void widen_rare_columns(FitContext& context) {
   Vector filled(context.grids.size());
   double total = 0;
@@ -52,15 +46,44 @@ void widen_rare_columns(FitContext& context) {
     ++count;
   }
   for (Index j = 0; j < length(filled); ++j) {
-    if (filled[j] > 0) context.lent_variance[j] *= std::max(total / count / filled[j], 1.0);
+    if (!(filled[j] > 0)) continue;
+    const Grid& grid = context.grids[j];
+    const double from_end = std::min(context.mean[j] - grid.low, grid.high - context.mean[j]);
+    const double rarity = 1 + context.variance[j] / (from_end * from_end);
+    context.lent_variance[j] *= std::clamp(total / count / filled[j], 1.0, rarity);
   }
 }
 
 }  // namespace
 
+void RowCensus::add(std::size_t hash) {
+  const auto place = std::lower_bound(hashes.begin(), hashes.end(), hash);
+  if (length(hashes) < ample && (place == hashes.end() || *place != hash)) hashes.insert(place, hash);
+}
+
+double RowCensus::different_rows() const {
+  return static_cast<double>(length(hashes) >= ample ? rows
+                                                     : std::max(length(hashes), rows / kCopiesForOneRow));
+}
+
+void FitContext::merge_class_rows(const FitContext& other) {
+  if (class_rows.size() != other.class_rows.size()) class_rows.clear();
+  if (censuses.size() != other.censuses.size() || class_rows.empty()) censuses.clear();
+  for (Index c = 0; c < length(class_rows); ++c) class_rows[c] += other.class_rows[c];
+  for (Index c = 0; c < length(censuses); ++c) {
+    RowCensus both = other.censuses[c];
+    both.ample = censuses[c].ample;
+    both.rows += censuses[c].rows;
+    for (const std::size_t hash : censuses[c].hashes) both.add(hash);
+    class_rows[c] = both.different_rows();
+    censuses[c] = std::move(both);
+  }
+}
+
 void FitContext::count_classes(const DataView& x, Span<const std::int32_t> codes, Index n_classes,
                                Index covariances) {
-  class_rows = different_rows(x, codes, n_classes, 3 * covariances * x.cols());
+  censuses = count_rows(x, codes, n_classes, 3 * covariances * x.cols());
+  for (const RowCensus& census : censuses) class_rows.push_back(census.different_rows());
   if (!is_measured()) return;
   std::vector<std::vector<Index>> rows(n_classes);
   for (Index r = 0; r < x.rows(); ++r) rows[codes[r]].push_back(r);
@@ -77,9 +100,10 @@ void FitContext::keep_only_moments() {
   grids.clear();
 }
 
-void FitContext::lend_if_scarce(Index covariances) {
+void FitContext::lend_if_scarce(Index covariances, Index widest) {
   double dims = 0;
   for (Index j = 0; j < length(mean); ++j) dims += is_constant_but_for_rounding(*this, j) ? 0 : 1;
+  if (widest > 0) dims = std::min(dims, static_cast<double>(widest));
   // With d + 2 rows a new row's expected distance is still infinite, and a fold has fewer than the fit. The
   // cap leaves a textbook's four points in a plane alone.
   const double too_few = static_cast<double>(covariances) * std::min(1.125 * dims + 2, 1.25 * dims);

@@ -20,13 +20,21 @@ from .masks import is_masked, unmasked
 _GAP_TEXTS = ("", "nan")
 
 
+def uneven_rows(argument: str, error: ValueError) -> ValueError:
+    advice = ". Stack sequences into one table, and pass groups" if argument == "X" else ""
+    return ValueError(f"the rows of {argument} must all have one length: {str(error).rstrip('.')}{advice}")
+
+
 def as_array(data: Any) -> NDArray[Any]:
     """An array in which the cells of a list keep their values beside text, fractions and masked cells."""
     if isinstance(data, np.ndarray):
         return data
     if isinstance(data, list | tuple) and is_masked(data):
         return np.array(unmasked(data), dtype=object)
-    array: NDArray[Any] = np.asanyarray(data)
+    try:
+        array: NDArray[Any] = np.asanyarray(data)
+    except ValueError as error:
+        raise uneven_rows("X", error) from None
     if array.dtype.kind in "US" or (isinstance(data, list | tuple) and may_be_rounded(array)):
         return np.asarray(data, dtype=object)
     return array

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
+from .cells import uneven_rows
 from .masks import is_masked, unmasked
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ def as_numbers(values: ArrayLike, argument: str) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except ValueError as error:
-        raise ValueError(f"the rows of {argument} must all have one length: {error}") from None
+        raise uneven_rows(argument, error) from None
     dtype = array.dtype
     if dtype.isnative and (dtype.kind in "iub" or dtype.char in "fd"):
         return array

@@ -321,9 +321,9 @@ class IncrementalClassifier(Classifier[C]):
 
         Options that have an entry for each class, such as `priors` and `loss`, lose this one's. What
         cannot be undone without the rows stays: an "auto" choice, the floors and shrinkage targets of a
-        `BayesClassifier`'s densities, the rows that they borrowed if they have no `partial_fit`, and a shared
-        full covariance when classes times columns squared pass 65,536, when columns far outnumber rows, or if
-        a class had just two rows.
+        `BayesClassifier`'s densities, the rows that they borrowed if they have no `partial_fit` or the table
+        had gaps, and a shared full covariance when classes times columns squared pass 65,536, when columns
+        far outnumber rows, or if a class had just two rows.
         """
         with self._turn():
             fitted = self._fitted

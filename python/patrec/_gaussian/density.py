@@ -95,11 +95,11 @@ class Gaussian(ColumnLaw[native.Gaussian], Sampling[native.Gaussian], Incrementa
     - As one class or component among others, it is no narrower than the step s in which a column was
       recorded: a variance below s² / 12 is raised to that.
     - A class is scarce if no option regularises its full covariances, and it has for each at most min(9d/8 +
-      2, 5d/4) different rows, whatever their weights, and under 32 times as many with their copies; copies in
-      different batches count as different. Then every covariance of n < 3d rows in the classifier borrows
-      min(d - n/3, n) more, unless it is a part of an `Independent`. They are uncorrelated and have the
-      variances within all the classes, widened in a column with steps whose variance is a smaller share of
-      its squared range than is usual.
+      2, 5d/4) different rows, and under 32 times as many with their copies. Rows with under 1e-5 of the
+      weight of the class's heaviest do not count. Copies in other Dask chunks, or from before a load,
+      count as different. Then every covariance of n < 3d rows in the classifier borrows min(d - n/3, n) more.
+      They are uncorrelated and have the variances within all the classes, widened in a column with steps that
+      seldom leaves one end of its range.
     - A column that is constant, or varies only by float64 rounding, is ignored: its variance is 0, it counts
       in no density or distance, and samples repeat its value. `from_parameters` likewise ignores a column
       whose variance and covariances are all 0.

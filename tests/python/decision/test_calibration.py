@@ -73,6 +73,63 @@ def test_a_costly_rare_class_costs_less_than_always_raising_the_alarm(name):
     assert loss[truth, decision.label].mean() < 0.98 * 1.05
 
 
+def lookalikes(sizes, seed):
+    """Class 2 lies almost on class 0, and class 1 far from both."""
+    y = np.repeat([0, 1, 2], sizes)
+    return rng(seed).normal(size=(len(y), 5)) + np.array([0, 6, 0.3])[y, None], y
+
+
+@each("knn", "parzen", "qda", "naive", "svc", "linear-svc")
+def test_a_rare_class_is_not_ruled_out_because_another_is_easy(name):
+    loss = np.array([[0, 1, 1], [1, 0, 1], [100, 100, 0]])
+    new, truth = lookalikes([5000, 5000, 150], seed=9)
+    found = []
+    for seed in range(3):
+        decision = CLASSIFIERS[name]().fit(*lookalikes([1000, 1000, 30], seed)).decide(new, loss=loss)
+        found.append([decision.risk.mean(), loss[truth, decision.label].mean()])
+    claimed, paid = np.mean(found, axis=0)
+    assert paid < 1.05 * loss[truth, 2].mean()
+    assert claimed > 0.75 * paid
+
+
+@each("knn", "lda", "qda", "naive")
+def test_a_lookalike_that_is_enrolled_after_a_load_raises_the_doubt(name):
+    model = pickle.loads(pickle.dumps(CLASSIFIERS[name]().fit(*lookalikes([1000, 1000, 0], 0))))
+    model.partial_fit(*lookalikes([0, 0, 200], 1))
+    new, truth = lookalikes([2000, 2000, 400], 2)
+    decision = model.decide(new)
+    assert decision.risk.mean() > 0.6 * np.mean(decision.label != truth)
+    stored = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(stored.decide(new).posterior, decision.posterior)
+
+
+def test_neighbours_that_are_sent_again_after_a_load_do_not_vouch_for_themselves():
+    source = Source(**FEW_FOR_THEIR_WIDTH)
+    (X, y), (new, truth) = source.draw(300), source.draw(3000, seed=1)
+    model = patrec.KNeighborsClassifier().fit(X, y)
+    for _ in range(3):
+        model = pickle.loads(pickle.dumps(model)).partial_fit(X, y)
+    decision = model.decide(new, reject_novelty=0.05)
+    assert overclaim(decision, truth) < 0.08
+    assert decision.novel.mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [patrec.GaussianClassifier(), patrec.BayesClassifier(patrec.HiddenMarkovModel(patrec.Gaussian(), 1))],
+    ids=repr,
+)
+def test_the_keys_of_groups_may_start_again_in_each_class(model):
+    def recordings(n, seed):
+        X, y = Source(spread=0.4).draw(n, seed)
+        frames = X.repeat(8, axis=0) + 0.3 * rng(seed).normal(size=(8 * n, X.shape[1]))
+        return frames, y.repeat(8), np.arange(n).repeat(8)
+
+    (X, y, takes), (new, truth, groups) = recordings(120, 0), recordings(600, 1)
+    decision = model.fit(X, y, groups=takes // 3).decide(new, groups=groups)
+    assert abs(overclaim(decision, truth[::8])) < 0.12
+
+
 @pytest.mark.parametrize("table", ["wine", "glass"])
 def test_a_temperature_costs_no_accuracy(table):
     X, y = load_wine(return_X_y=True) if table == "wine" else labelled(table)

@@ -97,6 +97,51 @@ def test_weights_and_copies_give_no_class_more_directions(model):
     assert_allclose(doubled.predict_proba(new), expected, atol=1e-8)
     copied = clone(model).fit(np.tile(X, (3, 1)), np.tile(y, 3))
     assert_allclose(copied.predict_proba(new), expected, atol=1e-8)
+    in_one_chunk = patrec.dask.fit(
+        clone(model), da.from_array(np.tile(X, (7, 1))), da.from_array(np.tile(y, 7))
+    )
+    assert_allclose(in_one_chunk.predict_proba(new), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("model", ONE_GAUSSIAN[:3], ids=repr)
+def test_further_passes_over_the_same_rows_give_no_class_more_directions(model):
+    X, y, new, _ = table([8, 10, 12, 20], 12)
+    model = clone(model)
+    for _ in range(3):
+        model.partial_fit(X[::2], y[::2]).partial_fit(X[1::2], y[1::2])
+    assert_allclose(model.predict_proba(new), borrowed_posteriors(X, y, new), atol=1e-8)
+
+
+def test_a_part_of_an_independent_borrows_by_its_own_width():
+    X, y, new, _ = table([8, 10, 12, 20], 12)
+    X, new = (np.c_[rows, np.zeros((len(rows), 30))] for rows in (X, new))
+    X[:, 12:] = np.random.default_rng(0).normal(size=(len(X), 30))
+    parts = [(Gaussian(), list(range(12))), (Gaussian("diag"), list(range(12, 42)))]
+    model = BayesClassifier(patrec.Independent(parts)).fit(X, y)
+    alone = BayesClassifier(Gaussian()).fit(X[:, :12], y)
+    rest = BayesClassifier(Gaussian("diag")).fit(X[:, 12:], y)
+    expected = sum(
+        part.predict_joint_log_proba(rows) for part, rows in ((alone, new[:, :12]), (rest, new[:, 12:]))
+    )
+    assert_allclose(model.predict_proba(new), softmax(expected - np.log(np.bincount(y)), axis=1), atol=1e-8)
+    ample = np.random.default_rng(1).normal(size=(40, 42)), np.arange(40) % 2
+    assert not model.fit(*ample).notes_
+
+
+def test_two_names_of_one_family_borrow_alike():
+    X, y, new, _ = table([25, 60], 12)
+    tied, eee = (
+        GaussianMixtureClassifier(2, covariance_type=name, random_state=0) for name in ("tied", "EEE")
+    )
+    assert_allclose(eee.fit(X, y).predict_proba(new), tied.fit(X, y).predict_proba(new), atol=1e-8)
+
+
+def test_a_wild_value_in_a_large_class_does_not_widen_a_scarce_one():
+    X, y, _, _ = table([8, 3000], 12)
+    X[:, 0], X[:, 1] = X[:, 0] > 0, np.rint(100 * X[:, 1])
+    X[-1, 1] = 9999
+    scarce = BayesClassifier(Gaussian()).fit(X, y).densities_[0]
+    assert scarce.covariance_[1, 1] < 2 * X[:, 1].var()
 
 
 @pytest.mark.parametrize("model", [*ONE_GAUSSIAN, OTHERS[0]], ids=repr)
@@ -156,8 +201,9 @@ def test_a_column_that_seldom_varies_is_lent_a_wider_variance():
     X = np.c_[rng.integers(9, size=(12, 7)), 9 * (np.arange(12) == 0) + (np.arange(12) == 1)].astype(float)
     own = np.array([X[y == k].var(axis=0) for k in range(2)])
     filled = X.var(axis=0) / np.ptp(X, axis=0) ** 2
-    lent = 6 * own.sum(axis=0) / 10 * np.maximum(filled.mean() / filled, 1)
+    from_end = np.minimum(X.mean(axis=0) - X.min(axis=0), X.max(axis=0) - X.mean(axis=0))
+    lent = 6 * own.sum(axis=0) / 10 * np.clip(filled.mean() / filled, 1, 1 + X.var(axis=0) / from_end**2)
     model = BayesClassifier(Gaussian()).fit(X, y)
     found = [np.diag(density.covariance_) for density in model.densities_]
     assert filled[7] < filled.mean()
-    assert_allclose(found, own / 2 + np.maximum(lent / 2, 1 / 12), rtol=1e-5)
+    assert_allclose(found, own / 2 + lent / 2, rtol=1e-5)

@@ -141,9 +141,10 @@ Moments GaussianMixture::blend(mixture::RowsInMemory& batch) const {
 
 Traits GaussianMixture::traits() const {
   Traits traits = GaussianMixtureBase::traits();
-  if (mixture::has_free_matrices(options_, options_.covariance_type.value_or(CovarianceType::full)))
+  const CovarianceType type = options_.covariance_type.value_or(CovarianceType::full);
+  if (mixture::has_free_matrices(options_, type))
     traits.free_covariances =
-        options_.covariance_type == CovarianceType::tied ? 1 : options_.n_components.value_or(1);
+        storage_of(type) == CovarianceType::tied ? 1 : options_.n_components.value_or(1);
   return traits;
 }
 

@@ -26,9 +26,10 @@ double support(Source& source, double weight, Index wanted) {
 }
 
 double different_rows_in(Source& source, const FitContext& own, Index covariances) {
-  const Index ample = 3 * covariances * length(own.mean);
-  const RowSample sample = source.sample(ample, 0);
-  if (sample.rows.rows() >= ample) return std::max(own.total_weight, static_cast<double>(ample));
+  // Enough to be ample, however many of them are copies.
+  const Index most = 96 * covariances * length(own.mean);
+  const RowSample sample = source.sample(most, 0);
+  if (sample.rows.rows() >= most) return std::max(own.total_weight, static_cast<double>(most));
   FitContext counted;
   counted.count_classes(mixture::view_of(sample), std::vector<std::int32_t>(sample.rows.rows()), 1,
                         covariances);

@@ -125,8 +125,11 @@ Claims Calibrator::continued(const Classifier& classifier) const {
       std::count_if(before.begin(), before.end(), [](double weight) { return weight > 0; }) < 2;
   if (was_trivial || ((share < 0.5 || has_new_class) && sampled > kLeastPart * tried))
     return from_sample(classifier, *sample_, sample_->table_rows() / std::max(1 - share, 1e-9), method_);
-  const Claims later =
-      calibration::try_classifier(*earlier_.classifier, Trials(rows, sample_->table_rows(), 0), method_);
+  // The earlier model knows nothing of a new class, and if it keeps its rows it may hold copies of these.
+  const bool holds_out = has_new_class || classifier.leaves_out() == LeaveOut::with_equal_rows;
+  Trials trials(rows, sample_->table_rows(), holds_out ? Trials::usual_folds(rows.size()) : 0);
+  trials.earlier = earlier_.classifier.get();
+  const Claims later = calibration::try_classifier(holds_out ? classifier : *trials.earlier, trials, method_);
   // Older evidence is about a smaller fit, and fades.
   return earlier_.claims->joined(std::max(share, 0.5), later, frequencies).about(classifier);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "decision/calibration/doubt.hpp"
 #include "decision/decider.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
@@ -21,6 +22,7 @@ State state_of_levels(const std::vector<Level>& levels) {
   for (const Level& level : levels) {
     State state = State::map().set("gap_share", level.gap_share).set("map", level.map.state());
     state.set("least_doubt", level.least_doubt);
+    if (!level.least_posteriors.empty()) state.set("least_posteriors", level.least_posteriors);
     list.push(state.set("true_posteriors", level.true_posteriors.state())
                   .set("closeness", level.closeness.state()));
   }
@@ -39,6 +41,11 @@ std::vector<Level> levels_from(const State& list, Index n_classes) {
                       Ranks::from_state(state["closeness"], n_classes), state["least_doubt"].real()});
     require(levels.back().least_doubt >= 0 && levels.back().least_doubt <= 1,
             "least_doubt must be from 0 to 1");
+    if (!state.has("least_posteriors")) continue;
+    const Vector& least = levels.back().least_posteriors = state["least_posteriors"].vector(n_classes);
+    require(*std::min_element(least.begin(), least.end()) >= 0 &&
+                std::accumulate(least.begin(), least.end(), 0.0) < 1,
+            "least_posteriors must not be negative, and must add up to less than 1");
   }
   return levels;
 }
@@ -76,6 +83,18 @@ void Claims::recalibrate(const EvidenceTile& tile, const std::vector<Level>& lev
   kernels::decision().reshape(tile.scores, offsets.data(), shapes, length(levels));
 }
 
+void Claims::keep_classes_possible(const EvidenceTile& tile, const std::vector<Level>& levels) {
+  for (Index i = 0; i < length(levels); ++i) {
+    if (levels[i].least_posteriors.empty()) continue;
+    double shares[kTileRows] = {};
+    for (Index r = 0; r < tile.scores.rows; ++r) {
+      const Blend blend = Blend::of(levels, tile.gap_shares != nullptr ? tile.gap_shares[r] : 0);
+      shares[r] = blend.lower == i ? 1 - blend.upper_share : blend.upper == i ? blend.upper_share : 0;
+    }
+    keep_possible(tile.scores, levels[i].least_posteriors, shares);
+  }
+}
+
 void Claims::standardise(const EvidenceTile& tile) const {
   kernels::decision().standardise(tile.closeness_tile(), centres.data(), spreads.data());
 }
@@ -97,6 +116,10 @@ Claims Claims::joined(double share, Claims later, const Vector& frequencies) con
     Level& level = later.rows[i];
     level.gap_share += part * (rows[i].gap_share - level.gap_share);
     level.least_doubt += part * (rows[i].least_doubt - level.least_doubt);
+    const Vector& earlier = rows[i].least_posteriors;
+    if (!earlier.empty()) level.least_posteriors.resize(earlier.size());
+    for (Index c = 0; c < length(level.least_posteriors); ++c)
+      level.least_posteriors[c] += part * ((earlier.empty() ? 0 : earlier[c]) - level.least_posteriors[c]);
     level.map = rows[i].map.mixed_with(level.map, 1 - part);
     // The later posteriors came from a map of their own, which is off by about this much.
     const Ranks lowered = level.true_posteriors.shifted(-0.5 / std::sqrt(other + 1));
@@ -121,6 +144,7 @@ Claims Claims::renumbered(const Classifier& classifier, const ClassChange& chang
   for (std::vector<Level>* levels : {&claims.rows, &claims.groups}) {
     for (Level& level : *levels) {
       level.map.biases = change.applied_to(level.map.biases);
+      if (!level.least_posteriors.empty()) level.least_posteriors = change.applied_to(level.least_posteriors);
       level.true_posteriors = level.true_posteriors.renumbered(change);
       level.closeness = level.closeness.renumbered(change);
     }

@@ -14,6 +14,7 @@ struct Level {
   Ranks true_posteriors;
   Ranks closeness;  ///< to the nearest class
   double least_doubt = 0;
+  Vector least_posteriors = {};  ///< of each class, or empty
 };
 
 /// A case between two levels takes `upper_share` from the upper.
@@ -36,6 +37,8 @@ struct Claims {
   }
   /// Turns scores into calibrated log-likelihoods, unless a temperature or nothing does.
   void recalibrate(const EvidenceTile& tile, const std::vector<Level>& levels) const;
+  /// Adds the levels' least posteriors to a tile's.
+  static void keep_classes_possible(const EvidenceTile& tile, const std::vector<Level>& levels);
   /// Brings the closeness to every class to one unit.
   void standardise(const EvidenceTile& tile) const;
   /// Each row's highest standardised closeness.

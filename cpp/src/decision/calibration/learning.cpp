@@ -12,7 +12,6 @@
 #include "decision/held_out/relevance.hpp"
 #include "decision/scoring.hpp"
 #include "model/pack.hpp"
-#include "model/row_groups.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/order.hpp"
 #include "runtime/random.hpp"
@@ -125,15 +124,20 @@ Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claim
     }
     Claims::nearest(tile, &closeness[begin]);
   }
-  if (claims.maps_scores) level.least_doubt = least_doubt_of(doubts, are_wrong, truths);
+  if (claims.maps_scores) {
+    level.least_doubt = least_doubt_of(doubts, are_wrong, truths);
+    level.least_posteriors = least_posteriors_of(cases, truths, level.least_doubt);
+  }
   Vector frequencies;
   for (const double logarithm : truths.log_frequencies) frequencies.push_back(std::exp(logarithm));
   const Vector least_doubts(kTileRows, level.least_doubt);
+  const Vector whole_shares(kTileRows, 1.0);
   Vector posteriors(cases.rows);
   for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
     const EvidenceTile tile = cases.tile(begin);
     double total[kTileRows];
     double top[kTileRows];
+    keep_possible(tile.scores, level.least_posteriors, whole_shares.data());
     if (claims.maps_scores) keep_doubt(tile.scores, frequencies, least_doubts.data(), nullptr, total, top);
     for (Index r = 0; r < tile.scores.rows; ++r) {
       const double own = tile.score(truths.classes[begin + r], r);
@@ -188,8 +192,12 @@ Level learn_fuller_rows(const Answered& all, const Level& usual, const Trials& t
   if (length(rows) >= kFewestRowsOfLevel)
     return learn_level(all.cases.select_rows(places), truths_of(rows, trials, frequencies), claims, kind);
   const double observed = std::max(1 - usual.gap_share, 0.1);
-  Level complete{0, usual.map, usual.true_posteriors, usual.closeness.shifted(1 - 1 / (observed * observed)),
-                 usual.least_doubt};
+  Level complete{0,
+                 usual.map,
+                 usual.true_posteriors,
+                 usual.closeness.shifted(1 - 1 / (observed * observed)),
+                 usual.least_doubt,
+                 usual.least_posteriors};
   complete.map.strength *= observed * observed;
   return complete;
 }
@@ -207,31 +215,33 @@ void restore_recurring_rows(const Classifier& classifier, const Trials& trials, 
   }
 }
 
-/// Groups of one class are cases too. Rows must be standardised.
+/// Numbers the groups of some rows from 0. A key that serves in several classes makes a group in each.
+std::vector<std::int32_t> groups_within_classes(const held_out::LabelledRows& sample,
+                                                const std::vector<Index>& rows) {
+  std::map<std::pair<std::int32_t, std::int32_t>, std::int32_t> numbers;
+  std::vector<std::int32_t> groups;
+  groups.reserve(rows.size());
+  for (const Index row : rows) {
+    const auto next = static_cast<std::int32_t>(numbers.size());
+    groups.push_back(numbers.try_emplace({sample.groups[row], sample.classes[row]}, next).first->second);
+  }
+  return groups;
+}
+
+/// Groups are cases too. Rows must be standardised.
 std::vector<Level> learn_groups(const Classifier& classifier, const Trials& trials, Answered& rows,
                                 const Claims& claims) {
-  constexpr Index kMixed = -1;
+  if (rows.rows.empty()) return {};
   const Vector frequencies = normalised(classifier.class_weights());
-  std::map<std::int32_t, Index> numbers;
+  const std::vector<std::int32_t> groups = groups_within_classes(trials.sample, rows.rows);
   std::vector<Index> first_rows;
-  for (const Index row : rows.rows) {
-    const auto [entry, is_new] = numbers.try_emplace(trials.sample.groups[row], length(first_rows));
-    if (is_new) first_rows.push_back(row);
-    Index& first = first_rows[entry->second];
-    if (first != kMixed && trials.sample.classes[first] != trials.sample.classes[row]) first = kMixed;
+  for (Index i = 0; i < rows.cases.rows; ++i) {
+    if (groups[i] == length(first_rows)) first_rows.push_back(rows.rows[i]);
   }
   GroupEvidence pooled(classifier.score_kind(), frequencies, length(first_rows), true);
-  for (Index i = 0; i < rows.cases.rows; ++i)
-    pooled.add(numbers[trials.sample.groups[rows.rows[i]]], rows.cases.tile(i), 0);
-  std::vector<Index> pure;
-  for (Index group = 0; group < length(first_rows); ++group) {
-    if (first_rows[group] != kMixed) pure.push_back(group);
-  }
-  if (2 * pure.size() <= first_rows.size()) return {};
-  first_rows.erase(std::remove(first_rows.begin(), first_rows.end(), kMixed), first_rows.end());
+  for (Index i = 0; i < rows.cases.rows; ++i) pooled.add(groups[i], rows.cases.tile(i), 0);
   const Truths truths = truths_of(first_rows, trials, frequencies);
-  return {learn_level(pooled.table(truths.log_frequencies).select_rows(pure), truths, claims,
-                      classifier.score_kind())};
+  return {learn_level(pooled.table(truths.log_frequencies), truths, claims, classifier.score_kind())};
 }
 
 }  // namespace
@@ -245,7 +255,7 @@ Questions::Questions(const Classifier& classifier, const Trials& trials, Support
   sets.push_back(
       {marked.empty() ? trials.sample.unweighted().select_rows(trials.rows) : DataView(marked), trials.rows});
   if (classifier.traits().is_sequential && !trials.sample.groups.empty() && !trials.rows.empty())
-    sets.push_back({sets[0].x, trials.rows, groups_at(trials.sample.groups, trials.rows)});
+    sets.push_back({sets[0].x, trials.rows, groups_within_classes(trials.sample, trials.rows)});
   if (!takes_gaps || trials.rows.empty() || classifier.n_features() == 1) return;
   support.column_shares = held_out::column_shares(trials, support.category_counts);
 
@@ -312,6 +322,7 @@ void learn_claims(const Classifier& classifier, const Trials& trials, const Ques
   Level blank = claims.rows.back();
   blank.gap_share = 1;
   blank.true_posteriors = {};
+  blank.least_posteriors.clear();
   if (claims.maps_scores) blank.least_doubt = 1 - *std::max_element(frequencies.begin(), frequencies.end());
   blank.map.biases.assign(classifier.n_classes(), 0);
   if (classifier.score_kind() != ScoreKind::log_likelihood) blank.map.strength = 0;

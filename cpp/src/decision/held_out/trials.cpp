@@ -177,6 +177,10 @@ std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& t
           model =
               fitted.without_rows(training.with_weights(trials.sample.own_weights).select_rows(fold.held_out),
                                   y.select_rows(fold.held_out));
+        } else if (trials.earlier != nullptr) {
+          model = trials.earlier->clone();
+          model->partial_fit(training.with_weights(trials.sample.own_weights).select_rows(fold.training),
+                             y.select_rows(fold.training));
         } else {
           std::vector<std::int32_t> groups(trials.sample.groups.empty() ? 0 : fold.training.size());
           for (Index i = 0; i < length(groups); ++i) groups[i] = trials.sample.groups[fold.training[i]];

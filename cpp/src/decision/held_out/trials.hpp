@@ -24,6 +24,8 @@ struct Trials {
   LabelledRows sample;
   double table_rows;
   bool are_new;
+  /// Unless it is null, the sample holds only what the model has learned since it was this one.
+  const Classifier* earlier = nullptr;
   Units units;
   std::vector<Fold> folds;
   std::vector<Index> rows;  ///< that are tried

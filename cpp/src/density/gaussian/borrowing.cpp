@@ -25,10 +25,7 @@ void borrow_rows(GaussianParameters& gaussians, const Vector& weights, const Fit
   for (Index k = 0; k < gaussians.n_covariances(); ++k) {
     const double share = borrowed_share(gaussians, k, weights, context);
     if (share == 0) continue;
-    // Enough to meet the floor of a step, which saves its eigendecomposition.
     Vector lent = context.lent_variance;
-    for (Index j = 0; j < length(lent); ++j)
-      lent[j] = std::max(lent[j], (1 + 1e-6) * context.step(j) * context.step(j) / 12 / share);
     for (const Index j : gaussians.ignored) lent[j] = 0;
     shrink(gaussians, k, share, lent);
   }

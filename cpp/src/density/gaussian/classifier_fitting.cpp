@@ -70,7 +70,7 @@ GaussianClassifierBase::Settings GaussianClassifierBase::settings_for(const Data
 
 FitContext GaussianClassifierBase::context_for(const Moments& moments, const FitContext& given) const {
   FitContext context = context_from(moments, given);
-  context.lend_if_scarce(traits().free_covariances);
+  context.lend_if_scarce(traits().free_covariances, 0);
   return context;
 }
 
