@@ -164,6 +164,14 @@ void bind_structure(NetworkClass& network) {
              return self.intervene(evidence_from(self, findings));
            })
       .def("index_of", &Self::index_of)
+      .def("continuous",
+           [](const Self& self) {
+             Variables numbers;
+             for (Index v = 0; v < self.n_variables(); ++v) {
+               if (self.variable_kind(v) != VariableKind::discrete) numbers.push_back(v);
+             }
+             return numbers;
+           })
       .def("variable_kind",
            [](const Self& self, Index variable) { return static_cast<int>(self.variable_kind(variable)); })
       .def("states_of", [](const Self& self,

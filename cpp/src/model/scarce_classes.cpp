@@ -21,15 +21,20 @@ std::vector<RowCensus> count_rows(const DataView& x, Span<const std::int32_t> co
   Vector heaviest(n_classes);
   for (Index r = 0; x.is_weighted() && r < x.rows(); ++r)
     heaviest[codes[r]] = std::max(heaviest[codes[r]], x.weight(r));
-  for (Index r = 0; r < x.rows(); ++r) {
+  const auto counts = [&, is_weighted = x.is_weighted()](Index r) {
+    return !is_weighted || x.weight(r) >= kNegligibleWeight * heaviest[codes[r]];
+  };
+  Index r = 0;
+  for (Index open = n_classes; open > 0 && r < x.rows(); ++r) {
     RowCensus& own = censuses[codes[r]];
-    if (x.weight(r) < kNegligibleWeight * heaviest[codes[r]]) continue;
-    if (++own.rows > kCopiesForOneRow * ample || length(own.hashes) >= ample) continue;
+    if (!counts(r) || ++own.rows > kCopiesForOneRow * ample || length(own.hashes) >= ample) continue;
     check_interrupt();
     pack_rows(x.slice(r, 1), nullptr, cells.data(), x.cols(), Missing::allow);
     const std::string_view bytes(reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(double));
     own.add(std::hash<std::string_view>()(bytes));
+    open -= length(own.hashes) == ample ? 1 : 0;
   }
+  for (const Index rows = x.rows(); r < rows; ++r) censuses[codes[r]].rows += counts(r) ? 1 : 0;
   return censuses;
 }
 

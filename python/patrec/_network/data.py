@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache, partial
 from itertools import compress
 from typing import Any, TypeAlias
@@ -16,7 +16,7 @@ from .._base.errors import warn
 from .._data.columns import GAP, UNKNOWN, Category, Column
 from .._data.inputs import Features, FloatArray, Rows
 from .._data.masks import is_masked
-from .._data.reader import RowReader, columns_of, derived
+from .._data.reader import RowReader, derived
 from .._data.table import Table
 from .names import PLAIN_TYPES, Names, listed, ordered
 from .tables import read_likelihood, read_measurement, read_state
@@ -44,7 +44,7 @@ def read_positions(data: Rows) -> NDArray[Any] | None:
 
 
 def _state_number(
-    model: _core.network.BayesianNetwork, known: list[_core.Categories], number: int, value: Any
+    model: _core.network.BayesianNetwork, known: Callable[[], list[_core.Categories]], number: int, value: Any
 ) -> int | None:
     """None for a gap, unless a state is spelled like one. The core names a state that the variable lacks."""
     if type(value) is str:
@@ -54,7 +54,7 @@ def _state_number(
             pass
     if (state := read_state(value, f"the evidence on {model.name(number)!r}")) is None:
         return None
-    code = int(known[number].find([state])[0])
+    code = int(known()[number].find([state])[0])
     return model.state_of(number, str(state)) if code == UNKNOWN else code
 
 
@@ -64,18 +64,26 @@ class Vocabulary(RowReader):
     names: list[str]
 
     def __init__(self, model: _core.network.BayesianNetwork) -> None:
-        columns = columns_of(model)
-        super().__init__("BayesianNetwork", columns)
-        self.names = columns.names or []
-        self._known = columns.categories or []
-        self.codebook = [known if len(known) else None for known in self._known]
+        super().__init__(
+            "BayesianNetwork", Features(None, 0, model.n_features, model.columns() or None, None)
+        )
+        self.names = self.names or []
+        self._continuous = frozenset(model.continuous())
         self.plain_width = -1
         self._model = model
         self._numbers = {name: number for number, name in enumerate(self.names)}
         # Evidence needs the states of few variables, and names the same few again and again.
         self._states_of = cache(model.states)
-        self._state_number = partial(_state_number, model, self._known)
+        self._state_number = partial(_state_number, model, cache(model.categories))
         self._plain_state_number = lru_cache(_REMEMBERED_FINDINGS, typed=True)(self._state_number)
+
+    @derived
+    def _known(self) -> list[_core.Categories]:
+        return self._model.categories()
+
+    @derived
+    def codebook(self) -> list[_core.Categories | None]:  # type: ignore[override]
+        return [known if len(known) else None for known in self._known]
 
     @derived
     def states(self) -> list[list[Category]]:
@@ -97,10 +105,6 @@ class Vocabulary(RowReader):
         return names, [self.number(name) for name in names]
 
     @derived
-    def _continuous(self) -> list[int]:
-        return [number for number, known in enumerate(self.codebook) if known is None]
-
-    @derived
     def _without_leaves(self) -> tuple[list[str], list[int]]:
         leaves = {number for number in self._continuous if self._model.variable_kind(number) == _DENSITY}
         numbers = [number for number in range(self.count) if number not in leaves] if leaves else []
@@ -120,7 +124,7 @@ class Vocabulary(RowReader):
             if (number := self._numbers.get(name)) is None:
                 number = self.number(name)
             finding: float | FloatArray | None
-            if self.codebook[number] is None:
+            if number in self._continuous:
                 is_plain = type(value) is float and value == value
                 finding = value if is_plain else read_measurement(name, value)
             elif type(value) in PLAIN_TYPES:

@@ -22,7 +22,7 @@ constexpr Index kWindowTilesPerGroup = 8;
 constexpr Index kWidestFetchedRow = 1024;
 
 // From here on, products are quicker from rows than from a tile.
-constexpr Index kLeastColumnsByRow = 24;
+constexpr Index kLeastColumnsByRow = 64;
 
 using RowLists = std::vector<std::vector<Index>>;
 
