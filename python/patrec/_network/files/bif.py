@@ -5,7 +5,6 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -38,7 +37,8 @@ _PHRASE_OR_INTERVAL = re.compile(
 )
 
 
-class _Entry(NamedTuple):
+@dataclass(slots=True)
+class _Entry:
     line: int
     numbers: str
 
