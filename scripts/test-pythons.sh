@@ -11,7 +11,7 @@ unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 which=${1:-}
 pins=()
 case $which in
-  oldest) python=(python=3.11) pins=(numpy==1.26.0 narwhals==2.0.1 'pyarrow<22') ;;
+  oldest) python=(python=3.11) pins=(numpy==1.26.1 narwhals==2.0.1 'pyarrow<22') ;;
   newest) python=('python=3.15.*=*_cp315') ;;
   free-threaded) python=(python-freethreading) ;;
   *)

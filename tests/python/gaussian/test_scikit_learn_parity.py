@@ -20,9 +20,9 @@ def fit_both(module, name, data, **options):
 
 def assert_same(ours, theirs, X, attributes, methods):
     for name in attributes:
-        assert_allclose(
-            getattr(ours, name), getattr(theirs, name), rtol=1e-7, atol=1e-9, err_msg=name, strict=True
-        )
+        found, expected = np.asarray(getattr(ours, name)), np.asarray(getattr(theirs, name))
+        assert (found.shape, found.dtype) == (expected.shape, expected.dtype), name
+        assert_allclose(found, expected, rtol=1e-7, atol=1e-9, err_msg=name)
     for name in methods:
         assert_allclose(getattr(ours, name)(X), getattr(theirs, name)(X), rtol=1e-7, atol=1e-9, err_msg=name)
 
