@@ -68,4 +68,4 @@ def busy() -> Iterator[Row]:
         yield busy_row("QDA predict, 2,000 x 16, 8 classes", predict, 500)
         yield busy_row("mixture fit, 20,000 x 16, 8 full", mixture, 5)
         yield busy_row("kNN predict, 500 among 20,000 x 16", neighbours, 20)
-        yield busy_row("SVC fit, 4,000 x 16", machine, 3)
+        yield busy_row("SVC fit, 4,000 x 16", machine, 20)

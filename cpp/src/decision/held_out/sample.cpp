@@ -1,6 +1,7 @@
 #include "decision/held_out/sample.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "model/pack.hpp"
@@ -13,9 +14,11 @@ constexpr Index kFewestRows = 256;
 constexpr Index kFewestGroups = 128;
 
 // Multiples of the golden ratio cover the unit interval evenly, whatever period the classes come in.
-double draw_of(std::uint64_t number) {
-  return static_cast<double>(static_cast<std::int64_t>(number * 0x9E3779B97F4A7C15U >> 11U)) * 0x1p-53;
+std::int64_t bits_of_draw(std::uint64_t number) {
+  return static_cast<std::int64_t>(number * 0x9E3779B97F4A7C15U >> 11U);
 }
+
+double draw_of(std::uint64_t number) { return static_cast<double>(bits_of_draw(number)) * 0x1p-53; }
 
 void append_rows(const DataView& x, bool as_sparse, LabelledRows& out, Vector& cells) {
   if (!as_sparse) {
@@ -87,9 +90,11 @@ Sample::Choice Sample::choose(const DataView& x, Codes classes, Codes groups, st
                      1.0);
   const double highest = std::max(*std::max_element(shares.begin(), shares.end()), of_groups);
   Choice choice;
-  for (Index row = 0; row < x.rows(); ++row) {
+  const auto most_bits = static_cast<std::int64_t>(std::ceil(highest * 0x1p53));
+  for (Index row = 0, rows = x.rows(); row < rows; ++row) {
+    // In a large table this loop passes over nearly every row.
+    while (groups.empty() && row + 1 < rows && bits_of_draw(first_draw + row) >= most_bits) ++row;
     double draw = draw_of(first_draw + (groups.empty() ? row : groups[row]));
-    if (draw >= highest) continue;
     const double share = shares[classes.empty() ? 0 : classes[row]];
     if (share < of_groups && draw < of_groups) draw = of_groups * draw_of(first_draw + row);
     if (draw >= share) continue;
