@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 #include "model/labels.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec {
 namespace {
@@ -37,31 +39,50 @@ std::vector<Value> values_from(const State& list) {
 }
 
 // Numbers the keys in the order met, then renumbers them in sorted order.
+/// Small whole numbers, the usual labels, need no hash table. Returns whether all the keys are such.
+template <class Key, class KeyOfRow>
+bool encode_small_keys(const KeyOfRow& key_of_row, Labels& labels) {
+  constexpr std::int32_t kSmall = 1024;
+  using Marks = std::vector<std::int32_t>;
+  Marks seen = parallel_reduce(
+      length(labels.codes), 4096, 20, kSmall * Index{sizeof(std::int32_t)}, [&] { return Marks(kSmall + 1); },
+      [&](Marks& marks, Index begin, Index count, int) {
+        for (Index row = begin; row < begin + count; ++row) {
+          const Key key = key_of_row(row);
+          const bool is_small = key >= 0 && key < kSmall && static_cast<Key>(static_cast<Index>(key)) == key;
+          marks[labels.codes[row] = is_small ? static_cast<std::int32_t>(key) : kSmall] = 1;
+        }
+      },
+      [](Marks& into, const Marks& from) {
+        std::transform(into.begin(), into.end(), from.begin(), into.begin(), std::bit_or<>());
+      });
+  if (seen[kSmall] != 0) return false;
+  bool has_holes = false;
+  for (std::int32_t key = 0; key < kSmall; ++key) {
+    if (seen[key] == 0) continue;
+    seen[key] = static_cast<std::int32_t>(labels.classes.size());
+    has_holes = seen[key] != key;
+    labels.classes.emplace_back(static_cast<Key>(key));
+  }
+  for (Index row = 0; has_holes && row < length(labels.codes); ++row)
+    labels.codes[row] = seen[labels.codes[row]];
+  return true;
+}
+
 template <class Key, class KeyOfRow>
 Labels encode_keys(Index rows, const KeyOfRow& key_of_row) {
   Labels labels;
   labels.codes.resize(rows);
+  if constexpr (std::is_arithmetic_v<Key>) {
+    if (encode_small_keys<Key>(key_of_row, labels)) return labels;
+  }
   std::unordered_map<Key, std::int32_t> numbers;
   std::vector<Key> keys;
-  // Small whole numbers, the usual labels, skip the hash table.
-  constexpr Index kSmall = 1024;
-  std::vector<std::int32_t> small_numbers(kSmall, -1);
   for (Index row = 0; row < rows; ++row) {
     const Key key = key_of_row(row);
-    std::int32_t* remembered = nullptr;
-    if constexpr (std::is_arithmetic_v<Key>) {
-      if (key >= 0 && key < kSmall && static_cast<Key>(static_cast<Index>(key)) == key) {
-        remembered = &small_numbers[static_cast<Index>(key)];
-      }
-    }
-    if (remembered != nullptr && *remembered >= 0) {
-      labels.codes[row] = *remembered;
-      continue;
-    }
     const auto [entry, is_new] = numbers.try_emplace(key, static_cast<std::int32_t>(keys.size()));
     if (is_new) keys.push_back(key);
     labels.codes[row] = entry->second;
-    if (remembered != nullptr) *remembered = entry->second;
   }
   std::sort(keys.begin(), keys.end());
   std::vector<std::int32_t> rank(keys.size());

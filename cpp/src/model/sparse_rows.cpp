@@ -1,7 +1,9 @@
 #include "model/sparse_rows.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "model/pack.hpp"
@@ -26,23 +28,27 @@ void append_dense(const DataView& x, Missing missing, SparseRows& out) {
   }
 }
 
-/// Sorts the entries from `first` on by column, and adds up those of one column.
-void tidy_last_row(SparseRows& out, Index first) {
-  const auto begin = out.indices.begin() + first;
-  if (std::adjacent_find(begin, out.indices.end(), std::greater_equal<>()) == out.indices.end()) return;
+/// Sorts each row's entries by column, and adds up those of one column.
+SparseRows tidied(const SparseRows& rows) {
+  SparseRows out{rows.cols, {0}, {}, {}};
   std::vector<std::pair<Index, double>> entries;
-  for (Index k = first; k < length(out.values); ++k) entries.emplace_back(out.indices[k], out.values[k]);
-  std::sort(entries.begin(), entries.end());
-  out.indices.resize(first);
-  out.values.resize(first);
-  for (const auto& [column, value] : entries) {
-    if (length(out.indices) > first && out.indices.back() == column) {
-      out.values.back() += value;
-    } else {
-      out.indices.push_back(column);
-      out.values.push_back(value);
+  for (Index i = 0; i < rows.rows(); ++i) {
+    if (i % 1024 == 1023) check_interrupt();
+    entries.clear();
+    for (Index k = rows.offsets[i]; k < rows.offsets[i + 1]; ++k)
+      entries.emplace_back(rows.indices[k], rows.values[k]);
+    std::sort(entries.begin(), entries.end());
+    for (const auto& [column, value] : entries) {
+      if (length(out.indices) > out.offsets.back() && out.indices.back() == column) {
+        out.values.back() += value;
+      } else {
+        out.indices.push_back(column);
+        out.values.push_back(value);
+      }
     }
+    out.offsets.push_back(length(out.values));
   }
+  return out;
 }
 
 Index index_at(const SparseLayout& layout, const void* array, Index position) {
@@ -50,47 +56,59 @@ Index index_at(const SparseLayout& layout, const void* array, Index position) {
                                           : static_cast<const std::int64_t*>(array)[position];
 }
 
-void append_row(const SparseLayout& layout, Index row, Missing missing, SparseRows& out) {
-  if (out.rows() % 1024 == 1023) check_interrupt();
-  const Index first = length(out.values);
-  const Index end = index_at(layout, layout.offsets, row + 1);
+/// Returns whether the row's columns ascend.
+bool copy_stored_row(const SparseLayout& layout, Index row, Missing missing, Index* indices, double* values) {
+  const Index first = index_at(layout, layout.offsets, row);
+  const Index count = index_at(layout, layout.offsets, row + 1) - first;
+  if (layout.index_dtype == DType::i32) {
+    std::copy_n(static_cast<const std::int32_t*>(layout.indices) + first, count, indices);
+  } else {
+    std::copy_n(static_cast<const std::int64_t*>(layout.indices) + first, count, indices);
+  }
   visit_dtype(layout.value_dtype, [&](auto element) {
-    const auto* const values = static_cast<const decltype(element)*>(layout.values);
-    for (Index k = index_at(layout, layout.offsets, row); k < end; ++k) {
-      const auto value = static_cast<double>(values[k]);
-      const Index column = index_at(layout, layout.indices, k);
-      if (!std::isfinite(value) && (std::isinf(value) || missing == Missing::reject)) {
-        fail("X contains ", std::isnan(value) ? "NaN" : "infinity", " at row ", row, ", column ", column,
-             "; drop the row or fill in the value");
-      }
-      out.indices.push_back(column);
-      out.values.push_back(value);
-    }
+    const auto* const given = static_cast<const decltype(element)*>(layout.values) + first;
+    std::transform(given, given + count, values, [](auto value) { return static_cast<double>(value); });
   });
-  tidy_last_row(out, first);
-  out.offsets.push_back(length(out.values));
+  for (Index k = 0; k < count; ++k) {
+    if (!std::isfinite(values[k]) && (std::isinf(values[k]) || missing == Missing::reject)) {
+      fail("X contains ", std::isnan(values[k]) ? "NaN" : "infinity", " at row ", row, ", column ",
+           indices[k], "; drop the row or fill in the value");
+    }
+  }
+  return std::adjacent_find(indices, indices + count, std::greater_equal<>()) == indices + count;
 }
 
 }  // namespace
 
 SparseRows SparseRows::of(const DataView& x, Missing missing) {
   SparseRows out{x.cols(), {0}, {}, {}};
-  if (x.is_sparse()) {
-    const DataView by_rows = x.with_compressed_rows();
-    const SparseLayout& layout = by_rows.sparse_layout();
-    Index stored = 0;
-    for (Index i = 0; i < x.rows(); ++i) {
-      stored += index_at(layout, layout.offsets, x.source_row(i) + 1) -
-                index_at(layout, layout.offsets, x.source_row(i));
-    }
-    out.indices.reserve(stored);
-    out.values.reserve(stored);
-    claim_pages(out.indices.data(), stored * Index{sizeof(Index)});
-    claim_pages(out.values.data(), stored * Index{sizeof(double)});
-    for (Index i = 0; i < x.rows(); ++i) append_row(layout, x.source_row(i), missing, out);
-  } else {
+  if (!x.is_sparse()) {
     append_dense(x, missing, out);
+    return out;
   }
+  const DataView by_rows = x.with_compressed_rows();
+  const SparseLayout& layout = by_rows.sparse_layout();
+  for (Index i = 0; i < x.rows(); ++i) {
+    out.offsets.push_back(out.offsets.back() + index_at(layout, layout.offsets, x.source_row(i) + 1) -
+                          index_at(layout, layout.offsets, x.source_row(i)));
+  }
+  const Index stored = out.offsets.back();
+  out.indices.reserve(stored);
+  out.values.reserve(stored);
+  claim_pages(out.indices.data(), stored * Index{sizeof(Index)});
+  claim_pages(out.values.data(), stored * Index{sizeof(double)});
+  out.indices.resize(stored);
+  out.values.resize(stored);
+  std::atomic<bool> is_tidy{true};
+  const double row_cost = 20 * static_cast<double>(stored + 1) / static_cast<double>(x.rows() + 1);
+  parallel_blocks(x.rows(), kTileRows, row_cost, [&](Index begin, Index count, int) {
+    for (Index i = begin; i < begin + count; ++i) {
+      if (!copy_stored_row(layout, x.source_row(i), missing, out.indices.data() + out.offsets[i],
+                           out.values.data() + out.offsets[i]))
+        is_tidy = false;
+    }
+  });
+  if (!is_tidy) return tidied(out);
   return out;
 }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "model/pack.hpp"
 #include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec::held_out {
 namespace {
@@ -76,8 +78,15 @@ Vector Sample::kept_shares() const {
 
 Sample::Choice Sample::choose(const DataView& x, Codes classes, Codes groups, std::uint64_t first_draw) {
   first_draw += static_cast<std::uint64_t>(table_rows());
-  std::vector<Index> counts(seen_.size());
-  for (const std::int32_t code : classes) ++counts[code];
+  using Counts = std::vector<Index>;
+  Counts counts = parallel_reduce(
+      classes.size(), 4096, 10, length(seen_) * Index{sizeof(Index)}, [&] { return Counts(seen_.size()); },
+      [&](Counts& own, Index begin, Index count, int) {
+        for (Index row = begin; row < begin + count; ++row) ++own[classes[row]];
+      },
+      [](Counts& into, const Counts& from) {
+        std::transform(into.begin(), into.end(), from.begin(), into.begin(), std::plus<>());
+      });
   if (classes.empty()) counts[0] = x.rows();
   for (Index c = 0; c < length(counts); ++c) seen_[c] += static_cast<double>(counts[c]);
   const Vector shares = kept_shares();

@@ -5,6 +5,7 @@
 
 #include "density/discrete/joint_counts.hpp"
 #include "kernels/counts.hpp"
+#include "linalg/large.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
@@ -46,7 +47,7 @@ std::vector<Index> first_cells(const std::vector<Index>& n_categories) {
 Tally Tally::of_columns(Index n_classes, Index cols) {
   require(cols <= kMaxCountCells / n_classes, n_classes, " classes of ", cols,
           " columns or categories need more than the ", kMaxCountCells, " counts that a model may hold");
-  return {Vector(n_classes), Matrix(n_classes, cols), {}, {}};
+  return {Vector(n_classes), linalg::zeros({n_classes, cols}), {}, {}};
 }
 
 Tally Tally::of_categories(Index n_classes, std::vector<Index> n_categories) {
