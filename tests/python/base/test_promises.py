@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
@@ -122,11 +121,21 @@ def test_layout_and_type_do_not_matter(entry):
         X.astype(np.float32),
         read_only,
         pd.DataFrame(X, columns=names),
-        pl.DataFrame(X, schema=names),
     ):
         assert_allclose(outputs(fitted(entry, same, y), same), expected, rtol=1e-9, atol=1e-9)
     assert_allclose(outputs(fitted(entry, X, y), X.astype(np.int16)), expected, rtol=1e-9, atol=1e-9)
     assert_allclose(outputs(fitted(entry, X, y), X[5:6]), expected[5:6], rtol=1e-9, atol=1e-9)
+
+
+@each_entry()
+def test_a_polars_frame_reads_as_an_array(entry):
+    polars = pytest.importorskip("polars")  # Free-threaded Python has none.
+    X, y = rows_for(entry)
+    X = np.round(X * 8) if entry.data == "real" else X
+    frame = polars.DataFrame(X, schema=[f"x{j}" for j in range(entry.columns)])
+    assert_allclose(
+        outputs(fitted(entry, frame, y), frame), outputs(fitted(entry, X, y), X), rtol=1e-9, atol=1e-9
+    )
 
 
 @each_entry()
