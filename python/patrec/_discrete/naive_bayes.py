@@ -74,7 +74,8 @@ class NaiveBayes(Tabular[_Native], GenerativeClassifier[_Native], IncrementalCla
     How a table is read, here and by the other models of categories:
 
     - None, NaN, `pd.NA`, a null, a masked cell, blank text and the text "nan" are gaps.
-    - Spaces around text, and how its accents are encoded, are ignored. Case is not, and draws a warning.
+    - Spaces around text, and how its accents are encoded (as of Unicode 14), are ignored. Case is not, and
+      draws a warning.
     - A value finds its category by spelling and then by meaning: 1, 1.0 and "1" are one, and so are True and
       "TRUE". Texts that pad a number differently, such as "7" and "007", are not. Integers stay exact.
     - The categories are the values in training rows of positive weight, and `partial_fit` adds to them. Any

@@ -17,8 +17,9 @@ from patrec import _core
 
 def test_tidying_is_unicodes_composed_form_without_outer_spaces():
     rng = np.random.default_rng(0)
-    # Unicode never changes how its assigned characters compose, so any version of Python serves.
-    assigned = [chr(code) for code in range(0x20000) if unicodedata.category(chr(code)) not in ("Cn", "Cs")]
+    # Unicode never changes how its assigned characters compose, but a later version assigns more.
+    known = unicodedata if unicodedata.unidata_version == "14.0.0" else unicodedata.ucd_3_2_0
+    assigned = [chr(code) for code in range(0x20000) if known.category(chr(code)) not in ("Cn", "Cs")]
     composed = [letter for letter in assigned if unicodedata.normalize("NFD", letter) != letter]
     pools = [
         [letter for letter in assigned if unicodedata.combining(letter)],
