@@ -217,3 +217,8 @@ def test_bad_input_is_named():
         BayesClassifier(model).fit(X, np.arange(10) // 5)
     with pytest.raises(ValueError, match="row 1 of transitions must add up to 1"):
         HiddenMarkovModel.from_parameters([1, 0], [[1, 0], [1, 1]], chain().densities_[:2])
+
+
+def test_a_list_of_uneven_sequences_is_told_to_pass_groups():
+    with pytest.raises(ValueError, match="one length.*pass groups"):
+        patrec.HiddenMarkovModel(patrec.Gaussian(), 2).fit([np.ones((3, 2)), np.ones((4, 2))])
