@@ -48,6 +48,15 @@ def test_the_size_is_found_beside_wild_rows(mixture, wild):
         assert adjusted_rand_score(y, model.predict(X)) > 0.9
 
 
+@pytest.mark.parametrize("mixture", ["GaussianMixture", "of Gaussian"])
+def test_the_size_is_found_when_one_cluster_lies_on_a_line(mixture):
+    y = np.arange(600) % 3
+    X = default_rng(0).normal(size=(600, 2)) + np.array([[0, 0], [6, 0], [0, 6]])[y]
+    X[y == 0, 1] = X[y == 0, 0]
+    model = MIXTURES[mixture]("auto", max_components=5, random_state=0)
+    assert adjusted_rand_score(y, model.fit_predict(X)) > 0.95
+
+
 def test_the_floor_is_the_variance_of_rounding_and_leaves_wider_fits_alone():
     y = np.arange(400) % 2
     X = np.c_[default_rng(0).normal(size=400) + 20 * y, 0.5 * y * default_rng(1).integers(9, size=400)]

@@ -9,7 +9,7 @@
 #include "compose/mixture/stream.hpp"
 #include "density/gaussian/incomplete.hpp"
 #include "density/gaussian/operations.hpp"
-#include "density/gaussian/step_floor.hpp"
+#include "density/gaussian/regularise.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "compose/mixture/search.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec::mixture {
@@ -18,14 +17,13 @@ Fit fit_mixture(SampledData& data, const Update& update, Index count, const Shor
   Fit best;
   for (Index attempt = 0; attempt < attempts; ++attempt) {
     Random random(options.random_state, attempt + 1);
-    std::optional<Fit> asked = start_as_asked(data, update, count, random);
-    Fit fit = asked ? std::move(*asked) : search_start(data, update, count, random, shortcuts.guesses);
+    Fit fit = find_start(data, update, count, random, shortcuts.guesses);
     if (shortcuts.is_hopeless && !fit.objectives.empty() && shortcuts.is_hopeless(fit)) {
       fit.converged = false;
     } else {
       fit = run_with_recovery(data.all(), update, std::move(fit), {options.max_iter, options.tol});
     }
-    if (attempt == 0 || merit_of(fit, update, data).exceeds(merit_of(best, update, data)))
+    if (attempt == 0 || merit_of(fit, update, data.survey()).exceeds(merit_of(best, update, data.survey())))
       best = std::move(fit);
   }
   return best;

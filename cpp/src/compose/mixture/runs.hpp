@@ -9,7 +9,7 @@ namespace patrec::mixture {
 
 /// What a search over structures adds to a fit.
 struct Shortcuts {
-  std::vector<Components> guesses;              ///< for search_start
+  std::vector<Components> guesses;              ///< for find_start
   std::function<bool(const Fit&)> is_hopeless;  ///< of the best short run, which is then not taken further
 };
 

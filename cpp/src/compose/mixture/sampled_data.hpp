@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "density/gaussian/em/pass.hpp"
-#include "density/gaussian/em/survey.hpp"
+#include "density/gaussian/em/remedies.hpp"
 #include "patrec/mixture.hpp"
 
 namespace patrec::mixture {

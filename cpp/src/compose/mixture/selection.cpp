@@ -7,7 +7,7 @@
 
 #include "compose/mixture/point_update.hpp"
 #include "density/gaussian/constraint.hpp"
-#include "density/gaussian/em/merit.hpp"
+#include "density/gaussian/em/remedies.hpp"
 #include "kernels/mixture.hpp"
 #include "runtime/parallel.hpp"
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "compose/mixture/conjugate.hpp"
-#include "density/gaussian/em/merit.hpp"
+#include "density/gaussian/em/remedies.hpp"
 #include "density/gaussian/operations.hpp"
 #include "model/pack.hpp"
 

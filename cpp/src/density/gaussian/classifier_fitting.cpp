@@ -4,8 +4,8 @@
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/classifier_state.hpp"
 #include "density/gaussian/incomplete.hpp"
+#include "density/gaussian/regularise.hpp"
 #include "density/gaussian/shrinkage.hpp"
-#include "density/gaussian/step_floor.hpp"
 #include "linalg/linalg.hpp"
 #include "runtime/fail.hpp"
 

@@ -4,7 +4,7 @@
 #include "density/gaussian/borrowing.hpp"
 #include "density/gaussian/class_gaussians.hpp"
 #include "density/gaussian/constraint.hpp"
-#include "density/gaussian/step_floor.hpp"
+#include "density/gaussian/regularise.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {

@@ -41,7 +41,7 @@ struct ExpectedMoments {
 };
 
 /// Runs EM, with `estimate` as its M step, for a `form` that is not diagonal. If it drifts
-/// towards a singular matrix, correlations are damped from then on, as density/gaussian/em/scarcity.hpp says.
+/// towards a singular matrix, correlations are damped from then on, as density/gaussian/em/remedies.hpp says.
 ExpectedMoments expected_moments(const IncompleteRows& rows, Scatter form,
                                  FunctionRef<GaussianParameters(const Moments&)> estimate);
 

@@ -44,6 +44,11 @@ std::optional<WhiteningFactor> whitening_factor(const double* covariance, Index 
 bool has_collinear_column(const WhiteningFactor& factor, const double* covariance,
                           double share = kCollinearShare);
 
+/// A value recorded in steps of s could have been anywhere within a step, so no Gaussian has less variance
+/// than s^2 / 12, in any direction. Returns nothing if none was raised, and otherwise the share of its new
+/// variance that each lacked, summed over the directions: twice the log-likelihood of lying on the grid.
+Vector floor_at_steps(GaussianParameters& gaussians, const FitContext& context);
+
 /// Floors each of the variances, `step` apart, that is nothing beside its column's variance over
 /// all rows. Returns whether there was one. If `was_floored`, so is each that lies below the floor.
 bool floor_variances(double* variances, Index step, const FitContext& context,

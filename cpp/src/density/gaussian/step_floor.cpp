@@ -1,5 +1,3 @@
-#include "density/gaussian/step_floor.hpp"
-
 #include "density/gaussian/regularise.hpp"
 #include "linalg/large.hpp"
 #include "linalg/linalg.hpp"

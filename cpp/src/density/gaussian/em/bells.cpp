@@ -5,11 +5,10 @@
 #include <numeric>
 
 #include "density/gaussian/borrowing.hpp"
-#include "density/gaussian/em/merit.hpp"
-#include "density/gaussian/em/scarcity.hpp"
+#include "density/gaussian/em/remedies.hpp"
 #include "density/gaussian/em/student_tails.hpp"
 #include "density/gaussian/incomplete.hpp"
-#include "density/gaussian/step_floor.hpp"
+#include "density/gaussian/regularise.hpp"
 #include "patrec/student.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"

@@ -1,8 +1,8 @@
 #include "density/gaussian/em/fit.hpp"
 
 #include "density/gaussian/em/extrapolate.hpp"
-#include "density/gaussian/em/scarcity.hpp"
-#include "density/gaussian/step_floor.hpp"
+#include "density/gaussian/em/remedies.hpp"
+#include "density/gaussian/regularise.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec::mixture {

@@ -1,7 +1,7 @@
-#include "density/gaussian/em/merit.hpp"
-
 #include "density/gaussian/constraint.hpp"
+#include "density/gaussian/em/remedies.hpp"
 #include "linalg/views.hpp"
+#include "runtime/parallel.hpp"
 
 namespace patrec::mixture {
 namespace {
@@ -25,7 +25,65 @@ bool is_wild(const Components& all, Index k) {
   return all.weights[k] < linalg::as_array(all.weights).maxCoeff() / 2;
 }
 
+// Equal numbers of rows lie wide apart in a valley. A step counts as width, so that a flag has none.
+double plainness_of(const Vector& sorted, double variance, double step) {
+  const Index parts = std::min<Index>(length(sorted) / 16, 32);
+  const auto edge = [&](Index part) { return sorted[part * (length(sorted) - 1) / parts]; };
+  if (parts < 3 || edge(parts - 1) == edge(1)) return 1;
+  linalg::RowArray widths(parts);
+  for (Index part = 0; part < parts; ++part) widths[part] = edge(part + 1) - edge(part) + step;
+  double shallowest = 1;
+  for (Index part = 1; part + 1 < parts; ++part) {
+    const double peak = std::max(widths.head(part).minCoeff(), widths.tail(parts - 1 - part).minCoeff());
+    if (peak > 0) shallowest = std::min(shallowest, peak / widths[part]);
+  }
+  return std::pow(shallowest * (edge(parts - 1) - edge(1) + step) / 3, 2) / variance;
+}
+
 }  // namespace
+
+Survey::Survey(const DataView& x, const FitContext& context) : heaps(x.cols()) {
+  const auto [cells, weights] = RowSample::draw(x, 1024, 0);
+  // A weight counts as so many copies of its row.
+  linalg::RowArray copies = linalg::RowArray::Ones(cells.rows());
+  if (!weights.empty()) copies = linalg::as_array(weights);
+  copies /= std::max(copies.minCoeff(), copies.mean() / 4);
+  for (Index j = 0; j < x.cols(); ++j) {
+    check_interrupt();
+    Vector sorted;
+    for (Index r = 0; r < cells.rows(); ++r)
+      if (!std::isnan(cells(r, j))) sorted.insert(sorted.end(), std::lround(copies[r]), cells(r, j));
+    std::sort(sorted.begin(), sorted.end());
+    plainness.push_back(plainness_of(sorted, context.variance[j], context.step(j)));
+    const Index n = length(sorted);
+    const auto at = [&](Index i) { return i < 0 ? -kInfinity : i < n ? sorted[i] : kInfinity; };
+    for (Index begin = 0, end = 0; begin < n; begin = end) {
+      const double value = sorted[begin];
+      while (at(end) == value) ++end;
+      const Index rows = end - begin;
+      const Index size = std::min(4 * rows, n);  // of the heap and its nearest rows
+      if (rows < 10 || rows == n) continue;
+      Index from = std::max<Index>(end - size, 0);
+      while (from < begin && at(from + size) - value < value - at(from)) ++from;
+      const auto around = linalg::as_array(sorted).segment(from, size) - value;
+      const auto others = static_cast<double>(size - rows);
+      const auto is_rare = [&](Index i, Index far) { return at(i) != at(far) || std::isinf(at(i)); };
+      // A value from a short list, such as a price, has the way to the next for its step.
+      const double gap = std::min(value - at(begin - 1), at(end) - value);
+      double spread = gap > 1.5 * context.step(j) ? gap * gap / 12 : 0;
+      if (is_rare(begin - 1, begin - 1 - rows / 10) && is_rare(end, end + rows / 10))
+        spread = around.square().sum() / others - std::pow(around.sum() / others, 2);
+      if (spread > 0) heaps[j].emplace_back(value, std::min(spread, context.variance[j]));
+    }
+  }
+}
+
+Vector Survey::least_variances(const double* mean) const {
+  Vector least(heaps.size());
+  for (Index j = 0; j < length(least); ++j)
+    for (auto [at, spread] : heaps[j]) least[j] = std::max(least[j], spread - std::pow(mean[j] - at, 2));
+  return least;
+}
 
 double least_rows(const Components& components) {
   const Constraint family(components.type());
@@ -62,14 +120,17 @@ std::vector<Index> failed_components(const Fit& fit, const FitContext& context, 
     bool is_point = is_strict || all.noise;
     for (Index j = 0; is_point && j < all.dims(); ++j)
       is_point = context.is_constant(j) || is_flat(*fit.moments, k, j, context);
-    // If all are singular, the rows are so as a whole.
-    const bool is_odd = all.repairs.is_singular(k) && length(all.repairs.singular) < all.count();
     const bool is_held_up = is_strict || all.repairs.concern(k) || Constraint(all.type()).binds();
-    const bool lacks_rows = (is_held_up && rows < least) || (is_strict && is_odd && least_rows(all) > 0);
-    const bool is_weak = (is_point || lacks_rows) && (all.noise || has_tails || !is_wild(all, k));
+    const bool is_weak =
+        (is_point || (is_held_up && rows < least)) && (all.noise || has_tails || !is_wild(all, k));
     if (is_weak || fit.moments->weights[k] <= 1e-14 * fit.moments->total_weight()) failed.push_back(k);
   }
   return failed;
+}
+
+em::Merit merit_of(const Fit& fit, const Update& update, const Survey& survey) {
+  return {update.needs_every_component() ? length(failed_components(fit, update.context())) : 0,
+          fit.objective() / update.objective_unit() - unearned_likelihood(fit, survey, update.context())};
 }
 
 }  // namespace patrec::mixture

@@ -1,5 +1,4 @@
-#include "density/gaussian/em/scarcity.hpp"
-
+#include "density/gaussian/em/remedies.hpp"
 #include "linalg/views.hpp"
 
 namespace patrec::mixture {
