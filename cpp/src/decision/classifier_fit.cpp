@@ -22,13 +22,6 @@ namespace {
        "' has no statistics that merge, so it cannot be fitted in parts; call fit with all the rows");
 }
 
-// Parts that are summarised apart must not all sample the same places.
-std::uint64_t fingerprint(const DataView& x) {
-  const Vector cells = SparseRows::of(x.slice(0, 1), Missing::allow).values;
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(double)});
-}
-
 held_out::Sample square_sample(const DataView& x, const Labels& y, Span<const std::int32_t> groups) {
   constexpr Index kRows = 1024;
   const std::vector<Index> rows = held_out::Sample(y.n_classes(), kRows).chosen_rows(x, y.codes, groups);
@@ -315,7 +308,7 @@ State Classifier::summarise(const DataView& x, const Labels& y) const {
   summary.set("statistics", accumulate(rows, labels.get()));
   if (decision_.calibration != Calibration::none) {
     const held_out::Sample empty(y.n_classes(), Calibrator::sample_for(*this, rows).capacity());
-    summary.set("sample", empty.with_rows(rows, labels.get().codes, {}, fingerprint(rows)).state());
+    summary.set("sample", empty.with_rows(rows, labels.get().codes, {}, held_out::fingerprint(rows)).state());
   }
   return summary;
 }

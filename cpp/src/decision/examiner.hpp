@@ -14,6 +14,7 @@ class Examiner {
     std::uint8_t has_moved[kTileRows];
   };
 
+  Examiner() = default;
   explicit Examiner(const Classifier& classifier);
 
   Support& support() { return support_; }
@@ -34,9 +35,9 @@ class Examiner {
                         Index r) const;
 
   Support support_;
-  bool takes_gaps_;
-  bool has_steps_;  ///< Then even a generative model writes a closeness: -infinity for a row that it rules
-                    ///< out.
+  bool takes_gaps_ = false;
+  /// If so, even a generative model writes a closeness: -infinity for a row that it rules out.
+  bool has_steps_ = false;
   std::shared_ptr<const std::vector<Lazy<ClassScale>>> scales_;  ///< by class
 };
 

@@ -78,7 +78,7 @@ Vector NeighborCount::errors_by_groups(const KNeighborsClassifier& classifier, c
                                        Span<const std::int32_t> groups) {
   const KNeighborsClassifier::Options& options = classifier.options();
   Mistakes mistakes(classifier, index);
-  const held_out::Units units(x, groups, static_cast<double>(x.rows()));
+  const held_out::Units units(x, classes, groups, static_cast<double>(x.rows()));
   for (const held_out::Fold& fold :
        held_out::deal_folds(units, classes, held_out::Trials::usual_folds(x.rows()))) {
     const NeighborIndex others(options.search, x.select_rows(fold.training), mistakes.most());

@@ -145,7 +145,7 @@ void MarginClassifier::fit_sigmoids(const DataView& x, const Labels& y, Span<con
   Trials trials(n_machines());
   std::vector<bool> was_held_out(x.rows());
   for (const held_out::Fold& fold :
-       held_out::deal_folds({x, groups, static_cast<double>(x.rows())}, y.codes, count_folds(y))) {
+       held_out::deal_folds({x, y.codes, groups, static_cast<double>(x.rows())}, y.codes, count_folds(y))) {
     const auto model = model_cast<MarginClassifier>(clone_model());
     model->fit_machines(x.select_rows(fold.training), y.select_rows(fold.training));
     add_trials(*model, x, y, fold.held_out, trials);

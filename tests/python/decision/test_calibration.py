@@ -158,6 +158,31 @@ def test_copies_of_a_row_do_not_vouch_for_it(name, copies):
     assert decision.novel.mean() < 0.2
 
 
+NEAR_COPIES = {
+    "float32": lambda X: X.astype("f4"),
+    "float16": lambda X: X.astype("f2"),
+    "four decimals": lambda X: X.round(4),
+    "jitter": lambda X: X + rng(2).normal(0, 1e-6, X.shape),
+}
+
+
+@each("qda", "knn", "parzen", "svc")
+@pytest.mark.parametrize("change", NEAR_COPIES)
+def test_rounded_copies_do_not_vouch_either(name, change):
+    source = Source(name, **FEW_FOR_THEIR_WIDTH)
+    (X, y), (new, truth) = source.draw(150), source.draw(1200, seed=1)
+    model = CLASSIFIERS[name]().fit(np.r_[X, NEAR_COPIES[change](X)], np.r_[y, y])
+    decision = model.decide(new, reject_novelty=0.1)
+    assert overclaim(decision, truth) < 0.12
+    assert decision.novel.mean() < 0.2
+
+
+def test_tight_classes_are_no_copies():
+    y = np.arange(200) % 40
+    X = rng(0).normal(size=(40, 8))[y] + rng(1).normal(0, 1e-4, (200, 8))
+    assert patrec.KNeighborsClassifier(1).fit(X, y).decide(X, reject_novelty=0.05).risk.mean() < 0.05
+
+
 def test_copies_do_not_sharpen_a_temperature():
     source = Source(classes=2, columns=30, spread=0.15)
     model = patrec.QuadraticDiscriminantAnalysis(calibration="temperature")

@@ -41,6 +41,13 @@ def test_the_rate_holds_on_new_rows(name, copies):
     assert flagged(detector, usual(20, 2) + 40) == 1
 
 
+@pytest.mark.parametrize("name", DENSITIES)
+def test_the_rate_holds_beside_rounded_copies(name):
+    X = usual(400, 0)
+    detector = OutlierDetector(DENSITIES[name](), 0.05).fit(np.r_[X, X.astype("f4")])
+    assert 0.015 < flagged(detector, usual(2000, 1)) < 0.085
+
+
 @pytest.mark.parametrize(
     ("density", "rows", "columns"),
     [

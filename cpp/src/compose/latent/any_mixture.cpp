@@ -48,7 +48,7 @@ Index size_by_held_out_rows(const Mixture::Options& options, const DataView& all
                             Index most, std::vector<MixtureSize>& tried) {
   const DataView x = some_rows(all, latent::sample_rows(most));
   const std::vector<held_out::Fold> folds =
-      held_out::deal_folds(held_out::Units(x, {}, static_cast<double>(all.rows())), {}, 3);
+      held_out::deal_folds(held_out::Units(x, {}, {}, static_cast<double>(all.rows())), {}, 3);
   const auto mean_of = [&](const auto& value) {
     double sum = 0;
     for (Index row = 0; row < x.rows(); ++row) sum += x.weight(row) * value(row);

@@ -17,6 +17,8 @@ double median_of(Vector values) {
   return values[values.size() / 2];
 }
 
+}  // namespace
+
 State state_of_levels(const std::vector<Level>& levels) {
   State list = State::list();
   for (const Level& level : levels) {
@@ -50,8 +52,6 @@ std::vector<Level> levels_from(const State& list, Index n_classes) {
   return levels;
 }
 
-}  // namespace
-
 Blend Blend::of(const std::vector<Level>& levels, double gap_share) {
   Index upper = 0;
   while (upper + 1 < length(levels) && levels[upper].gap_share < gap_share) ++upper;
@@ -66,6 +66,9 @@ Claims::Claims(const Classifier& classifier)
       held_out_rows(classifier.n_classes()),
       centres(classifier.n_classes()),
       spreads(classifier.n_classes(), 1.0) {}
+
+Claims::Claims(const Vector& frequencies)
+    : offsets(likelihood_offsets(ScoreKind::log_posterior, frequencies)), maps_scores(true) {}
 
 void Claims::recalibrate(const EvidenceTile& tile, const std::vector<Level>& levels) const {
   const Index count = tile.scores.rows;

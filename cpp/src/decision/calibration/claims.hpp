@@ -17,6 +17,9 @@ struct Level {
   Vector least_posteriors = {};  ///< of each class, or empty
 };
 
+State state_of_levels(const std::vector<Level>& levels);
+std::vector<Level> levels_from(const State& list, Index n_classes);
+
 /// A case between two levels takes `upper_share` from the upper.
 struct Blend {
   static Blend of(const std::vector<Level>& levels, double gap_share);
@@ -31,6 +34,8 @@ struct Claims {
   static constexpr Index kMostLevels = 5;
 
   explicit Claims(const Classifier& classifier);
+  /// For bare posteriors, which hold under these frequencies.
+  explicit Claims(const Vector& frequencies);
 
   const std::vector<Level>& levels(bool of_groups) const {
     return of_groups && !groups.empty() ? groups : rows;
@@ -80,6 +85,8 @@ class Questions {
 };
 
 ScoreRequest request_for(const Classifier& classifier, bool maps_scores);
+
+Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claims, ScoreKind kind);
 
 /// Completes `claims` from the answers to the questions, as `class_scores` gives them. It fits what `method`
 /// names.

@@ -96,59 +96,6 @@ double highest_score(const EvidenceTile& tile, Index r) {
   return best;
 }
 
-Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claims, ScoreKind kind) {
-  Level level;
-  for (Index r = 0; r < cases.rows; ++r)
-    level.gap_share += cases.gap_shares[r] / static_cast<double>(cases.rows);
-  level.gap_share = std::min(level.gap_share, 1.0);
-  // Votes have no vast margins: a wide one only tells that the class is rare.
-  const bool bends = kind != ScoreKind::log_votes;
-  level.map = claims.maps_scores ? ScoreMap::fit(cases, claims.offsets, truths, true, bends)
-                                 : ScoreMap::doubtful(cases.classes());
-  Vector offsets = truths.log_frequencies;
-  for (Index c = 0; !claims.maps_scores && c < cases.classes(); ++c)
-    offsets[c] += claims.offsets[c] / claims.temperature;
-  Vector closeness(cases.rows);
-  Vector doubts(cases.rows);
-  std::vector<bool> are_wrong(cases.rows);
-  for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
-    const EvidenceTile tile = cases.tile(begin);
-    if (claims.maps_scores) level.map.apply(tile.scores, claims.offsets);
-    double top[kTileRows];
-    kernels::decision().weigh(tile.scores, 1 / claims.temperature, offsets.data(), top);
-    kernels::decision().normalise(tile.scores, top, false);
-    for (Index r = 0; r < tile.scores.rows; ++r) {
-      const double best = highest_score(tile, r);
-      doubts[begin + r] = 1 - best;
-      are_wrong[begin + r] = !(tile.score(truths.classes[begin + r], r) >= best);
-    }
-    Claims::nearest(tile, &closeness[begin]);
-  }
-  if (claims.maps_scores) {
-    level.least_doubt = least_doubt_of(doubts, are_wrong, truths);
-    level.least_posteriors = least_posteriors_of(cases, truths, level.least_doubt);
-  }
-  Vector frequencies;
-  for (const double logarithm : truths.log_frequencies) frequencies.push_back(std::exp(logarithm));
-  const Vector least_doubts(kTileRows, level.least_doubt);
-  const Vector whole_shares(kTileRows, 1.0);
-  Vector posteriors(cases.rows);
-  for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
-    const EvidenceTile tile = cases.tile(begin);
-    double total[kTileRows];
-    double top[kTileRows];
-    keep_possible(tile.scores, level.least_posteriors, whole_shares.data());
-    if (claims.maps_scores) keep_doubt(tile.scores, frequencies, least_doubts.data(), nullptr, total, top);
-    for (Index r = 0; r < tile.scores.rows; ++r) {
-      const double own = tile.score(truths.classes[begin + r], r);
-      posteriors[begin + r] = own >= highest_score(tile, r) ? 1 : std::isnan(own) ? 0 : own;
-    }
-  }
-  level.true_posteriors = Ranks(posteriors, truths);
-  level.closeness = Ranks(closeness, truths);
-  return level;
-}
-
 /// The answers that a model could give, with what is known of their rows.
 struct Answered {
   EvidenceTable cases;
@@ -245,6 +192,59 @@ std::vector<Level> learn_groups(const Classifier& classifier, const Trials& tria
 }
 
 }  // namespace
+
+Level learn_level(EvidenceTable cases, const Truths& truths, const Claims& claims, ScoreKind kind) {
+  Level level;
+  for (Index r = 0; r < cases.rows; ++r)
+    level.gap_share += cases.gap_shares[r] / static_cast<double>(cases.rows);
+  level.gap_share = std::min(level.gap_share, 1.0);
+  // Votes have no vast margins: a wide one only tells that the class is rare.
+  const bool bends = kind != ScoreKind::log_votes;
+  level.map = claims.maps_scores ? ScoreMap::fit(cases, claims.offsets, truths, true, bends)
+                                 : ScoreMap::doubtful(cases.classes());
+  Vector offsets = truths.log_frequencies;
+  for (Index c = 0; !claims.maps_scores && c < cases.classes(); ++c)
+    offsets[c] += claims.offsets[c] / claims.temperature;
+  Vector closeness(cases.rows);
+  Vector doubts(cases.rows);
+  std::vector<bool> are_wrong(cases.rows);
+  for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
+    const EvidenceTile tile = cases.tile(begin);
+    if (claims.maps_scores) level.map.apply(tile.scores, claims.offsets);
+    double top[kTileRows];
+    kernels::decision().weigh(tile.scores, 1 / claims.temperature, offsets.data(), top);
+    kernels::decision().normalise(tile.scores, top, false);
+    for (Index r = 0; r < tile.scores.rows; ++r) {
+      const double best = highest_score(tile, r);
+      doubts[begin + r] = 1 - best;
+      are_wrong[begin + r] = !(tile.score(truths.classes[begin + r], r) >= best);
+    }
+    Claims::nearest(tile, &closeness[begin]);
+  }
+  if (claims.maps_scores) {
+    level.least_doubt = least_doubt_of(doubts, are_wrong, truths);
+    level.least_posteriors = least_posteriors_of(cases, truths, level.least_doubt);
+  }
+  Vector frequencies;
+  for (const double logarithm : truths.log_frequencies) frequencies.push_back(std::exp(logarithm));
+  const Vector least_doubts(kTileRows, level.least_doubt);
+  const Vector whole_shares(kTileRows, 1.0);
+  Vector posteriors(cases.rows);
+  for (Index begin = 0; begin < cases.rows; begin += kTileRows) {
+    const EvidenceTile tile = cases.tile(begin);
+    double total[kTileRows];
+    double top[kTileRows];
+    keep_possible(tile.scores, level.least_posteriors, whole_shares.data());
+    if (claims.maps_scores) keep_doubt(tile.scores, frequencies, least_doubts.data(), nullptr, total, top);
+    for (Index r = 0; r < tile.scores.rows; ++r) {
+      const double own = tile.score(truths.classes[begin + r], r);
+      posteriors[begin + r] = own >= highest_score(tile, r) ? 1 : std::isnan(own) ? 0 : own;
+    }
+  }
+  level.true_posteriors = Ranks(posteriors, truths);
+  level.closeness = Ranks(closeness, truths);
+  return level;
+}
 
 Questions::Questions(const Classifier& classifier, const Trials& trials, Support& support,
                      Index most_hidden_rows) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "decision/held_out/near_copies.hpp"
 #include "model/sparse_rows.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/order.hpp"
@@ -16,6 +17,8 @@ namespace {
 
 // Copies link groups only while that leaves enough to hold out: an idle row may be in every group.
 constexpr Index kFewestLinkedGroups = 10;
+constexpr double kIsolationOfCopies = 100;
+constexpr Index kFewestNearCopies = 8;
 
 /// The cells of dense or sparse rows, with gaps as the least value.
 class Cells {
@@ -87,6 +90,32 @@ std::vector<bool> are_common(const Cells& cells, Index rows, const std::vector<I
   return answers;
 }
 
+/// A sample of one row in `thinning` meets that much fewer of the copies, and must be surer of each.
+void join_near_copies(const DataView& x, Codes classes, double thinning, Units& units) {
+  const auto class_of = [&](Index row) { return classes.empty() ? 0 : classes[row]; };
+  std::vector<Index> distinct;
+  std::map<std::int32_t, Index> sizes;
+  for (Index row = 0; row < x.rows(); ++row) {
+    if (units.first_copy[row] != row || units.recurs[row]) continue;
+    distinct.push_back(row);
+    ++sizes[class_of(row)];
+  }
+  std::map<Index, Index> leaders;
+  for (const std::vector<Index>& set : near_copies(x, distinct, kIsolationOfCopies * std::sqrt(thinning))) {
+    // A whole class may be that tight.
+    if (length(set) >= sizes[class_of(set[0])]) continue;
+    for (const Index row : set) leaders[row] = set[0];
+  }
+  const double share = static_cast<double>(leaders.size()) / static_cast<double>(x.rows());
+  units.copies_differ = length(leaders) >= kFewestNearCopies && share * thinning >= kFewRows;
+  for (Index row = 0; units.copies_differ && row < x.rows(); ++row) {
+    const auto found = leaders.find(units.first_copy[row]);
+    if (found == leaders.end()) continue;
+    units.first_copy[row] = found->second;
+    units.is_repeated[row] = true;
+  }
+}
+
 /// A key for each row, shared by the rows of a group and of the groups that copies link it to.
 std::vector<Index> linked_groups(Codes groups, const std::vector<Index>& first_copy) {
   std::vector<Index> parent(*std::max_element(groups.begin(), groups.end()) + 1);
@@ -122,7 +151,7 @@ Index usual_size(std::vector<Index> sizes) {
 
 }  // namespace
 
-Units::Units(const DataView& x, Codes groups, double table_rows)
+Units::Units(const DataView& x, Codes classes, Codes groups, double table_rows)
     : of_row(x.rows()), first_copy(x.rows()), is_repeated(x.rows()), recurs(x.rows()) {
   if (x.rows() == 0) return;
   const Cells cells(x);
@@ -149,6 +178,7 @@ Units::Units(const DataView& x, Codes groups, double table_rows)
     (recurs[row] ? share_by_chance : share_of_copies) += 1 / static_cast<double>(x.rows());
     if (recurs[row]) first_copy[row] = row;
   }
+  join_near_copies(x, classes, std::max(table_rows / static_cast<double>(x.rows()), 1.0), *this);
 
   const std::vector<Index> keys = groups.empty() ? first_copy : linked_groups(groups, first_copy);
   std::vector<Index> unit_of_key(*std::max_element(keys.begin(), keys.end()) + 1, -1);

@@ -8,11 +8,15 @@ namespace patrec::held_out {
 
 using Codes = Span<const std::int32_t>;
 
+/// A smaller share of the rows than this changes no claim.
+inline constexpr double kFewRows = 0.05;
+
 /// The rows that must not vouch for one another: copies of a row, and the rows of a group. Equal rows are
-/// copies unless their values are so common that chance would repeat them, as on a rating scale.
+/// copies unless their values are so common that chance would repeat them, as on a rating scale. So are rows
+/// that all but agree, if the table has many such.
 struct Units {
-  /// `table_rows` is the size of the table of which `x` may be a sample. `groups` may be empty.
-  Units(const DataView& x, Codes groups, double table_rows);
+  /// `table_rows` is the size of the table of which `x` may be a sample. Codes may be empty.
+  Units(const DataView& x, Codes classes, Codes groups, double table_rows);
 
   Index count = 0;
   std::vector<Index> of_row;      ///< numbered in the lexicographic order of their rows
@@ -21,6 +25,7 @@ struct Units {
   std::vector<bool> recurs;       ///< whether it does by chance
   double share_by_chance = 0;
   double share_of_copies = 0;
+  bool copies_differ = false;  ///< whether some are only near
 };
 
 struct Fold {

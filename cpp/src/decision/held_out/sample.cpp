@@ -38,6 +38,12 @@ void append_rows(const DataView& x, bool as_sparse, LabelledRows& out, Vector& c
 
 }  // namespace
 
+std::uint64_t fingerprint(const DataView& x) {
+  const Vector cells = SparseRows::of(x.slice(0, 1), Missing::allow).values;
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(double)});
+}
+
 DataView LabelledRows::weighted(const DataView& rows) const {
   const bool are_ones =
       std::all_of(weights.begin(), weights.end(), [](double weight) { return weight == 1; });

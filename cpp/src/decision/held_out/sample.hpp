@@ -24,6 +24,9 @@ struct LabelledRows {
   DataView view() const { return weighted(unweighted()); }
 };
 
+/// A `first_draw` for a part, since parts that are summarised apart must not all sample the same places.
+std::uint64_t fingerprint(const DataView& x);
+
 /// A sample of bounded size from the rows that a model has learned, in which rare classes are ample and
 /// groups whole, if they are many. It is immutable, and samples of parts join into one of the whole.
 class Sample {

@@ -13,9 +13,6 @@
 namespace patrec::held_out {
 namespace {
 
-// A smaller share of the rows than this changes no claim.
-constexpr double kFewRows = 0.05;
-
 /// Calls `score(fold, places)` with the places in each set of queries that the fold holds out, from many
 /// threads.
 template <class Score>
@@ -98,7 +95,7 @@ Trials::Trials(LabelledRows given, double table_size, Index n_folds)
     : sample(std::move(given)),
       table_rows(table_size),
       are_new(n_folds == 0),
-      units(sample.unweighted(), sample.groups, table_size),
+      units(sample.unweighted(), sample.classes, sample.groups, table_size),
       total_weights(sample.size()),
       table_weights(sample.size()),
       trial_weights(sample.size()) {
@@ -133,7 +130,7 @@ Trials::Trials(LabelledRows given, double table_size, Index n_folds)
 }
 
 bool Trials::suits(LeaveOut formula) const {
-  if (!sample.groups.empty()) return false;
+  if (!sample.groups.empty() || units.copies_differ) return false;
   switch (formula) {
     case LeaveOut::never: return false;
     case LeaveOut::approximately: return !is_whole_table();
@@ -168,8 +165,8 @@ std::vector<EvidenceTable> fold_scores(const Classifier& fitted, const Trials& t
   y.classes = fitted.labels();
   y.codes = trials.sample.classes;
   // Copies outside the sample would stay in a model from which the sample's rows are taken away.
-  const bool may_subtract =
-      fitted.traits().subtracts_rows && !trials.is_whole_table() && trials.units.share_of_copies < kFewRows;
+  const bool may_subtract = fitted.traits().subtracts_rows && !trials.is_whole_table() &&
+                            trials.units.share_of_copies < kFewRows && !trials.units.copies_differ;
   for_each_fold(
       fitted, trials, queries, [&](const Fold& fold, const std::vector<std::vector<Index>>& places) {
         std::unique_ptr<Classifier> model;

@@ -164,7 +164,8 @@ bool is_within_chance(const Merit& merit, const Merit& best, Index held_out) {
 
 ShrunkStructure cross_validate(const std::vector<ShrunkStructure>& candidates, const DataView& x,
                                const Labels& y, Span<const std::int32_t> groups, const FitContext& context) {
-  const auto folds = held_out::deal_folds({x, groups, static_cast<double>(x.rows())}, y.codes, kFolds);
+  const auto folds =
+      held_out::deal_folds({x, y.codes, groups, static_cast<double>(x.rows())}, y.codes, kFolds);
   std::vector<Merit> merits(candidates.size());
   std::vector<bool> in_span(candidates.size());
   std::vector<Index> running;

@@ -1,0 +1,106 @@
+#include "decision/held_out/near_copies.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/views.hpp"
+#include "model/pack.hpp"
+#include "model/sparse_rows.hpp"
+#include "runtime/order.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/random.hpp"
+
+namespace patrec::held_out {
+namespace {
+
+constexpr Index kDirections = 8;
+constexpr Index kMostLoadings = 4093;
+constexpr double kTolerance = 5e-3;
+constexpr Index kMostCopies = 8;
+constexpr double kGapStandsAt = 3.21;
+
+/// A few random projections keep the distances well enough. Dense columns are standardised first; sparse ones
+/// share a unit.
+Matrix sketch_of(const DataView& x) {
+  Matrix loadings(std::min(x.cols(), kMostLoadings), kDirections);
+  Random random(0);
+  for (double& loading : loadings) loading = random.normal();
+  Matrix sketch(x.rows(), kDirections);
+  const auto add = [&](Index row, Index loading, double value) {
+    for (Index k = 0; k < kDirections; ++k) sketch(row, k) += value * loadings(loading, k);
+  };
+  if (x.is_sparse()) {
+    const SparseRows rows = SparseRows::of(x, Missing::allow);
+    for (Index row = 0; row < x.rows(); ++row) {
+      for (Index at = rows.offsets[row]; at < rows.offsets[row + 1]; ++at)
+        add(row, rows.indices[at] % kMostLoadings, rows.values[at]);
+    }
+    return sketch;
+  }
+  const FitContext context = FitContext::describe(x, Missing::allow);
+  Vector scales;
+  for (const double variance : context.variance) scales.push_back(variance > 0 ? 1 / std::sqrt(variance) : 0);
+  WorkerScratch<> scratch(x.cols());
+  parallel_for(x.rows(), 8.0 * static_cast<double>(x.rows() * x.cols()), [&](Index row, int worker) {
+    double* cells = scratch[worker];
+    pack_rows(x.slice(row, 1), nullptr, cells, x.cols(), Missing::allow);
+    for (Index j = 0; j < x.cols(); ++j)
+      add(row, j % kMostLoadings,
+          std::isnan(cells[j]) ? kGapStandsAt : (cells[j] - context.mean[j]) * scales[j]);
+  });
+  return sketch;
+}
+
+}  // namespace
+
+std::vector<std::vector<Index>> near_copies(const DataView& x, const std::vector<Index>& rows,
+                                            double isolation) {
+  const Index n = length(rows);
+  if (n < 2) return {};
+  const Matrix sketch = sketch_of(x.select_rows(rows));
+  const auto points = linalg::as_array(sketch);
+  const double tolerance =
+      kTolerance * std::sqrt((points.rowwise() - points.colwise().mean()).square().mean());
+  if (!std::isnormal(tolerance)) return {};
+  const std::vector<Index> order =
+      stable_order(n, [&](Index a, Index b) { return sketch(a, 0) < sketch(b, 0); });
+  const auto distance = [&](Index a, Index b) {
+    return (points.row(order[a]) - points.row(order[b])).abs().maxCoeff();
+  };
+  // By their places in that order, and no more than `most`.
+  const auto within = [&](Index centre, double reach, Index most) {
+    std::vector<Index> found{centre};
+    for (const Index step : {1, -1}) {
+      for (Index i = centre + step; i >= 0 && i < n && length(found) < most; i += step) {
+        if (std::abs(sketch(order[i], 0) - sketch(order[centre], 0)) > reach) break;
+        if (distance(centre, i) <= reach) found.push_back(i);
+      }
+    }
+    return found;
+  };
+  std::vector<std::vector<Index>> sets;
+  std::vector<bool> is_taken(n);
+  for (Index centre = 0; centre < n; ++centre) {
+    if (centre % kTileRows == 0) check_interrupt();
+    if (is_taken[centre]) continue;
+    std::vector<Index> set = within(centre, tolerance, kMostCopies + 1);
+    // In a dense table strangers come within the tolerance too, so the set ends at the first wide gap.
+    std::sort(set.begin(), set.end(),
+              [&](Index a, Index b) { return distance(centre, a) < distance(centre, b); });
+    const auto reach = [&] { return isolation * distance(centre, set.back()); };
+    while (length(set) > 1 &&
+           (length(set) > kMostCopies || within(centre, reach(), length(set) + 1).size() != set.size()))
+      set.pop_back();
+    if (length(set) < 2 || std::any_of(set.begin(), set.end(), [&](Index i) { return is_taken[i]; }))
+      continue;
+    for (Index& member : set) {
+      is_taken[member] = true;
+      member = rows[order[member]];
+    }
+    std::sort(set.begin(), set.end());
+    sets.push_back(std::move(set));
+  }
+  return sets;
+}
+
+}  // namespace patrec::held_out

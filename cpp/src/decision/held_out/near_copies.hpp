@@ -1,0 +1,12 @@
+#pragma once
+
+#include "decision/held_out/folds.hpp"
+
+namespace patrec::held_out {
+
+/// Sets of a few among some different `rows` that agree to half a percent of the columns' spread, and lie
+/// `isolation` times as far from every other: a row and its rounding, say. Each set ascends.
+std::vector<std::vector<Index>> near_copies(const DataView& x, const std::vector<Index>& rows,
+                                            double isolation);
+
+}  // namespace patrec::held_out
