@@ -1,4 +1,5 @@
 #include "common.hpp"
+#include "decisions.hpp"
 #include "patrec/bayes_classifier.hpp"
 #include "patrec/outlier_detector.hpp"
 
@@ -16,13 +17,6 @@ template <void (Classifier::*kFill)(const DataView&, Span<double>) const>
 py::array_t<double> class_table(const Classifier& classifier, const DataView& x) {
   return filled_table(x.rows(), classifier.n_classes(),
                       [&](Span<double> out) { (classifier.*kFill)(x, out); });
-}
-
-auto as_tuple(Decisions decisions) {
-  return std::make_tuple(std::move(decisions.class_number), std::move(decisions.action),
-                         std::move(decisions.rejected), std::move(decisions.novel), std::move(decisions.risk),
-                         std::move(decisions.posterior), std::move(decisions.log_density),
-                         std::move(decisions.typicality), std::move(decisions.candidates));
 }
 
 void bind_classifier(py::module_& module) {
@@ -55,7 +49,7 @@ void bind_classifier(py::module_& module) {
       .def(
           "decide",
           [](const Classifier& self, const DataView& x, const State& rule, Span<const std::int32_t> groups) {
-            return as_tuple(self.decide(x, DecisionRule::from_state(rule), groups));
+            return fields_of(self.decide(x, DecisionRule::from_state(rule), groups));
           },
           WithoutGil())
       .def("decision_options", [](const Classifier& self) { return self.decision_options().state(); })
@@ -99,7 +93,7 @@ void bind_decision(py::module_& module) {
       [](const DataView& posterior, const State& rule, Span<const std::int32_t> groups) {
         Vector fitted_priors;
         rule.read("fitted_priors", fitted_priors);
-        return as_tuple(decide(posterior, DecisionRule::from_state(rule), fitted_priors, groups));
+        return fields_of(decide(posterior, DecisionRule::from_state(rule), fitted_priors, groups));
       },
       WithoutGil());
 }

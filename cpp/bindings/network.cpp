@@ -1,6 +1,7 @@
 #include "patrec/network.hpp"
 
 #include "common.hpp"
+#include "decisions.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec::bindings {
@@ -274,6 +275,13 @@ void bind_queries(NetworkClass& network) {
                return self.marginals_batch(cases, variables, on_impossible(marks));
              }());
            })
+      .def(
+          "decide",
+          [](const Self& self, Index target, const DataView& cases, const State& rule,
+             Span<const std::int32_t> groups) {
+            return fields_of(self.decide(target, cases, DecisionRule::from_state(rule), groups));
+          },
+          WithoutGil())
       .def("most_probable_cases", [](const Self& self, const DataView& cases, bool marks) {
         return tuple_of([&] {
           const Released released;

@@ -14,7 +14,8 @@ namespace patrec {
 
 namespace network {
 class Graph;
-}
+class Trial;
+}  // namespace network
 
 /// The evidence has probability zero, so no posterior exists.
 class PATREC_API ImpossibleEvidence : public InvalidArgument {
@@ -107,6 +108,9 @@ struct PATREC_API BayesianNetworkOptions {
   PATREC_OPTION(std::uint64_t, random_state, 0, any_value());
   /// Bytes of working tables for exact inference, on all threads.
   PATREC_OPTION(Index, memory_limit, 2'000'000'000, at_least(1));
+  /// Whether a fit keeps a bounded sample of its rows, in memory only, on which `decide` is tried. There is
+  /// no temperature.
+  PATREC_OPTION(Calibration, calibration, Calibration::automatic, one_of("None temperature auto"));
 };
 
 /// A Bayesian network of discrete variables, conditional linear Gaussians and leaves with any density,
@@ -204,7 +208,8 @@ class PATREC_API BayesianNetwork : public ModelKind<BayesianNetwork, Density> {
                                           OnImpossible on_impossible = OnImpossible::fail) const {
     return most_probable_cases(cases, on_impossible).states;
   }
-  /// Decides on the posterior of a discrete variable in each case. Priors replace its marginal.
+  /// Decides on the posterior of a discrete variable in each case. Priors replace its marginal. The first
+  /// call after a fit tries the network on held-out rows, and a posterior that they refute is calibrated.
   Decisions decide(Index target, const DataView& cases, const DecisionRule& rule = {},
                    Span<const std::int32_t> groups = {}) const;
 
@@ -227,9 +232,12 @@ class PATREC_API BayesianNetwork : public ModelKind<BayesianNetwork, Density> {
   State accumulate(const DataView& x) const override;
   State merge_statistics(const State& first, const State& second) const override;
   State statistics() const override;
+  /// A copy whose tables and Gaussians lack what some of the training rows taught; with gaps, by one EM step.
+  BayesianNetwork without_rows(const DataView& x) const;
 
  protected:
   void fit_rows(const DataView& x, const FitContext& context) override;
+  void update_rows(const DataView& x, const FitContext& context, bool has_earlier_rows) override;
   void finish(const State& statistics, const FitContext& context) override;
   Matrix draw(Index n_samples, std::uint64_t random_state) const override;
   State fitted_state() const override;
@@ -241,6 +249,8 @@ class PATREC_API BayesianNetwork : public ModelKind<BayesianNetwork, Density> {
   /// The graph, no longer shared with copies of this network.
   network::Graph& editable_graph();
   void replace_graph(network::Graph graph);
+  void learn_parameters(const DataView& x);
+  Vector count_complete_rows(const DataView& x) const;
   /// Sets the parameters of the marked variables from the statistics, which are kept.
   void adopt_counts(Vector counts, const std::vector<std::uint8_t>& is_learned);
   Vector read_counts(const State& counts) const;
@@ -251,6 +261,8 @@ class PATREC_API BayesianNetwork : public ModelKind<BayesianNetwork, Density> {
   Vector history_;
   /// The counts and moments behind learned parameters, one variable after another, for `partial_fit`.
   std::shared_ptr<const Vector> counts_;
+  /// Null if the network is taken at its word.
+  std::shared_ptr<const network::Trial> trial_;
 };
 
 }  // namespace patrec

@@ -16,7 +16,9 @@ BayesianNetwork::BayesianNetwork(std::vector<NetworkVariable> variables, Options
 
 void BayesianNetwork::set_options(Options options) {
   options.validate();
+  require(options.calibration != Calibration::temperature, "a network's calibration must be 'auto' or None");
   options_ = options;
+  if (options.calibration == Calibration::none) trial_ = nullptr;
 }
 
 Index BayesianNetwork::index_of(const std::string& name) const { return graph_->index_of(name); }

@@ -108,6 +108,7 @@ Graph& BayesianNetwork::editable_graph() {
 
 void BayesianNetwork::forget_fit() {
   counts_ = nullptr;
+  trial_ = nullptr;
   history_.clear();
   set_context({});
 }

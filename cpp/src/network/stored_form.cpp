@@ -3,6 +3,7 @@
 
 #include "model/density_list.hpp"
 #include "network/graph/graph.hpp"
+#include "network/learning/trial.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
@@ -47,7 +48,11 @@ State BayesianNetwork::fitted_state() const {
                      .set("counts", counts_ ? State(*counts_) : State())
                      .set("log_likelihood_history", history_);
   if (!all_densities.is_null()) fitted.set("densities", std::move(all_densities));
-  return fitted;
+  if (!trial_ || trial_->corrections().empty()) return fitted;
+  State corrections = State::list();
+  for (const auto& [variable, correction] : trial_->corrections())
+    corrections.push(correction.state().set("variable", variable));
+  return fitted.set("corrections", std::move(corrections));
 }
 
 void BayesianNetwork::restore_fitted(const State& fitted) {
@@ -78,6 +83,15 @@ void BayesianNetwork::restore_fitted(const State& fitted) {
   }
   history_ = fitted["log_likelihood_history"].vector();
   if (fitted.has("counts")) counts_ = std::make_shared<const Vector>(read_counts(fitted["counts"]));
+  if (!fitted.has("corrections")) return;
+  network::Corrections corrections;
+  for (const State& one : fitted["corrections"].items()) {
+    const Index v = one["variable"].integer();
+    if (v < 0 || v >= n || !graph_->is_discrete(v))
+      one["variable"].reject("the number of a discrete variable");
+    corrections.emplace(v, network::Correction(one, n, graph_->n_states(v)));
+  }
+  trial_ = std::make_shared<network::Trial>(std::move(corrections));
 }
 
 }  // namespace patrec

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import Density
+from . import Decisions, Density
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Numbers: TypeAlias = NDArray[np.int64]
@@ -52,4 +52,5 @@ class BayesianNetwork(Density):
         self, findings: _Findings, names: list[str], variables: Sequence[int], n_samples: int, seed: int, /
     ) -> tuple[dict[str, _Floats], dict[str, _Floats], float, float]: ...
     def marginals_batch(self, cases: Any, variables: Sequence[int], marks: bool, /) -> list[_Floats]: ...
+    def decide(self, target: int, cases: Any, rule: dict[str, Any], groups: Any, /) -> Decisions: ...
     def most_probable_cases(self, cases: Any, marks: bool, /) -> _Cases: ...

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _core
 from .._base.density import sample_count
 from .._base.fitted import Fitted
 from .._base.options import with_options
@@ -80,6 +79,9 @@ class BayesianNetwork(EditableNetwork):
     memory_limit : number
         The bytes that the tables of one exact query or batch may take, on all threads together. A query that
         needs more, or a table of 2^31 cells, raises `MemoryLimitError` before anything is computed.
+    calibration : {"auto", None}
+        Whether `decide` is tried on held-out rows of a fit. That happens at the first `decide`, `save` or
+        pickle, and can take seconds for a large network. None takes it at its word.
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
     verbose : bool
@@ -113,6 +115,7 @@ class BayesianNetwork(EditableNetwork):
         "tol",
         "random_state",
         "memory_limit",
+        "calibration",
     )
     _kind = "bayesian_network"
     _accepts: ClassVar[dict[str, bool]] = {"allow_nan": True, "categorical": True, "string": True}
@@ -125,6 +128,7 @@ class BayesianNetwork(EditableNetwork):
     tol: float | None = None
     random_state: Seed = 0
     memory_limit: float = 2_000_000_000
+    calibration: str | None = "auto"
 
     def __post_init__(self) -> None:
         self._adopt(Native([]))
@@ -196,11 +200,24 @@ class BayesianNetwork(EditableNetwork):
         reject_threshold: float | None = None,
         reject_cost: float | None = None,
     ) -> Decision:
-        """Decides on a discrete variable in each case, from its exact posterior.
+        """Decides on a discrete variable in each case.
 
         `cases` are data, or the evidence of one case; a column of the target itself is not looked at. The
         other arguments are those of `patrec.decide`, with the target's states as the classes, and `priors`
-        in place of its marginal. The network is taken at its word: `NetworkClassifier` calibrates its risks.
+        in place of its marginal.
+
+        Notes
+        -----
+        A fit keeps up to 4,096 rows and 2^19 cells, in memory only. Each fifth in turn is taken out of the
+        parameters, but not out of the choice of arcs, and shows each discrete variable's posterior. That
+        stands unless the truths surprise it by two standard errors more than it expects, the count of a state
+        is off by three, or it rests on under 150 rows. Otherwise it is calibrated as a classifier's is, for
+        the share of the variable's Markov blanket that a case observes, and `priors` replace the held-out
+        frequencies. With density leaves, which keep 16,384 rows, or after EM on a small table, each fifth
+        takes a refit.
+
+        A hidden variable, and a network that was given, read, edited or intervened on, are taken at their
+        word. So is a posterior whose tables take more than about a megabyte beside the network's own.
 
         Examples
         --------
@@ -223,12 +240,8 @@ class BayesianNetwork(EditableNetwork):
             "reject_cost": reject_cost,
         }
         with self._running():
-            posterior = model.marginals_batch(rows.data, [number], False)[0]
-        if priors is not None or keys:
-            rule["fitted_priors"] = model.marginals([], [target], [number])[target]
-        return make_decision(
-            _core.decide(posterior, rule, keys.codes if keys else None), states, choices, keys, cases
-        )
+            outcome = model.decide(number, rows.data, rule, keys.codes if keys else None)
+        return make_decision(outcome, states, choices, keys, cases)
 
     def d_separated(self, a: Names, b: Names, given: Names | None = None) -> bool:
         """Whether the graph alone makes `a` independent of `b` once `given` is observed."""

@@ -13,7 +13,7 @@ constexpr Index moment_cell_size(Index dims) { return 1 + dims + dims * dims; }
 /// Adds the points of `from`, each with its weight times `share`.
 inline void merge_moment_cell(double* into, const double* from, double share, Index dims) {
   const double added = share * from[0];
-  if (!(added > 0)) return;
+  if (!(std::abs(added) > 0)) return;
   const double total = into[0] + added;
   const double between = into[0] * (added / total);
   double* mean = into + 1;

@@ -6,6 +6,7 @@
 
 #include "model/pack.hpp"
 #include "network/inference/cases.hpp"
+#include "network/learning/trial.hpp"
 #include "runtime/constants.hpp"
 #include "runtime/order.hpp"
 
@@ -54,13 +55,21 @@ std::vector<Information> BayesianNetwork::information(Index target, const Eviden
 Decisions BayesianNetwork::decide(Index target, const DataView& cases, const DecisionRule& rule,
                                   Span<const std::int32_t> groups) const {
   graph_->at(target, VariableKind::discrete, "decide");
-  const bool needs_marginal = !rule.priors.empty() || !groups.empty();
-  const Vector marginal = needs_marginal ? marginals({}, {target})[0] : Vector();
   network::check_columns(*graph_, cases);
-  Matrix blind(cases.rows(), cases.cols());
-  pack_rows(cases, nullptr, blind.data(), cases.cols(), Missing::allow);
-  for (Index r = 0; r < cases.rows(); ++r) blind(r, target) = kNaN;
-  return patrec::decide(marginals_batch(blind, {target})[0], rule, marginal, groups);
+  Matrix blind;
+  for (Index r = 0; r < cases.rows(); ++r) {
+    if (network::is_gap(*this, cases, r, target)) continue;
+    if (blind.empty()) blind = copy_rows(cases, Missing::allow);
+    blind(r, target) = kNaN;
+  }
+  Matrix posteriors = std::move(marginals_batch(blind.empty() ? cases : DataView(blind), {target})[0]);
+  if (trial_ && trial_->corrections().count(target) > 0) {
+    const network::Correction& correction = trial_->corrections().at(target);
+    correction.apply(*this, cases, posteriors);
+    return patrec::decide(posteriors, rule, correction.frequencies(), groups);
+  }
+  const bool needs_marginal = !rule.priors.empty() || !groups.empty();
+  return patrec::decide(posteriors, rule, needs_marginal ? marginals({}, {target})[0] : Vector(), groups);
 }
 
 }  // namespace patrec

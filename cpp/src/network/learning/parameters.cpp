@@ -2,15 +2,47 @@
 #include <cmath>
 #include <utility>
 
+#include "network/inference/cases.hpp"
 #include "network/learning/expectation.hpp"
 #include "network/learning/learner.hpp"
+#include "network/learning/trial.hpp"
 #include "runtime/fail.hpp"
 
 namespace patrec {
 
+using held_out::Sample;
 using network::Marks;
+using network::Trial;
 
-void BayesianNetwork::fit_rows(const DataView& x, const FitContext& context) {
+void BayesianNetwork::fit_rows(const DataView& x, const FitContext& /*context*/) {
+  learn_parameters(x);
+  if (options_.calibration != Calibration::none) trial_ = Trial::after(nullptr, *this, x);
+}
+
+void BayesianNetwork::update_rows(const DataView& x, const FitContext& /*context*/,
+                                  bool /*has_earlier_rows*/) {
+  const Vector added = count_complete_rows(x);
+  Vector counts = read_counts(statistics()["counts"]);
+  merge_families(*graph_, counts, added);
+  adopt_counts(std::move(counts), {});
+  if (options_.calibration != Calibration::none) trial_ = Trial::after(trial_.get(), *this, x);
+}
+
+BayesianNetwork BayesianNetwork::without_rows(const DataView& x) const {
+  require(counts_ != nullptr, "the network has learned from no rows");
+  network::check_columns(*graph_, x);
+  const bool is_complete = find_gaps(*graph_, x).incomplete_rows.empty();
+  Vector counts = *counts_;
+  subtract_families(*graph_, counts,
+                    is_complete ? count_families(*graph_, x, Missing::reject)
+                                : expect(*graph_, x, options_.memory_limit).statistics);
+  BayesianNetwork copy = *this;
+  copy.trial_ = nullptr;
+  copy.adopt_counts(std::move(counts), {});
+  return copy;
+}
+
+void BayesianNetwork::learn_parameters(const DataView& x) {
   const network::Gaps gaps = find_gaps(*graph_, x);
   network::Graph& graph = editable_graph();
   Marks is_learned = gaps.is_observed;
@@ -23,9 +55,9 @@ void BayesianNetwork::fit_rows(const DataView& x, const FitContext& context) {
     adopt_counts(count_families(graph, x, Missing::reject), is_learned);
     return;
   }
-  const bool lacks_context = graph.has_continuous() && !context.is_measured();
+  const bool lacks_context = graph.has_continuous() && !context().is_measured();
   if (lacks_context) set_context(FitContext::describe(x, Missing::allow));
-  const network::Learner learner{graph, is_learned, options_, this->context()};
+  const network::Learner learner{graph, is_learned, options_, context()};
   start_parameters(learner, x, gaps.is_observed, counts_ != nullptr);
   network::EmResult result = run_em(learner, x, gaps);
   adopt_counts(std::move(result.statistics), is_learned);
@@ -61,7 +93,7 @@ void BayesianNetwork::adopt_counts(Vector counts, const std::vector<std::uint8_t
   history_.clear();
 }
 
-State BayesianNetwork::accumulate(const DataView& x) const {
+Vector BayesianNetwork::count_complete_rows(const DataView& x) const {
   if (!graph_->leaves().empty()) {
     fail("a network cannot be fitted in parts if it has a density leaf, such as '", name(graph_->leaves()[0]),
          "'; call fit with all the rows");
@@ -71,13 +103,23 @@ State BayesianNetwork::accumulate(const DataView& x) const {
     fail("a network can be fitted in parts only to complete rows, but row ",
          x.source_row(gaps.incomplete_rows.front()), " has a gap; call fit with all the rows");
   }
-  return State::map().set("counts", count_families(*graph_, x, Missing::reject));
+  return count_families(*graph_, x, Missing::reject);
+}
+
+State BayesianNetwork::accumulate(const DataView& x) const {
+  State state = State::map().set("counts", count_complete_rows(x));
+  if (options_.calibration == Calibration::none) return state;
+  return state.set("sample",
+                   Trial::sample_for(*this, x).with_rows(x, {}, {}, held_out::fingerprint(x)).state());
 }
 
 State BayesianNetwork::merge_statistics(const State& first, const State& second) const {
   Vector counts = read_counts(first["counts"]);
   merge_families(*graph_, counts, read_counts(second["counts"]));
-  return State::map().set("counts", counts);
+  State state = State::map().set("counts", counts);
+  if (!first.has("sample") || !second.has("sample")) return state;
+  return state.set("sample",
+                   Sample::from_state(first["sample"]).joined(Sample::from_state(second["sample"])).state());
 }
 
 State BayesianNetwork::statistics() const {
@@ -97,6 +139,8 @@ State BayesianNetwork::statistics() const {
 void BayesianNetwork::finish(const State& statistics, const FitContext& /*context*/) {
   require(n_features() == graph_->size(), "the counts are not of this network's variables");
   adopt_counts(read_counts(statistics["counts"]), {});
+  trial_ = statistics.has("sample") ? std::make_shared<Trial>(*this, Sample::from_state(statistics["sample"]))
+                                    : nullptr;
 }
 
 Vector BayesianNetwork::read_counts(const State& counts) const {

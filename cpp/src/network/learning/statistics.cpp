@@ -136,4 +136,19 @@ void merge_families(const Graph& graph, Vector& into, const Vector& from) {
     merge_family(graph[v], family_part(into, starts, v), &from[starts[v]], 1);
 }
 
+void subtract_families(const Graph& graph, Vector& all, const Vector& part) {
+  constexpr double kRounding = 1e-9;
+  const std::vector<Index> starts = statistic_starts(graph);
+  for (Index v = 0; v < graph.size(); ++v) {
+    const Index dims = moment_dims(graph[v]);
+    for (Index cell = starts[v]; cell < starts[v + 1]; cell += moment_cell_size(dims)) {
+      if (part[cell] < (1 - kRounding) * all[cell]) {
+        merge_moment_cell(&all[cell], &part[cell], -1, dims);
+      } else {
+        std::fill_n(&all[cell], moment_cell_size(dims), 0.0);
+      }
+    }
+  }
+}
+
 }  // namespace patrec::network

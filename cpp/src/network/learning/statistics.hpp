@@ -27,6 +27,8 @@ Vector family_moments(const DataView& x, const std::vector<Index>& switches, con
 /// Adds one variable's statistics, with their weights times `share`.
 void merge_family(const Graph::Node& node, Span<double> into, const double* from, double share);
 void merge_families(const Graph& graph, Vector& into, const Vector& from);
+/// The reverse, for rows that are among the others.
+void subtract_families(const Graph& graph, Vector& all, const Vector& part);
 
 template <class Numbers>
 auto family_part(Numbers& statistics, const std::vector<Index>& starts, Index variable) {

@@ -8,12 +8,13 @@ BayesianNetwork learn_network(const DataView& x, const Schema& schema, const Lea
   options.validate();
   const structure::TrainingTable table(x.without_weightless_rows(), schema, options.continuous);
   if (options.method == StructureMethod::hill_climb) {
-    return table.fitted_network(structure::hill_climb(table, options.search), options.alpha);
+    return table.fitted_network(structure::hill_climb(table, options.search), options.alpha,
+                                Calibration::automatic);
   }
   Index root = 0;
   while (root < table.n_variables() && !table.is_discrete(root)) ++root;
   root = options.root ? table.index_of(*options.root, "root") : root % table.n_variables();
-  return table.fitted_network(structure::best_tree(table, root), options.alpha);
+  return table.fitted_network(structure::best_tree(table, root), options.alpha, Calibration::automatic);
 }
 
 double structure_score(const BayesianNetwork& network, const DataView& x, StructureScore score,

@@ -87,8 +87,8 @@ void NetworkClassifier::fit_rows(const DataView& x, const Labels& y, const FitCo
             "', as the class is; drop that column, or pass another name as target");
   }
   table.append(options_.target, labels(), y.codes);
-  scorer_ = std::make_shared<Scorer>(
-      table.fitted_network(choose_parents(table, options_), options_.alpha, options_.memory_limit));
+  scorer_ = std::make_shared<Scorer>(table.fitted_network(choose_parents(table, options_), options_.alpha,
+                                                          Calibration::none, options_.memory_limit));
   for (const Note& note : scorer_->network().notes()) add_note(note.kind, note.text);
 }
 

@@ -119,12 +119,12 @@ Parents search_with_gaps(const TrainingTable& table, const StructureSearchOption
   greedy.patience = greedy.max_restarts = 0;
   Completion completion(table);
   Parents parents = spanning_tree(table, 0);
-  BayesianNetwork network = table.fitted_network(parents, kFillingAlpha, memory_limit);
+  BayesianNetwork network = table.fitted_network(parents, kFillingAlpha, Calibration::none, memory_limit);
   for (Index round = 0; round < kRounds; ++round) {
     report_progress("rounds", round, kRounds);
     const TrainingTable completed = table.with_rows(completion.draw(network, round));
     parents = tabu_search(completed, round < kRounds - kThoroughRounds ? greedy : options);
-    network = completed.fitted_network(parents, kFillingAlpha, memory_limit);
+    network = completed.fitted_network(parents, kFillingAlpha, Calibration::none, memory_limit);
   }
   return parents;
 }

@@ -207,7 +207,7 @@ Array<double> TrainingTable::counts(const std::vector<Index>& variables) const {
 }
 
 BayesianNetwork TrainingTable::fitted_network(const Parents& parents, std::optional<double> alpha,
-                                              Index memory_limit) const {
+                                              Calibration calibration, Index memory_limit) const {
   std::vector<NetworkVariable> variables(variables_.size());
   for (Index child = 0; child < n_variables(); ++child) {
     variables[child].name = name(child);
@@ -217,6 +217,7 @@ BayesianNetwork TrainingTable::fitted_network(const Parents& parents, std::optio
   }
   BayesianNetwork::Options options;
   options.alpha = alpha;
+  options.calibration = calibration;
   options.memory_limit = memory_limit;
   BayesianNetwork network(std::move(variables), options);
   network.fit(view_);

@@ -56,7 +56,7 @@ class TrainingTable {
   /// The weight of each combination of states, over the rows in which all are observed.
   Array<double> counts(const std::vector<Index>& variables) const;
   /// The network with these arcs and the parameters that the rows give.
-  BayesianNetwork fitted_network(const Parents& parents, std::optional<double> alpha,
+  BayesianNetwork fitted_network(const Parents& parents, std::optional<double> alpha, Calibration calibration,
                                  Index memory_limit = BayesianNetworkOptions().memory_limit) const;
 
  private:

@@ -1,0 +1,168 @@
+#include "network/learning/corrections.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "decision/decider.hpp"
+#include "runtime/constants.hpp"
+#include "runtime/fail.hpp"
+#include "runtime/parallel.hpp"
+
+namespace patrec::network {
+namespace {
+
+// A level takes the forecasts with up to this share of gaps, and the last those with nothing but gaps.
+constexpr double kMostGaps[] = {0.2, 0.6, 0.999, 1};
+constexpr Index kFewestForecasts = 40;
+
+/// A sum of terms that have mean 0 if the posteriors are right.
+struct Excess {
+  void add(double weight, double term, double own_variance) {
+    sum += weight * term;
+    variance += weight * weight * own_variance;
+    least_weight = std::min(least_weight, weight);
+  }
+  /// Rare events are far from normal, so the error is at least the `term` of one.
+  double in_standard_errors(double term) const {
+    return sum / std::sqrt(variance + std::pow(least_weight * term, 2));
+  }
+
+  double sum = 0;
+  double variance = 0;
+  double least_weight = kInfinity;
+};
+
+Vector frequencies_of(const std::vector<Forecast>& forecasts) {
+  double total = 0;
+  for (const Forecast& one : forecasts) total += one.weight;
+  const double half_a_case = total / static_cast<double>(2 * forecasts.size());
+  Vector counts(forecasts[0].posterior.size());
+  for (const Forecast& one : forecasts) counts[one.truth] += one.weight;
+  for (double& count : counts) count = std::max(count, half_a_case);
+  return normalised(std::move(counts));
+}
+
+calibration::Level level_of(const std::vector<const Forecast*>& forecasts, const Vector& frequencies,
+                            const calibration::Claims& claims) {
+  EvidenceTable cases(length(forecasts), length(frequencies), true);
+  std::vector<std::int32_t> truths;
+  Vector weights;
+  for (Index r = 0; r < cases.rows; ++r) {
+    for (Index s = 0; s < cases.classes(); ++s) cases.scores(s, r) = std::log(forecasts[r]->posterior[s]);
+    cases.gap_shares[r] = forecasts[r]->gap_share;
+    truths.push_back(forecasts[r]->truth);
+    weights.push_back(forecasts[r]->weight);
+  }
+  calibration::Level level =
+      learn_level(std::move(cases), {std::move(truths), std::move(weights), frequencies}, claims,
+                  ScoreKind::log_posterior);
+  level.true_posteriors = level.closeness = {};
+  return level;
+}
+
+}  // namespace
+
+bool refute(const std::vector<Forecast>& forecasts) {
+  Excess surprise;
+  std::vector<Excess> counts(forecasts[0].posterior.size());
+  for (const Forecast& one : forecasts) {
+    double entropy = 0;
+    double square = 0;
+    for (Index s = 0; s < length(counts); ++s) {
+      const double p = one.posterior[s];
+      const double nats = p > 0 ? -std::log(p) : 0;
+      entropy += p * nats;
+      square += p * nats * nats;
+      counts[s].add(one.weight, (s == one.truth ? 1 : 0) - p, p * (1 - p));
+    }
+    surprise.add(one.weight, -std::log(one.posterior[one.truth]) - entropy, square - entropy * entropy);
+  }
+  return surprise.in_standard_errors(3) > 2 ||
+         std::any_of(counts.begin(), counts.end(),
+                     [](const Excess& count) { return std::abs(count.in_standard_errors(1)) > 3; });
+}
+
+std::vector<Index> witnesses_of(const BayesianNetwork& network, Index variable,
+                                const std::vector<bool>& is_hidden) {
+  std::vector<bool> is_reached(network.n_variables());
+  is_reached[variable] = true;
+  std::vector<Index> witnesses;
+  for (std::vector<Index> open{variable}; !open.empty();) {
+    const Index from = open.back();
+    open.pop_back();
+    const auto reach = [&](Index v) {
+      if (!is_reached[v]) (is_hidden[v] ? open : witnesses).push_back(v);
+      is_reached[v] = true;
+    };
+    for (Index child = 0; child < network.n_variables(); ++child) {
+      const std::vector<Index>& parents = network.parents(child);
+      if (child != from && std::find(parents.begin(), parents.end(), from) == parents.end()) continue;
+      reach(child);
+      std::for_each(parents.begin(), parents.end(), reach);
+    }
+  }
+  return witnesses;
+}
+
+bool is_gap(const BayesianNetwork& network, const DataView& cases, Index row, Index variable) {
+  const double cell = cases.at(row, variable);
+  return std::isnan(cell) || (cell == -1 && !network.states(variable).empty());
+}
+
+double gap_share_of(const BayesianNetwork& network, const DataView& cases, Index row,
+                    const std::vector<Index>& witnesses) {
+  const auto gaps = std::count_if(witnesses.begin(), witnesses.end(),
+                                  [&](Index v) { return is_gap(network, cases, row, v); });
+  return static_cast<double>(gaps) / static_cast<double>(std::max<Index>(length(witnesses), 1));
+}
+
+Correction::Correction(std::vector<Index> witnesses, const std::vector<Forecast>& forecasts)
+    : witnesses_(std::move(witnesses)), frequencies_(frequencies_of(forecasts)), claims_(frequencies_) {
+  std::vector<const Forecast*> levels[std::size(kMostGaps)];
+  std::set<std::pair<Index, Index>> counted;
+  for (const Forecast& one : forecasts) {
+    const Index level =
+        std::lower_bound(std::begin(kMostGaps), std::end(kMostGaps), one.gap_share) - kMostGaps;
+    if (counted.emplace(level, one.row).second) levels[level].push_back(&one);
+  }
+  Index enough = 0;
+  for (const auto& level : levels) enough = std::clamp(length(level), enough, kFewestForecasts);
+  for (const auto& level : levels) {
+    if (2 * length(level) >= enough) claims_.rows.push_back(level_of(level, frequencies_, claims_));
+  }
+}
+
+Correction::Correction(const State& state, Index n_variables, Index n_states)
+    : witnesses_(state["witnesses"].vector<Index>()),
+      frequencies_(checked_priors("frequencies", state["frequencies"].vector(n_states), n_states)),
+      claims_(frequencies_) {
+  for (const Index v : witnesses_) {
+    if (v < 0 || v >= n_variables) state["witnesses"].reject("numbers of variables");
+  }
+  claims_.rows = calibration::levels_from(state["levels"], n_states);
+  if (claims_.rows.empty()) state["levels"].reject("at least one level");
+}
+
+State Correction::state() const {
+  State state = State::map().set("witnesses", witnesses_).set("frequencies", frequencies_);
+  return state.set("levels", state_of_levels(claims_.rows));
+}
+
+void Correction::apply(const BayesianNetwork& network, const DataView& cases, Matrix& posteriors) const {
+  DecisionRule rule;
+  rule.priors = frequencies_;
+  const Decider decider({ScoreKind::log_posterior, frequencies_, 1, &claims_}, rule);
+  const auto cost = static_cast<double>(100 * posteriors.cols() + 10 * length(witnesses_));
+  parallel_blocks(cases.rows(), kTileRows, cost, [&](Index begin, Index count, int) {
+    EvidenceTable table(count, posteriors.cols(), false);
+    for (Index r = 0; r < count; ++r) {
+      for (Index s = 0; s < posteriors.cols(); ++s) table.scores(s, r) = std::log(posteriors(begin + r, s));
+      table.gap_shares[r] = gap_share_of(network, cases, begin + r, witnesses_);
+    }
+    decider.posteriors(table.tile(0), false);
+    kernels::decision().copy_to_rows(table.tile(0).scores, posteriors.row(begin));
+  });
+}
+
+}  // namespace patrec::network
