@@ -348,10 +348,10 @@ class GaussianMixture(
 
         Each has `n_components`, `covariance_type`, `log_likelihood`, `n_parameters`, `bic`, `icl`,
         `converged`, `collapsed` and `adjusted`. One has collapsed, and is not eligible, if a component is
-        singular, holds one point, or has under two rows for each column of its own matrix; unless it lies
-        ten deviations from the others, or there is a prior. If its start has, it is not run to the end.
-        If `adjusted`, the likelihood and the criteria
-        leave out what components gain from repeated values, and so differ from `score` and the method `bic`.
+        singular with under a fifth of the rows, holds one point, or has under two rows for each column of its
+        own matrix; unless it lies ten deviations from the others, or there is a prior. If its start has, it
+        is not run to the end. If `adjusted`, the likelihood and the criteria leave out what components gain
+        from repeated values, and so differ from `score` and the method `bic`.
         """
         return self._model.candidates()
 

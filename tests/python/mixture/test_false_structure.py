@@ -57,6 +57,24 @@ def test_the_size_is_found_when_one_cluster_lies_on_a_line(mixture):
     assert adjusted_rand_score(y, model.fit_predict(X)) > 0.95
 
 
+@pytest.mark.parametrize(("rows", "spread"), [(6, 30), (6, 1e4), (30, 100), (30, 1e4)])
+@pytest.mark.parametrize("options", [{"n_components": "auto"}, {"n_components": 3, "noise": True}], ids=str)
+def test_scattered_wild_rows_do_not_merge_the_clusters(options, rows, spread):
+    y = np.arange(600) % 3
+    for seed in range(2):
+        rng = default_rng(seed)
+        X = rng.normal(size=(600, 2)) + np.array([[0, 0], [6, 0], [0, 6]])[y]
+        model = GaussianMixture(**options, max_components=6, random_state=seed)
+        assert adjusted_rand_score(y, model.fit(np.r_[X, rng.normal(0, spread, (rows, 2))]).predict(X)) > 0.95
+
+
+def test_copies_of_a_few_rows_are_no_line():
+    for seed in range(4):
+        X = np.repeat(default_rng(seed).normal(size=(50, 4)), 4, axis=0)
+        model = GaussianMixture("auto", max_components=4, random_state=0).fit(X)
+        assert np.linalg.eigvalsh(model.covariances_).min() > 1e-4
+
+
 def test_the_floor_is_the_variance_of_rounding_and_leaves_wider_fits_alone():
     y = np.arange(400) % 2
     X = np.c_[default_rng(0).normal(size=400) + 20 * y, 0.5 * y * default_rng(1).integers(9, size=400)]

@@ -7,6 +7,10 @@
 
 namespace patrec::mixture {
 
+/// Of the rows whose labels are from 0 and below `count`, with a first guess at any gaps.
+Moments labelled_moments(const DataView& x, Span<const std::int32_t> labels, Index count, Scatter form,
+                         const FitContext& context);
+
 /// Rows in memory, with the component in which each is to start, or -1.
 class LabelledRows final : public RowsInMemory {
  public:
@@ -16,7 +20,7 @@ class LabelledRows final : public RowsInMemory {
   std::optional<Moments> initial_moments(Scatter form) const override;
 
  private:
-  DataView labelled_;
+  DataView given_;
   std::vector<std::int32_t> labels_;
   Index count_ = 0;
 };

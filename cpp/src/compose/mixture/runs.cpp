@@ -17,7 +17,8 @@ Fit fit_mixture(SampledData& data, const Update& update, Index count, const Shor
   Fit best;
   for (Index attempt = 0; attempt < attempts; ++attempt) {
     Random random(options.random_state, attempt + 1);
-    Fit fit = find_start(data, update, count, random, shortcuts.guesses);
+    std::optional<Fit> asked = start_as_asked(data, update, count, random);
+    Fit fit = asked ? std::move(*asked) : search_start(data, update, count, random, shortcuts.guesses);
     if (shortcuts.is_hopeless && !fit.objectives.empty() && shortcuts.is_hopeless(fit)) {
       fit.converged = false;
     } else {

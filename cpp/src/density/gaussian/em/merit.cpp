@@ -42,7 +42,7 @@ double plainness_of(const Vector& sorted, double variance, double step) {
 
 }  // namespace
 
-Survey::Survey(const DataView& x, const FitContext& context) : heaps(x.cols()) {
+Survey::Survey(const DataView& x, const FitContext& context) : heaps(x.cols()), is_far(x.rows()) {
   const auto [cells, weights] = RowSample::draw(x, 1024, 0);
   // A weight counts as so many copies of its row.
   linalg::RowArray copies = linalg::RowArray::Ones(cells.rows());
@@ -57,6 +57,10 @@ Survey::Survey(const DataView& x, const FitContext& context) : heaps(x.cols()) {
     plainness.push_back(plainness_of(sorted, context.variance[j], context.step(j)));
     const Index n = length(sorted);
     const auto at = [&](Index i) { return i < 0 ? -kInfinity : i < n ? sorted[i] : kInfinity; };
+    const double middle = (at(n / 10) + at(n - 1 - n / 10)) / 2;
+    const double reach = 5 * (middle - at(n / 10));
+    if (reach > 0 && std::max(context.maximum[j] - middle, middle - context.minimum[j]) > reach)
+      for (Index r = 0; r < x.rows(); ++r) is_far[r] = is_far[r] || std::abs(x.at(r, j) - middle) > reach;
     for (Index begin = 0, end = 0; begin < n; begin = end) {
       const double value = sorted[begin];
       while (at(end) == value) ++end;
@@ -121,8 +125,12 @@ std::vector<Index> failed_components(const Fit& fit, const FitContext& context, 
     for (Index j = 0; is_point && j < all.dims(); ++j)
       is_point = context.is_constant(j) || is_flat(*fit.moments, k, j, context);
     const bool is_held_up = is_strict || all.repairs.concern(k) || Constraint(all.type()).binds();
+    // Copies of a few rows make a component singular, but seldom large.
+    const bool lacks_rows =
+        rows < least || (is_strict && all.repairs.is_singular(k) && all.weights[k] < 0.2 &&
+                         length(all.repairs.singular) < all.count());
     const bool is_weak =
-        (is_point || (is_held_up && rows < least)) && (all.noise || has_tails || !is_wild(all, k));
+        (is_point || (is_held_up && lacks_rows)) && (all.noise || has_tails || !is_wild(all, k));
     if (is_weak || fit.moments->weights[k] <= 1e-14 * fit.moments->total_weight()) failed.push_back(k);
   }
   return failed;

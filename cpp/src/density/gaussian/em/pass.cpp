@@ -144,17 +144,13 @@ void for_each_scored_tile(const Components& components, const DataView& x,
   });
 }
 
-DataView without_noise(const Components& components, const DataView& x) {
-  if (!components.noise) return x;
-  Vector best(round_up(x.rows(), kTileRows));
+std::vector<std::int32_t> best_components(const Components& components, const DataView& x) {
+  std::vector<std::int32_t> best(x.rows());
   for_each_scored_tile(components, x, [&](Index begin, Index count, const TileScratch& tile) {
-    kernels::mixture().best_component(tile.scores, components.count_with_noise(), count, &best[begin]);
+    kernels::mixture().best_component(tile.scores, components.count_with_noise(), count, tile.weights);
+    std::copy_n(tile.weights, count, &best[begin]);
   });
-  std::vector<Index> rows;
-  for (Index row = 0; row < x.rows(); ++row) {
-    if (best[row] < static_cast<double>(components.count())) rows.push_back(row);
-  }
-  return length(rows) > components.count() ? x.select_rows(std::move(rows)) : x;
+  return best;
 }
 
 Expectation expect(const Components& components, Scatter form, const DataView& x) {

@@ -37,8 +37,8 @@ void for_each_scored_tile(const Components& components, const DataView& x,
                           FunctionRef<void(Index begin, Index count, const TileScratch& scratch)> use,
                           Precision precision = Precision::full);
 
-/// The rows that a noise component, if there is one, does not take; or all, if that leaves too few.
-DataView without_noise(const Components& components, const DataView& x);
+/// The likeliest for each row. The noise comes last.
+std::vector<std::int32_t> best_components(const Components& components, const DataView& x);
 
 // Adding a tile to the components' sums. The scratch of both starts with the tile laid out by row.
 Index sums_scratch_size(Index dims);

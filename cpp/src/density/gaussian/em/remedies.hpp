@@ -14,6 +14,8 @@ struct Survey {
 
   /// Values that far more rows share than share their neighbours, each with the variance of the rows around.
   std::vector<std::vector<std::pair<double, double>>> heaps;
+  std::vector<bool>
+      is_far;        ///< of each row: twice the range of the middle four fifths beyond it, in some column
   Vector plainness;  ///< near 1 for one mode, and small for deep valleys or wild values
 };
 
@@ -22,7 +24,8 @@ double least_rows(const Components& components);
 /// In nats a row: the gain from rows that lie exactly on a step, a heap or one value.
 double unearned_likelihood(const Fit& fit, const Survey& survey, const FitContext& context);
 /// Those that are empty, or that a repair holds up for want of rows; if `is_strict`, also those with under
-/// twice the rows they need, or one point. Wild rows may have one, unless noise or tails take them.
+/// twice the rows they need, points, and small singular ones. Wild rows may have one, unless noise or tails
+/// take them.
 std::vector<Index> failed_components(const Fit& fit, const FitContext& context, bool is_strict = false,
                                      bool has_tails = false);
 em::Merit merit_of(const Fit& fit, const Update& update, const Survey& survey);
