@@ -76,7 +76,10 @@ Ranks::Ranks(const Vector& values, const Truths& truths) : unit_(1 / (truths.eff
 }
 
 double Ranks::p_value(double value) const {
-  const Index passed = std::upper_bound(values_.begin(), values_.end(), value) - values_.begin();
+  // A binary search without branches, which would be mispredicted half the time.
+  Index passed = 0;
+  for (Index left = length(values_); left > 0; left /= 2)
+    passed += value < values_[passed + left / 2] ? 0 : left - left / 2;
   return passed == 0 ? least_rate() : p_values_[passed - 1];
 }
 

@@ -15,8 +15,8 @@ namespace {
 
 using linalg::as_array;
 
-// Each tile's products are summed in float32, and the tiles in float64. A last column of ones gives the rows'
-// sum. A bad cell leaves the result not finite.
+// Each block's products are summed in float32, and the blocks in float64. A last column of ones gives the
+// rows' sum. A bad cell leaves the result not finite.
 Moments rounded_moments(const DataView& x) {
   const Index dims = x.cols();
   const Index step = kernels::spread_stride<float>(dims + 1);
@@ -24,13 +24,17 @@ Moments rounded_moments(const DataView& x) {
   std::vector<Index> spread_rows;
   for (Index r = 0; r < x.rows(); r += ceil_div(x.rows(), kTileRows)) spread_rows.push_back(r);
   const Matrix centre = group_moments(x.select_rows(spread_rows), {}, 1, Scatter::diagonal).means;
-  WorkerScratch<float> scratch(kTileRows * step);
+  // Wide sums leave the cache, so they are visited once for two tiles.
+  const Index block_rows = (dims > 256 ? 2 : 1) * kTileRows;
+  WorkerScratch<float> scratch(block_rows * step);
   const Matrix sums = parallel_reduce(
-      x.rows(), kTileRows, static_cast<double>(dims * dims), dims * stride * Index{sizeof(double)},
+      x.rows(), block_rows, static_cast<double>(dims * dims), dims * stride * Index{sizeof(double)},
       [&] { return linalg::zeros({dims + 1, stride}); },
       [&](Matrix& into, Index begin, Index count, int worker) {
         float* rows = scratch[worker];
-        pack_float_rows(x.slice(begin, count), centre.data(), rows, step);
+        for (Index r = 0; r < count; r += kTileRows)
+          pack_float_rows(x.slice(begin + r, std::min(kTileRows, count - r)), centre.data(), rows + r * step,
+                          step);
         for (Index r = 0; r < count; ++r) std::fill(rows + r * step + dims, rows + r * step + stride, 1.0F);
         kernels::float_outer_products().add(rows, count, dims + 1, into.data());
       },
