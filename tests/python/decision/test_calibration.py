@@ -177,6 +177,34 @@ def test_rounded_copies_do_not_vouch_either(name, change):
     assert decision.novel.mean() < 0.2
 
 
+def test_a_dozen_near_copies_do_not_vouch_either():
+    source = Source("knn", **FEW_FOR_THEIR_WIDTH)
+    (X, y), (new, truth) = source.draw(150), source.draw(1200, seed=1)
+    model = patrec.KNeighborsClassifier(5).fit(NEAR_COPIES["jitter"](np.tile(X, (12, 1))), np.tile(y, 12))
+    assert overclaim(model.decide(new), truth) < 0.12
+
+
+def test_items_that_recur_by_themselves_are_no_copies():
+    sites, labels, visits = (
+        rng(0).random((150, 2)),
+        rng(1).integers(2, size=150),
+        rng(2).integers(150, size=1200),
+    )
+    X, y = sites[visits] + rng(3).normal(0, 1e-5, (1200, 2)), labels[visits]
+    decision = patrec.KNeighborsClassifier(1).fit(X[:600], y[:600]).decide(X[600:])
+    assert np.mean(decision.label != y[600:]) < 0.05
+    assert decision.risk.mean() < 0.08
+
+
+@pytest.mark.parametrize("name", ["GaussianNB", "LinearDiscriminantAnalysis", "LinearSVC", "SVC"])
+@pytest.mark.parametrize("rarity", [1000, 5000])
+def test_a_very_rare_class_that_stands_apart_is_decided(name, rarity):
+    model, y = getattr(patrec, name)(), np.arange(200_000) % rarity == 0
+    model.fit(rng(0).normal(size=(len(y), 2)) + 5 * y[:, None], y)
+    assert model.decide(rng(1).normal(size=(500, 2)) + 5).label.mean() > 0.9
+    assert not model.decide(rng(2).normal(size=(2000, 2))).label.any()
+
+
 def test_tight_classes_are_no_copies():
     y = np.arange(200) % 40
     X = rng(0).normal(size=(40, 8))[y] + rng(1).normal(0, 1e-4, (200, 8))

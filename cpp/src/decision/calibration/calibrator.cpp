@@ -15,12 +15,26 @@ using held_out::Trials;
 // Where the whole fit can be tried, rows only have to show a few numbers. Otherwise they also have to fit
 // models like it.
 constexpr Index kRowsToTry = 4096;
+constexpr double kMostRowsToTry = 65536;
+constexpr double kMostOperations = 2e10;
 constexpr Index kCellsToTry = Index{1} << 20;
 constexpr Index kRowsToRefit = 16384;
 constexpr Index kCellsToRefit = Index{1} << 22;
 // Later rows replace earlier claims only if their classes are about as much of the whole.
 constexpr double kLeastPart = 0.8;
 constexpr Index kMostScores = Index{1} << 22;
+
+// A rare class is decided only if the others are shown to pass for it even more seldom than it comes.
+Index rows_to_try(const Classifier& classifier) {
+  if (!classifier.is_fitted()) return kRowsToTry;
+  const Vector& weights = classifier.class_weights();
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  double rows = 0;
+  for (const double weight : weights) rows = std::max(rows, weight > 0 ? 10 * total / weight : 0);
+  if (rows <= kRowsToTry) return kRowsToTry;
+  rows = std::min({rows, kMostRowsToTry, kMostOperations / (classifier.scoring_plan().row_cost + 1)});
+  return std::max(static_cast<Index>(rows), kRowsToTry);
+}
 
 Claims from_own_densities(const Classifier& classifier) {
   const Index classes = classifier.n_classes();
@@ -59,7 +73,7 @@ Sample Calibrator::sample_for(const Classifier& classifier, const DataView& x) {
   const bool refits = classifier.is_fitted() && classifier.leaves_out() == LeaveOut::never &&
                       !classifier.traits().subtracts_rows;
   const Index classes = std::max<Index>(classifier.n_classes(), 1);
-  const Index rows = std::min(refits ? kRowsToRefit : kRowsToTry, kMostScores / classes + 1);
+  const Index rows = std::min(refits ? kRowsToRefit : rows_to_try(classifier), kMostScores / classes + 1);
   return {classes, Sample::capacity_for(x, rows, refits ? kCellsToRefit : kCellsToTry)};
 }
 

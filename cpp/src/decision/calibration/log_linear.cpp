@@ -13,11 +13,13 @@ namespace patrec::calibration {
 namespace {
 
 constexpr double kPseudoCases = 0.25;
+constexpr double kAmpleCases = 30;
 constexpr Index kLeastCasesForBias = 8;
 constexpr Index kMostBiases = 256;
 constexpr double kNegligibleShare = 0.05;
 constexpr double kBiasPrecision = 1;
-// Below this posterior a class hardly bends the loss along another's bias.
+// Below this posterior a class hardly bends the loss along another's bias, which among many is left out.
+constexpr Index kFewClasses = 8;
 constexpr double kSmallPosterior = 0.005;
 // In nats over all cases.
 constexpr double kNegligibleLoss = 1e-3;
@@ -146,12 +148,13 @@ class Objective {
   }
 
   void add_rivalry(const ClassTile& posteriors, const PerCase& weights, Expansion& sum) const {
+    const double least = posteriors.classes > kFewClasses ? kSmallPosterior : 0;
     std::vector<std::pair<Index, double>> rivals;
     for (Index r = 0; r < posteriors.rows; ++r) {
       rivals.clear();
       for (Index i = 0; i < posteriors.classes; ++i) {
         const double posterior = posteriors.values[i * kTileRows + r];
-        if (posterior < kSmallPosterior || place_of_bias_[possible_[i]] < 0) continue;
+        if (posterior < least || place_of_bias_[possible_[i]] < 0) continue;
         const Index place = place_of_bias_[possible_[i]];
         rivals.emplace_back(place, posterior);
         for (const auto& [other, share] : rivals) sum.bend(place, other) -= weights[r] * posterior * share;
@@ -189,6 +192,29 @@ Vector descent(Expansion here, const Vector& point, Index n_weights) {
   return linalg::multiply(inverse, linalg::multiply(inverse, slope), linalg::Transpose::first).values();
 }
 
+/// A large table's sample holds more than its share of a rare class, whose cases then weigh so little that
+/// the pseudo-cases would drown them. Likelihoods hold under any frequencies, so such a class is made
+/// commoner.
+Truths with_rare_classes_heard(const Truths& truths) {
+  Vector totals(truths.log_frequencies.size());
+  Vector squares = totals;
+  for (Index r = 0; r < truths.size(); ++r) {
+    totals[truths.classes[r]] += truths.weights[r];
+    squares[truths.classes[r]] += truths.weights[r] * truths.weights[r];
+  }
+  Vector frequencies;
+  double added = 0;
+  for (Index c = 0; c < length(totals); ++c) {
+    const double cases = squares[c] > 0 ? std::min(totals[c] * totals[c] / squares[c] / 2, kAmpleCases) : 0;
+    const double lacked = cases > totals[c] ? (cases - totals[c]) / truths.effective_size : 0;
+    frequencies.push_back(std::exp(truths.log_frequencies[c]) + lacked);
+    added += lacked;
+  }
+  if (added == 0) return truths;
+  for (double& frequency : frequencies) frequency /= 1 + added;
+  return {truths.classes, truths.weights, frequencies};
+}
+
 }  // namespace
 
 Truths::Truths(std::vector<std::int32_t> given_classes, Vector given_weights, const Vector& frequencies)
@@ -209,7 +235,8 @@ Truths::Truths(std::vector<std::int32_t> given_classes, Vector given_weights, co
 
 LogLinear fit_log_linear(const std::vector<const Matrix*>& features, const Truths& truths,
                          const LogLinearPrior& prior) {
-  const Objective objective(features, truths, prior);
+  const Truths heard = with_rare_classes_heard(truths);
+  const Objective objective(features, heard, prior);
   Vector point(objective.size());
   Expansion here = objective.at(point);
   for (int step = 0; step < kMostSteps; ++step) {

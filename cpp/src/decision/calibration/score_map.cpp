@@ -11,6 +11,8 @@ namespace {
 
 // From nearly logarithmic to nearly linear, in units of the usual margin.
 constexpr double kKnees[] = {0.03, 0.3, 3, 100};
+constexpr double kImbalance = 20;
+constexpr Index kFewestCases = 4;
 constexpr double kCaution = 0.75;
 // Holds a weight that no case speaks of.
 constexpr double kFaintPrecision = 1e-6;
@@ -33,6 +35,24 @@ double usual_margin(const EvidenceTable& cases, const Vector& offsets) {
   const auto middle = margins.begin() + length(margins) / 2;
   std::nth_element(margins.begin(), middle, margins.end());
   return std::clamp(*middle, 1e-90, 1e90);
+}
+
+/// The offsets take the priors out of a posterior, but a margin is 0 at the boundary however rare a class is.
+/// Beside a rare class that is too much for the biases to undo, so it is a feature. Empty if none is needed.
+Matrix priors_put_back(const EvidenceTable& cases, const Vector& offsets, const Truths& truths) {
+  std::vector<Index> counts(cases.classes());
+  for (const std::int32_t truth : truths.classes) ++counts[truth];
+  double lowest = kInfinity;
+  double highest = -kInfinity;
+  Matrix feature(cases.classes(), cases.scores.cols());
+  for (Index c = 0; c < cases.classes(); ++c) {
+    if (offsets[c] == -kInfinity) continue;
+    if (counts[c] < kFewestCases) return {};
+    lowest = std::min(lowest, offsets[c]);
+    highest = std::max(highest, offsets[c]);
+    std::fill_n(feature.row(c), feature.cols(), -offsets[c]);
+  }
+  return highest - lowest > std::log(kImbalance) ? feature : Matrix();
 }
 
 }  // namespace
@@ -74,18 +94,22 @@ ScoreMap ScoreMap::fit(const EvidenceTable& cases, const Vector& offsets, const 
   ScoreMap best = doubtful(cases.classes());
   double least = kInfinity;
   const double unit = usual_margin(cases, offsets);
+  const Matrix priors = with_biases && bends ? priors_put_back(cases, offsets, truths) : Matrix();
   const auto improves = [&](Index k) {
     const double knee = kKnees[k] * unit;
     const Matrix shortfalls = ScoreMap{1, knee, 0, none}.applied_to(cases, offsets);
     std::vector<const Matrix*> features{&shortfalls};
     if (has_vetoes) features.push_back(&vetoes);
-    LogLinear model = fit_log_linear(features, truths, {{0, 0}, kFaintPrecision, with_biases});
+    if (!priors.empty()) features.push_back(&priors);
+    LogLinear model = fit_log_linear(features, truths, {{0, 0, 0}, kFaintPrecision, with_biases});
     if (!(model.loss < least)) return false;
     least = model.loss;
     const double veto = has_vetoes ? model.weights[1] : std::log(truths.effective_size + 1);
     // Too much faith costs more than too little, and few cases in the overlap leave the strength unsure.
     const double strength =
         std::max(model.weights[0] - kCaution * model.first_standard_error, model.weights[0] / 2);
+    for (Index c = 0; !priors.empty() && model.weights[0] > 0 && c < cases.classes(); ++c)
+      model.biases[c] += strength / model.weights[0] * model.weights.back() * priors(c, 0);
     best = {std::max(strength, kLeastStrength), knee, std::max(veto, kLeastStrength),
             std::move(model.biases)};
     return true;

@@ -17,7 +17,7 @@ namespace {
 
 // Copies link groups only while that leaves enough to hold out: an idle row may be in every group.
 constexpr Index kFewestLinkedGroups = 10;
-constexpr double kIsolationOfCopies = 100;
+constexpr double kIsolationOfCopies = 40;
 constexpr Index kFewestNearCopies = 8;
 
 /// The cells of dense or sparse rows, with gaps as the least value.
@@ -101,13 +101,19 @@ void join_near_copies(const DataView& x, Codes classes, double thinning, Units& 
     ++sizes[class_of(row)];
   }
   std::map<Index, Index> leaders;
+  std::map<Index, Index> rows_by_size;
+  Index most_of_one_size = 0;
   for (const std::vector<Index>& set : near_copies(x, distinct, kIsolationOfCopies * std::sqrt(thinning))) {
     // A whole class may be that tight.
     if (length(set) >= sizes[class_of(set[0])]) continue;
     for (const Index row : set) leaders[row] = set[0];
+    most_of_one_size = std::max(most_of_one_size, rows_by_size[length(set)] += length(set));
   }
   const double share = static_cast<double>(leaders.size()) / static_cast<double>(x.rows());
-  units.copies_differ = length(leaders) >= kFewestNearCopies && share * thinning >= kFewRows;
+  // Copying makes sets of one size. Items that recur by themselves, and will again, make sets of many.
+  units.copies_differ = most_of_one_size >= kFewestNearCopies && share * thinning >= kFewRows &&
+                        10 * most_of_one_size >= 9 * length(leaders);
+  if (units.copies_differ) units.share_of_copies = std::max(units.share_of_copies, share);
   for (Index row = 0; units.copies_differ && row < x.rows(); ++row) {
     const auto found = leaders.find(units.first_copy[row]);
     if (found == leaders.end()) continue;

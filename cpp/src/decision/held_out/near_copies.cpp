@@ -15,8 +15,9 @@ namespace {
 
 constexpr Index kDirections = 8;
 constexpr Index kMostLoadings = 4093;
-constexpr double kTolerance = 5e-3;
-constexpr Index kMostCopies = 8;
+constexpr double kTolerance = 0.02;
+// The search is quadratic, if with a small factor.
+constexpr Index kMostRows = 20'000;
 constexpr double kGapStandsAt = 3.21;
 
 /// A few random projections keep the distances well enough. Dense columns are standardised first; sparse ones
@@ -56,7 +57,8 @@ Matrix sketch_of(const DataView& x) {
 std::vector<std::vector<Index>> near_copies(const DataView& x, const std::vector<Index>& rows,
                                             double isolation) {
   const Index n = length(rows);
-  if (n < 2) return {};
+  if (n < 2 || n > kMostRows) return {};
+  const Index most_copies = std::clamp<Index>(n / 20, 8, 64);
   const Matrix sketch = sketch_of(x.select_rows(rows));
   const auto points = linalg::as_array(sketch);
   const double tolerance =
@@ -83,14 +85,18 @@ std::vector<std::vector<Index>> near_copies(const DataView& x, const std::vector
   for (Index centre = 0; centre < n; ++centre) {
     if (centre % kTileRows == 0) check_interrupt();
     if (is_taken[centre]) continue;
-    std::vector<Index> set = within(centre, tolerance, kMostCopies + 1);
-    // In a dense table strangers come within the tolerance too, so the set ends at the first wide gap.
+    std::vector<Index> set = within(centre, tolerance, most_copies + 1);
+    if (length(set) > most_copies) continue;
+    // In a dense table strangers come within the tolerance too, so the set ends at the last wide gap.
     std::sort(set.begin(), set.end(),
               [&](Index a, Index b) { return distance(centre, a) < distance(centre, b); });
     const auto reach = [&] { return isolation * distance(centre, set.back()); };
-    while (length(set) > 1 &&
-           (length(set) > kMostCopies || within(centre, reach(), length(set) + 1).size() != set.size()))
+    bool is_apart = length(set) == 1 || within(centre, reach(), length(set) + 1).size() == set.size();
+    while (!is_apart && length(set) > 1) {
+      const double next = distance(centre, set.back());
       set.pop_back();
+      is_apart = next > reach();
+    }
     if (length(set) < 2 || std::any_of(set.begin(), set.end(), [&](Index i) { return is_taken[i]; }))
       continue;
     for (Index& member : set) {

@@ -4,7 +4,7 @@
 
 namespace patrec::held_out {
 
-/// Sets of a few among some different `rows` that agree to half a percent of the columns' spread, and lie
+/// Sets among some different `rows` that agree to a fiftieth of the columns' spread, and lie
 /// `isolation` times as far from every other: a row and its rounding, say. Each set ascends.
 std::vector<std::vector<Index>> near_copies(const DataView& x, const std::vector<Index>& rows,
                                             double isolation);
