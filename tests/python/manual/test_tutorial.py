@@ -46,6 +46,10 @@ def followed(tmp_path_factory):
 def test_the_table_and_the_figures_are_as_shown(followed):
     folder, names = followed
     assert (folder / "pumps.csv").read_text("utf-8").startswith(blocks("text")[0])
+    table = [line.split() for line in blocks("text")[1].splitlines()[1:]]
+    decided = names["decision"].to_frame().loc[[int(row[0]) for row in table]]
+    assert decided["label"].tolist() == [row[1] for row in table]
+    assert decided["p(fails)"].tolist() == pytest.approx([float(row[3]) for row in table], abs=0.02)
     shown = [float(cost) for cost in re.search(r"# about (\d+), (\d+) and (\d+)", PAGE).groups()]
     assert [names[cost] for cost in ("claimed", "paid", "by_accuracy")] == pytest.approx(shown, rel=0.05)
     assert names["claimed"] == pytest.approx(names["paid"], rel=0.1)
