@@ -138,6 +138,19 @@ TEST(a_measurement_tells_of_its_discrete_and_continuous_causes) {
   CHECK_NEAR(estimate.marginals[0][0], 37.6, 4 * estimate.standard_errors[0][0]);
 }
 
+TEST(a_fitted_network_that_counts_one_sign_twice_claims_its_real_error) {
+  BayesianNetwork net;
+  net.add({"ill", {0, 1}, {}, {}});
+  for (const char* name : {"sign", "echo"}) net.add({name, {0, 1}, {"ill"}, {}});
+  Matrix rows(2000, 3);
+  for (Index r = 0; r < rows.rows(); ++r) {
+    rows(r, 0) = static_cast<double>(r % 2);
+    rows(r, 1) = rows(r, 2) = r % 10 < 2 ? 1 - rows(r, 0) : rows(r, 0);
+  }
+  net.fit(rows);
+  CHECK_NEAR(net.decide(0, Matrix{{kGap, 1, 1}}).risk[0], 0.2, 0.02);
+}
+
 TEST(a_network_decides_on_a_variable) {
   DecisionRule rule;
   rule.loss = Matrix{{0, 1}, {5, 0}};

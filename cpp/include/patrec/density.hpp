@@ -131,11 +131,18 @@ class PATREC_API Density : public Model {
   /// By default says that the density cannot be sampled.
   virtual Matrix draw(Index n_samples, std::uint64_t random_state) const;
 
+  /// During a fit, whether another model asked for it, and gave the context.
+  bool is_part() const { return is_part_; }
   void set_context(FitContext context) { context_ = std::move(context); }
   void restore_state(const State& state) override;
 
  private:
+  /// Runs `learn` on a copy that has begun a fit in this context.
+  template <class Learn>
+  void learn_in(const FitContext& context, Index n_features, bool is_part, const Learn& learn);
+
   FitContext context_;
+  bool is_part_ = false;
 };
 
 }  // namespace patrec

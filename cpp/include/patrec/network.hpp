@@ -234,6 +234,10 @@ class PATREC_API BayesianNetwork : public ModelKind<BayesianNetwork, Density> {
   State statistics() const override;
   /// A copy whose tables and Gaussians lack what some of the training rows taught; with gaps, by one EM step.
   BayesianNetwork without_rows(const DataView& x) const;
+  /// The weight of each of a discrete variable's states in the rows that were learned, or expected there.
+  Vector state_weights(Index variable) const;
+  /// After a fit whose arcs were chosen on the same rows: how to do both again, for held-out rows.
+  void set_search(std::function<BayesianNetwork(const DataView&)> search);
 
  protected:
   void fit_rows(const DataView& x, const FitContext& context) override;
@@ -249,6 +253,7 @@ class PATREC_API BayesianNetwork : public ModelKind<BayesianNetwork, Density> {
   /// The graph, no longer shared with copies of this network.
   network::Graph& editable_graph();
   void replace_graph(network::Graph graph);
+  bool is_tried() const { return options_.calibration != Calibration::none && !is_part(); }
   void learn_parameters(const DataView& x);
   Vector count_complete_rows(const DataView& x) const;
   /// Sets the parameters of the marked variables from the statistics, which are kept.

@@ -30,19 +30,27 @@ void for_each_block(Index rows, const ScoringPlan& plan, FunctionRef<void(Index,
 
 }  // namespace
 
+template <class Learn>
+void Density::learn_in(const FitContext& context, Index n_features, bool is_part, const Learn& learn) {
+  atomically(*this, [&](Density& draft) {
+    draft.begin_fit(n_features);
+    draft.context_ = context;
+    draft.is_part_ = is_part;
+    learn(draft);
+  });
+}
+
 void Density::fit(const DataView& x) {
   const DataView rows = training_rows(x);
-  fit(rows, context_of(rows));
+  const FitContext context = context_of(rows);
+  learn_in(context, rows.cols(), false, [&](Density& draft) { draft.fit_sequences(rows, {}, context); });
 }
 
 void Density::fit(const DataView& x, const FitContext& context, Span<const std::int32_t> groups) {
   const DataView rows = training_rows(x);
   const std::vector<std::int32_t> kept_groups = groups_with_weight(x, groups);
-  atomically(*this, [&](Density& draft) {
-    draft.begin_fit(rows.cols());
-    draft.context_ = context;
-    draft.fit_sequences(rows, kept_groups, context);
-  });
+  learn_in(context, rows.cols(), true,
+           [&](Density& draft) { draft.fit_sequences(rows, kept_groups, context); });
 }
 
 std::unique_ptr<Density> Density::fitted_on(const DataView& x) const {
@@ -75,16 +83,14 @@ void Density::partial_fit(const DataView& x) {
   const DataView rows = training_rows(x);
   FitContext context = context_of(rows);
   if (is_fitted() && context_.total_weight > 0) context.merge(context_);
-  partial_fit(rows, context);
+  learn_in(context, rows.cols(), false,
+           [&](Density& draft) { draft.update_rows(rows, context, is_fitted()); });
 }
 
 void Density::partial_fit(const DataView& x, const FitContext& context) {
   const DataView rows = training_rows(is_fitted() ? query_rows(x) : x);
-  atomically(*this, [&](Density& draft) {
-    draft.begin_fit(rows.cols());
-    draft.context_ = context;
-    draft.update_rows(rows, context, is_fitted());
-  });
+  learn_in(context, rows.cols(), true,
+           [&](Density& draft) { draft.update_rows(rows, context, is_fitted()); });
 }
 
 void Density::update_rows(const DataView& x, const FitContext& context, bool has_earlier_rows) {
@@ -118,15 +124,12 @@ State Density::merge_summaries(const State& first, const State& second) const {
 
 void Density::fit_summary(const State& summary) {
   const FitContext context = summary_context(summary);
-  fit_statistics(summary["statistics"], context, summary["n_features"].integer());
+  learn_in(context, summary["n_features"].integer(), false,
+           [&](Density& draft) { draft.finish(summary["statistics"], context); });
 }
 
 void Density::fit_statistics(const State& statistics, const FitContext& context, Index n_features) {
-  atomically(*this, [&](Density& draft) {
-    draft.begin_fit(n_features);
-    draft.context_ = context;
-    draft.finish(statistics, context);
-  });
+  learn_in(context, n_features, true, [&](Density& draft) { draft.finish(statistics, context); });
 }
 
 State Density::accumulate(const DataView& /*x*/) const { fail_without_statistics(*this); }

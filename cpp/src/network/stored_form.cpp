@@ -84,14 +84,14 @@ void BayesianNetwork::restore_fitted(const State& fitted) {
   history_ = fitted["log_likelihood_history"].vector();
   if (fitted.has("counts")) counts_ = std::make_shared<const Vector>(read_counts(fitted["counts"]));
   if (!fitted.has("corrections")) return;
-  network::Corrections corrections;
+  network::Trial::Lessons lessons;
   for (const State& one : fitted["corrections"].items()) {
     const Index v = one["variable"].integer();
     if (v < 0 || v >= n || !graph_->is_discrete(v))
       one["variable"].reject("the number of a discrete variable");
-    corrections.emplace(v, network::Correction(one, n, graph_->n_states(v)));
+    lessons.earlier_corrections.emplace(v, network::Correction(one, n, graph_->n_states(v)));
   }
-  trial_ = std::make_shared<network::Trial>(std::move(corrections));
+  trial_ = std::make_shared<network::Trial>(*this, std::move(lessons));
 }
 
 }  // namespace patrec

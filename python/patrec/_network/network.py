@@ -81,7 +81,7 @@ class BayesianNetwork(EditableNetwork):
         needs more, or a table of 2^31 cells, raises `MemoryLimitError` before anything is computed.
     calibration : {"auto", None}
         Whether `decide` is tried on held-out rows of a fit. That happens at the first `decide`, `save` or
-        pickle, and can take seconds for a large network. None takes it at its word.
+        pickle, and can take seconds for a large network. None drops the calibration until the next fit.
     n_jobs : int, optional
         The number of threads; by default what OpenMP allows.
     verbose : bool
@@ -208,16 +208,19 @@ class BayesianNetwork(EditableNetwork):
 
         Notes
         -----
-        A fit keeps up to 4,096 rows and 2^19 cells, in memory only. Each fifth in turn is taken out of the
-        parameters, but not out of the choice of arcs, and shows each discrete variable's posterior. That
-        stands unless the truths surprise it by two standard errors more than it expects, the count of a state
-        is off by three, or it rests on under 150 rows. Otherwise it is calibrated as a classifier's is, for
-        the share of the variable's Markov blanket that a case observes, and `priors` replace the held-out
-        frequencies. With density leaves, which keep 16,384 rows, or after EM on a small table, each fifth
-        takes a refit.
+        A fit keeps a sample in memory only, in which rare states are ample: up to 2^19 cells and 4,096 rows,
+        or 16,384 with density leaves, or 65,536 beside a very rare state. Each fifth in turn is taken out of
+        the parameters and, if the sample is the whole table, out of EM and of `learn_network`'s search. It
+        shows each discrete variable's posterior. That stands unless the truths surprise it by two standard
+        errors more than it expects, the count of a state is off by three, or it rests on under 150 rows.
+        Otherwise it is calibrated as a classifier's is, for the share of the variable's Markov blanket that a
+        case observes, and `priors` replace the states' frequencies. After a load, `partial_fit` renews that
+        only once its rows are the majority or fill half a sample. Rows count as independent: for groups of
+        them, use `NetworkClassifier`.
 
-        A hidden variable, and a network that was given, read, edited or intervened on, are taken at their
-        word. So is a posterior whose tables take more than about a megabyte beside the network's own.
+        Taken at their word are a hidden variable; one with a state of which the sample holds too little; a
+        posterior whose tables take more than about a megabyte beside the network's own; and a network that
+        was given, read, edited, intervened on, or fitted as part of another model.
 
         Examples
         --------

@@ -120,6 +120,56 @@ def test_a_few_rows_vouch_for_nothing_and_do_not_overrule_given_tables():
     assert_allclose(net.decide("ill", rows).posterior, own_posterior(net, rows), atol=1e-12)
 
 
+def test_a_very_rare_state_is_calibrated_and_still_decided():
+    def table(ill, seed):
+        rng = default_rng(seed)
+        return np.c_[ill, (5 * ill + rng.normal(size=len(ill)))[:, None] + rng.normal(0, 0.2, (len(ill), 5))]
+
+    net = naive_network().fit(table(np.arange(200_000) % 4000 == 1, 0))
+    well = table(np.zeros(50_000), 2)
+    assert net.decide("ill", table(np.ones(500), 1)).label.mean() > 0.6
+    assert net.decide("ill", well).label.sum() < 8 < 40 < np.sum(own_posterior(net, well)[:, 1] > 0.5)
+
+
+def test_a_few_labels_among_many_rows_are_all_tried():
+    rows = echoes(10_000, 0)
+    rows[40:, 0] = np.nan
+    assert shortfall(naive_network(tol=1e-3).fit(rows), echoes(4000, 1)) < 0.08
+
+
+def test_a_few_rows_after_a_load_do_not_overrule_many():
+    rng = default_rng(0)
+    ill = rng.random(5000) < 0.1
+    rows = np.c_[ill, ill[:, None] + rng.normal(size=(5000, 5))]
+    net = reloaded(naive_network().fit(rows)).partial_fit(rows[ill][:30])
+    assert_allclose(net.decide("ill", rows).posterior, own_posterior(net, rows), atol=1e-12)
+
+
+def test_the_search_for_arcs_is_held_out_too():
+    rows = default_rng(0).integers(2, size=(80, 100)).astype(float)
+    net = patrec.learn_network(rows, method="chow-liu")
+    assert net.decide("x0", rows).risk.mean() > 0.39
+
+
+def test_the_order_of_the_rows_changes_nothing():
+    rows, cases = echoes(600, 0), echoes(100, 1, gaps=0.5)
+    first, second = (naive_network().fit(given).decide("ill", cases) for given in (rows, rows[::-1]))
+    assert_allclose(first.posterior, second.posterior, atol=1e-9)
+
+
+def test_a_network_inside_a_classifier_is_not_tried():
+    rows = echoes(400, 0)
+    model = patrec.BayesClassifier(naive_network()).fit(rows, np.arange(400) % 2)
+    net = model.densities_[0]
+    assert_allclose(net.decide("ill", rows).posterior, own_posterior(net, rows), atol=1e-12)
+
+
+def test_an_impossible_case_is_named():
+    net = naive_network("discrete", alpha=0).fit([[0.0] * 6, [1.0] * 6])
+    with pytest.raises(patrec.ImpossibleEvidenceError, match="row 0; score_samples"):
+        net.decide("ill", [[0.0, 0, 1, 0, 0, 0]])
+
+
 def test_an_edit_ends_the_calibration_and_queries_never_had_it():
     rows = echoes(500, 0)
     net = naive_network().fit(rows)

@@ -62,7 +62,12 @@ Decisions BayesianNetwork::decide(Index target, const DataView& cases, const Dec
     if (blind.empty()) blind = copy_rows(cases, Missing::allow);
     blind(r, target) = kNaN;
   }
-  Matrix posteriors = std::move(marginals_batch(blind.empty() ? cases : DataView(blind), {target})[0]);
+  Matrix posteriors =
+      std::move(marginals_batch(blind.empty() ? cases : DataView(blind), {target}, OnImpossible::mark)[0]);
+  network::Marks is_impossible(cases.rows());
+  for (Index r = 0; r < cases.rows(); ++r) is_impossible[r] = std::isnan(posteriors(r, 0)) ? 1 : 0;
+  network::require_possible(cases, is_impossible,
+                            "score_samples is -inf in such rows, so leave them out or blank the cell");
   if (trial_ && trial_->corrections().count(target) > 0) {
     const network::Correction& correction = trial_->corrections().at(target);
     correction.apply(*this, cases, posteriors);

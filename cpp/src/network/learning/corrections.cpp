@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "decision/decider.hpp"
-#include "runtime/constants.hpp"
 #include "runtime/fail.hpp"
 #include "runtime/parallel.hpp"
 
@@ -21,26 +21,26 @@ struct Excess {
   void add(double weight, double term, double own_variance) {
     sum += weight * term;
     variance += weight * weight * own_variance;
-    least_weight = std::min(least_weight, weight);
+    squared_weight += (weight * weight - squared_weight) / ++count;
   }
   /// Rare events are far from normal, so the error is at least the `term` of one.
   double in_standard_errors(double term) const {
-    return sum / std::sqrt(variance + std::pow(least_weight * term, 2));
+    return sum / std::sqrt(variance + squared_weight * term * term);
   }
 
   double sum = 0;
   double variance = 0;
-  double least_weight = kInfinity;
+  double squared_weight = 0;  ///< on average
+  double count = 0;
 };
 
-Vector frequencies_of(const std::vector<Forecast>& forecasts) {
-  double total = 0;
-  for (const Forecast& one : forecasts) total += one.weight;
-  const double half_a_case = total / static_cast<double>(2 * forecasts.size());
-  Vector counts(forecasts[0].posterior.size());
-  for (const Forecast& one : forecasts) counts[one.truth] += one.weight;
-  for (double& count : counts) count = std::max(count, half_a_case);
-  return normalised(std::move(counts));
+double total_of(const Vector& weights) { return std::accumulate(weights.begin(), weights.end(), 0.0); }
+
+/// A state that was never seen gets half a case.
+Vector frequencies_of(Vector weights, Index cases) {
+  const double half_a_case = std::min(total_of(weights) / static_cast<double>(cases), 1.0) / 2;
+  for (double& weight : weights) weight = std::max(weight, half_a_case);
+  return normalised(std::move(weights));
 }
 
 calibration::Level level_of(const std::vector<const Forecast*>& forecasts, const Vector& frequencies,
@@ -117,8 +117,12 @@ double gap_share_of(const BayesianNetwork& network, const DataView& cases, Index
   return static_cast<double>(gaps) / static_cast<double>(std::max<Index>(length(witnesses), 1));
 }
 
-Correction::Correction(std::vector<Index> witnesses, const std::vector<Forecast>& forecasts)
-    : witnesses_(std::move(witnesses)), frequencies_(frequencies_of(forecasts)), claims_(frequencies_) {
+Correction::Correction(std::vector<Index> witnesses, const Vector& state_weights,
+                       const std::vector<Forecast>& forecasts)
+    : witnesses_(std::move(witnesses)),
+      weight_(total_of(state_weights)),
+      frequencies_(frequencies_of(state_weights, length(forecasts))),
+      claims_(frequencies_) {
   std::vector<const Forecast*> levels[std::size(kMostGaps)];
   std::set<std::pair<Index, Index>> counted;
   for (const Forecast& one : forecasts) {
@@ -135,6 +139,7 @@ Correction::Correction(std::vector<Index> witnesses, const std::vector<Forecast>
 
 Correction::Correction(const State& state, Index n_variables, Index n_states)
     : witnesses_(state["witnesses"].vector<Index>()),
+      weight_(state["weight"].real()),
       frequencies_(checked_priors("frequencies", state["frequencies"].vector(n_states), n_states)),
       claims_(frequencies_) {
   for (const Index v : witnesses_) {
@@ -146,7 +151,11 @@ Correction::Correction(const State& state, Index n_variables, Index n_states)
 
 State Correction::state() const {
   State state = State::map().set("witnesses", witnesses_).set("frequencies", frequencies_);
-  return state.set("levels", state_of_levels(claims_.rows));
+  return state.set("weight", weight_).set("levels", state_of_levels(claims_.rows));
+}
+
+bool Correction::is_outgrown(const Vector& state_weights) const {
+  return weight_ < 100 && total_of(state_weights) > 4 * weight_;
 }
 
 void Correction::apply(const BayesianNetwork& network, const DataView& cases, Matrix& posteriors) const {

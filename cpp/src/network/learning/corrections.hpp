@@ -30,16 +30,21 @@ double gap_share_of(const BayesianNetwork& network, const DataView& cases, Index
 
 class Correction {
  public:
-  Correction(std::vector<Index> witnesses, const std::vector<Forecast>& forecasts);
+  /// `state_weights` are those that the network has learned from.
+  Correction(std::vector<Index> witnesses, const Vector& state_weights,
+             const std::vector<Forecast>& forecasts);
   Correction(const State& state, Index n_variables, Index n_states);
 
   /// Of the states. Corrected posteriors hold under them.
   const Vector& frequencies() const { return frequencies_; }
+  /// Whether it is about a network of few rows, which has since learned from many times as many.
+  bool is_outgrown(const Vector& state_weights) const;
   void apply(const BayesianNetwork& network, const DataView& cases, Matrix& posteriors) const;
   State state() const;
 
  private:
   std::vector<Index> witnesses_;
+  double weight_;
   Vector frequencies_;
   calibration::Claims claims_;
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "network/inference/cases.hpp"
@@ -15,17 +16,46 @@ using network::Marks;
 using network::Trial;
 
 void BayesianNetwork::fit_rows(const DataView& x, const FitContext& /*context*/) {
+  trial_ = nullptr;
+  if (!is_tried()) return learn_parameters(x);
+  Trial::Lessons lessons;
+  lessons.recipe.refit = [start = network::uncalibrated(*this)](const DataView& rows) {
+    BayesianNetwork copy = start;
+    copy.fit(rows);
+    return copy;
+  };
   learn_parameters(x);
-  if (options_.calibration != Calibration::none) trial_ = Trial::after(nullptr, *this, x);
+  lessons.recipe.is_intricate = !history_.empty();
+  lessons.add(*this, x);
+  trial_ = std::make_shared<Trial>(*this, std::move(lessons));
+}
+
+void BayesianNetwork::set_search(std::function<BayesianNetwork(const DataView&)> search) {
+  if (!trial_) return;
+  Trial::Lessons lessons = trial_->lessons();
+  lessons.recipe = {std::move(search), true};
+  trial_ = std::make_shared<Trial>(*this, std::move(lessons));
 }
 
 void BayesianNetwork::update_rows(const DataView& x, const FitContext& /*context*/,
                                   bool /*has_earlier_rows*/) {
   const Vector added = count_complete_rows(x);
   Vector counts = read_counts(statistics()["counts"]);
+  Trial::Lessons lessons = trial_ ? trial_->lessons() : Trial::Lessons();
+  for (Index v = 0; !lessons.sample && v < graph_->size(); ++v) {
+    const Vector weights = weights_of_states(*graph_, counts, v);
+    lessons.earlier_weight =
+        std::max(lessons.earlier_weight, std::accumulate(weights.begin(), weights.end(), 0.0));
+  }
   merge_families(*graph_, counts, added);
   adopt_counts(std::move(counts), {});
-  if (options_.calibration != Calibration::none) trial_ = Trial::after(trial_.get(), *this, x);
+  if (is_tried()) lessons.add(*this, x);
+  trial_ = is_tried() ? std::make_shared<Trial>(*this, std::move(lessons)) : nullptr;
+}
+
+Vector BayesianNetwork::state_weights(Index variable) const {
+  graph_->at(variable, VariableKind::discrete, "state_weights");
+  return counts_ ? weights_of_states(*graph_, *counts_, variable) : Vector(graph_->n_states(variable));
 }
 
 BayesianNetwork BayesianNetwork::without_rows(const DataView& x) const {
@@ -109,8 +139,9 @@ Vector BayesianNetwork::count_complete_rows(const DataView& x) const {
 State BayesianNetwork::accumulate(const DataView& x) const {
   State state = State::map().set("counts", count_complete_rows(x));
   if (options_.calibration == Calibration::none) return state;
-  return state.set("sample",
-                   Trial::sample_for(*this, x).with_rows(x, {}, {}, held_out::fingerprint(x)).state());
+  Trial::Lessons lessons;
+  lessons.add(*this, x, held_out::fingerprint(x));
+  return state.set("sample", lessons.sample->state());
 }
 
 State BayesianNetwork::merge_statistics(const State& first, const State& second) const {
@@ -139,8 +170,11 @@ State BayesianNetwork::statistics() const {
 void BayesianNetwork::finish(const State& statistics, const FitContext& /*context*/) {
   require(n_features() == graph_->size(), "the counts are not of this network's variables");
   adopt_counts(read_counts(statistics["counts"]), {});
-  trial_ = statistics.has("sample") ? std::make_shared<Trial>(*this, Sample::from_state(statistics["sample"]))
-                                    : nullptr;
+  trial_ = nullptr;
+  if (!is_tried() || !statistics.has("sample")) return;
+  Trial::Lessons lessons;
+  lessons.sample = Sample::from_state(statistics["sample"]);
+  trial_ = std::make_shared<Trial>(*this, std::move(lessons));
 }
 
 Vector BayesianNetwork::read_counts(const State& counts) const {

@@ -136,6 +136,13 @@ void merge_families(const Graph& graph, Vector& into, const Vector& from) {
     merge_family(graph[v], family_part(into, starts, v), &from[starts[v]], 1);
 }
 
+Vector weights_of_states(const Graph& graph, const Vector& statistics, Index variable) {
+  Vector weights(graph.n_states(variable));
+  const Span<const double> own = family_part(statistics, statistic_starts(graph), variable);
+  for (Index i = 0; !weights.empty() && i < own.size(); ++i) weights[i % length(weights)] += own[i];
+  return weights;
+}
+
 void subtract_families(const Graph& graph, Vector& all, const Vector& part) {
   constexpr double kRounding = 1e-9;
   const std::vector<Index> starts = statistic_starts(graph);

@@ -30,6 +30,9 @@ void merge_families(const Graph& graph, Vector& into, const Vector& from);
 /// The reverse, for rows that are among the others.
 void subtract_families(const Graph& graph, Vector& all, const Vector& part);
 
+/// None for a continuous variable.
+Vector weights_of_states(const Graph& graph, const Vector& statistics, Index variable);
+
 template <class Numbers>
 auto family_part(Numbers& statistics, const std::vector<Index>& starts, Index variable) {
   return Span(statistics.data() + starts[variable], starts[variable + 1] - starts[variable]);

@@ -3,18 +3,29 @@
 #include "runtime/fail.hpp"
 
 namespace patrec {
+namespace {
 
-BayesianNetwork learn_network(const DataView& x, const Schema& schema, const LearnNetworkOptions& options) {
-  options.validate();
+BayesianNetwork search_and_fit(const DataView& x, const Schema& schema, const LearnNetworkOptions& options,
+                               Calibration calibration) {
   const structure::TrainingTable table(x.without_weightless_rows(), schema, options.continuous);
   if (options.method == StructureMethod::hill_climb) {
-    return table.fitted_network(structure::hill_climb(table, options.search), options.alpha,
-                                Calibration::automatic);
+    return table.fitted_network(structure::hill_climb(table, options.search), options.alpha, calibration);
   }
   Index root = 0;
   while (root < table.n_variables() && !table.is_discrete(root)) ++root;
   root = options.root ? table.index_of(*options.root, "root") : root % table.n_variables();
-  return table.fitted_network(structure::best_tree(table, root), options.alpha, Calibration::automatic);
+  return table.fitted_network(structure::best_tree(table, root), options.alpha, calibration);
+}
+
+}  // namespace
+
+BayesianNetwork learn_network(const DataView& x, const Schema& schema, const LearnNetworkOptions& options) {
+  options.validate();
+  BayesianNetwork network = search_and_fit(x, schema, options, Calibration::automatic);
+  network.set_search([known = network.schema(), options](const DataView& rows) {
+    return search_and_fit(rows, known, options, Calibration::none);
+  });
+  return network;
 }
 
 double structure_score(const BayesianNetwork& network, const DataView& x, StructureScore score,
