@@ -209,16 +209,17 @@ class BayesianNetwork(EditableNetwork):
         Notes
         -----
         A fit keeps a sample in memory only, in which rare states are ample: up to 2^19 cells and 4,096 rows,
-        or 16,384 with density leaves, or 65,536 beside a very rare state. Each fifth in turn is taken out of
-        the parameters and, if the sample is the whole table, out of EM and of `learn_network`'s search. It
-        shows each discrete variable's posterior. That stands unless the truths surprise it by two standard
-        errors more than it expects, the count of a state is off by three, or it rests on under 150 rows.
-        Otherwise it is calibrated as a classifier's is, for the share of the variable's Markov blanket that a
-        case observes, and `priors` replace the states' frequencies. After a load, `partial_fit` renews that
-        only once its rows are the majority or fill half a sample. Rows count as independent: for groups of
-        them, use `NetworkClassifier`.
+        or 16,384 with density leaves, or 65,536 if its first rows hold a very rare state.
 
-        Taken at their word are a hidden variable; one with a state of which the sample holds too little; a
+        Each fifth of that in turn is taken out of the parameters and, if the sample is the whole table, out
+        of EM and of `learn_network`'s search. It shows each discrete variable's posterior. That stands unless
+        the truths surprise it by two standard errors more than it expects, the count of a state is off by
+        three, or it rests on under 150 rows. Otherwise it is calibrated as a classifier's is, for the share
+        of the variable's Markov blanket that a case observes, and `priors` replace the states' frequencies.
+        After a load, `partial_fit` renews that only once its rows are the majority or fill half a sample.
+        Rows count as independent: for groups of them, use `NetworkClassifier`.
+
+        Taken at their word are a hidden variable; a state of which the sample holds too little; a
         posterior whose tables take more than about a megabyte beside the network's own; and a network that
         was given, read, edited, intervened on, or fitted as part of another model.
 

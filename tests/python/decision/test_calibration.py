@@ -184,6 +184,15 @@ def test_a_dozen_near_copies_do_not_vouch_either():
     assert overclaim(model.decide(new), truth) < 0.12
 
 
+@pytest.mark.parametrize(("rows", "copies"), [(2000, (3, 3)), (400, (2, 6))], ids=["sampled", "by class"])
+def test_near_copies_in_sets_of_several_sizes_are_found(rows, copies):
+    y = np.arange(rows) % 2
+    repeats = np.take(copies, y)
+    X = NEAR_COPIES["jitter"](np.repeat(rng(0).normal(size=(rows, 6)), repeats, axis=0))
+    model = patrec.KNeighborsClassifier(1).fit(X, np.repeat(y, repeats))
+    assert model.decide(rng(1).normal(size=(500, 6))).risk.mean() > 0.2
+
+
 def test_items_that_recur_by_themselves_are_no_copies():
     sites, labels, visits = (
         rng(0).random((150, 2)),

@@ -131,6 +131,27 @@ def test_a_very_rare_state_is_calibrated_and_still_decided():
     assert net.decide("ill", well).label.sum() < 8 < 40 < np.sum(own_posterior(net, well)[:, 1] > 0.5)
 
 
+def test_a_state_that_the_sample_lacks_keeps_its_posterior_and_the_others_are_calibrated():
+    def table(rows, seed):
+        cells = np.c_[echoes(rows, seed), np.zeros((rows, 8))]
+        cells[::1500, :6] = 2
+        cells[::1500, 1:6] += 8 + default_rng(seed).normal(size=cells[::1500, 1:6].shape)
+        return cells
+
+    net = BayesianNetwork()
+    net.add("ill", [0, 1, 2])
+    for name in ECHOES:
+        net.add_gaussian(name, ["ill"])
+    for flag in range(8):
+        net.add(f"never raised {flag}", [0, 1])
+    net.fit(table(30_000, 0))
+    rows = table(6000, 1)
+    assert abs(shortfall(net, rows)) < 0.04
+    assert_allclose(
+        reloaded(net).decide("ill", rows).posterior[:, 2], own_posterior(net, rows)[:, 2], atol=1e-12
+    )
+
+
 def test_a_few_labels_among_many_rows_are_all_tried():
     rows = echoes(10_000, 0)
     rows[40:, 0] = np.nan

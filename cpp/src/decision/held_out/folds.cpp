@@ -18,6 +18,7 @@ namespace {
 // Copies link groups only while that leaves enough to hold out: an idle row may be in every group.
 constexpr Index kFewestLinkedGroups = 10;
 constexpr double kIsolationOfCopies = 40;
+constexpr double kMostPartners = 16;
 constexpr Index kFewestNearCopies = 8;
 
 /// The cells of dense or sparse rows, with gaps as the least value.
@@ -101,18 +102,27 @@ void join_near_copies(const DataView& x, Codes classes, double thinning, Units& 
     ++sizes[class_of(row)];
   }
   std::map<Index, Index> leaders;
-  std::map<Index, Index> rows_by_size;
-  Index most_of_one_size = 0;
+  std::map<std::int32_t, std::map<Index, Index>> rows_by_size;
+  double partners = 0;
   for (const std::vector<Index>& set : near_copies(x, distinct, kIsolationOfCopies * std::sqrt(thinning))) {
     // A whole class may be that tight.
     if (length(set) >= sizes[class_of(set[0])]) continue;
     for (const Index row : set) leaders[row] = set[0];
-    most_of_one_size = std::max(most_of_one_size, rows_by_size[length(set)] += length(set));
+    rows_by_size[class_of(set[0])][length(set)] += length(set);
+    partners += static_cast<double>(set.size() * (set.size() - 1)) * thinning / static_cast<double>(x.rows());
   }
+  Index of_usual_size = 0;
+  for (const auto& [code, own] : rows_by_size) {
+    Index most = 0;
+    for (const auto& [size, rows] : own) most = std::max(most, rows);
+    of_usual_size += most;
+  }
+  // Copying makes sets of one size in a class, and items that recur by themselves make sets of many. In a
+  // sample both do, and only large sets are taken to recur.
+  const bool were_copied =
+      10 * of_usual_size >= 9 * length(leaders) || (thinning > 1 && partners <= kMostPartners);
   const double share = static_cast<double>(leaders.size()) / static_cast<double>(x.rows());
-  // Copying makes sets of one size. Items that recur by themselves, and will again, make sets of many.
-  units.copies_differ = most_of_one_size >= kFewestNearCopies && share * thinning >= kFewRows &&
-                        10 * most_of_one_size >= 9 * length(leaders);
+  units.copies_differ = were_copied && length(leaders) >= kFewestNearCopies && share * thinning >= kFewRows;
   if (units.copies_differ) units.share_of_copies = std::max(units.share_of_copies, share);
   for (Index row = 0; units.copies_differ && row < x.rows(); ++row) {
     const auto found = leaders.find(units.first_copy[row]);

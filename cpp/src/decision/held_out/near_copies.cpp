@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "linalg/views.hpp"
 #include "model/pack.hpp"
@@ -17,7 +18,9 @@ constexpr Index kDirections = 8;
 constexpr Index kMostLoadings = 4093;
 constexpr double kTolerance = 0.02;
 // The search is quadratic, if with a small factor.
-constexpr Index kMostRows = 20'000;
+constexpr Index kMostRows = 70'000;
+// If none of so many rows has a copy, the others are not searched.
+constexpr Index kProbedRows = 4096;
 constexpr double kGapStandsAt = 3.21;
 
 /// A few random projections keep the distances well enough. Dense columns are standardised first; sparse ones
@@ -82,8 +85,12 @@ std::vector<std::vector<Index>> near_copies(const DataView& x, const std::vector
   };
   std::vector<std::vector<Index>> sets;
   std::vector<bool> is_taken(n);
-  for (Index centre = 0; centre < n; ++centre) {
-    if (centre % kTileRows == 0) check_interrupt();
+  std::vector<Index> centres(n);
+  std::iota(centres.begin(), centres.end(), 0);
+  if (n > kProbedRows) Random(0).shuffle(centres);
+  for (Index i = 0; i < n && (i < kProbedRows || !sets.empty()); ++i) {
+    if (i % kTileRows == 0) check_interrupt();
+    const Index centre = centres[i];
     if (is_taken[centre]) continue;
     std::vector<Index> set = within(centre, tolerance, most_copies + 1);
     if (length(set) > most_copies) continue;
@@ -97,7 +104,7 @@ std::vector<std::vector<Index>> near_copies(const DataView& x, const std::vector
       set.pop_back();
       is_apart = next > reach();
     }
-    if (length(set) < 2 || std::any_of(set.begin(), set.end(), [&](Index i) { return is_taken[i]; }))
+    if (length(set) < 2 || std::any_of(set.begin(), set.end(), [&](Index one) { return is_taken[one]; }))
       continue;
     for (Index& member : set) {
       is_taken[member] = true;

@@ -117,15 +117,18 @@ double gap_share_of(const BayesianNetwork& network, const DataView& cases, Index
   return static_cast<double>(gaps) / static_cast<double>(std::max<Index>(length(witnesses), 1));
 }
 
-Correction::Correction(std::vector<Index> witnesses, const Vector& state_weights,
+Correction::Correction(std::vector<Index> witnesses, const Vector& state_weights, std::vector<Index> untried,
                        const std::vector<Forecast>& forecasts)
     : witnesses_(std::move(witnesses)),
+      untried_(std::move(untried)),
       weight_(total_of(state_weights)),
       frequencies_(frequencies_of(state_weights, length(forecasts))),
-      claims_(frequencies_) {
+      claims_(tried_frequencies()) {
   std::vector<const Forecast*> levels[std::size(kMostGaps)];
   std::set<std::pair<Index, Index>> counted;
+  const Vector frequencies = tried_frequencies();
   for (const Forecast& one : forecasts) {
+    if (frequencies[one.truth] == 0) continue;
     const Index level =
         std::lower_bound(std::begin(kMostGaps), std::end(kMostGaps), one.gap_share) - kMostGaps;
     if (counted.emplace(level, one.row).second) levels[level].push_back(&one);
@@ -133,15 +136,16 @@ Correction::Correction(std::vector<Index> witnesses, const Vector& state_weights
   Index enough = 0;
   for (const auto& level : levels) enough = std::clamp(length(level), enough, kFewestForecasts);
   for (const auto& level : levels) {
-    if (2 * length(level) >= enough) claims_.rows.push_back(level_of(level, frequencies_, claims_));
+    if (2 * length(level) >= enough) claims_.rows.push_back(level_of(level, frequencies, claims_));
   }
 }
 
 Correction::Correction(const State& state, Index n_variables, Index n_states)
     : witnesses_(state["witnesses"].vector<Index>()),
+      untried_(state["untried"].vector<Index>()),
       weight_(state["weight"].real()),
       frequencies_(checked_priors("frequencies", state["frequencies"].vector(n_states), n_states)),
-      claims_(frequencies_) {
+      claims_(tried_frequencies()) {
   for (const Index v : witnesses_) {
     if (v < 0 || v >= n_variables) state["witnesses"].reject("numbers of variables");
   }
@@ -149,9 +153,19 @@ Correction::Correction(const State& state, Index n_variables, Index n_states)
   if (claims_.rows.empty()) state["levels"].reject("at least one level");
 }
 
+Vector Correction::tried_frequencies() const {
+  Vector frequencies = frequencies_;
+  for (const Index s : untried_) {
+    require(s >= 0 && s < length(frequencies), "an untried state must be one of the variable's");
+    frequencies[s] = 0;
+  }
+  require(total_of(frequencies) > 0, "a correction needs a state that was tried");
+  return normalised(std::move(frequencies));
+}
+
 State Correction::state() const {
   State state = State::map().set("witnesses", witnesses_).set("frequencies", frequencies_);
-  return state.set("weight", weight_).set("levels", state_of_levels(claims_.rows));
+  return state.set("untried", untried_).set("weight", weight_).set("levels", state_of_levels(claims_.rows));
 }
 
 bool Correction::is_outgrown(const Vector& state_weights) const {
@@ -160,8 +174,8 @@ bool Correction::is_outgrown(const Vector& state_weights) const {
 
 void Correction::apply(const BayesianNetwork& network, const DataView& cases, Matrix& posteriors) const {
   DecisionRule rule;
-  rule.priors = frequencies_;
-  const Decider decider({ScoreKind::log_posterior, frequencies_, 1, &claims_}, rule);
+  rule.priors = tried_frequencies();
+  const Decider decider({ScoreKind::log_posterior, rule.priors, 1, &claims_}, rule);
   const auto cost = static_cast<double>(100 * posteriors.cols() + 10 * length(witnesses_));
   parallel_blocks(cases.rows(), kTileRows, cost, [&](Index begin, Index count, int) {
     EvidenceTable table(count, posteriors.cols(), false);
@@ -170,7 +184,14 @@ void Correction::apply(const BayesianNetwork& network, const DataView& cases, Ma
       table.gap_shares[r] = gap_share_of(network, cases, begin + r, witnesses_);
     }
     decider.posteriors(table.tile(0), false);
-    kernels::decision().copy_to_rows(table.tile(0).scores, posteriors.row(begin));
+    for (Index r = 0; r < count; ++r) {
+      double* row = posteriors.row(begin + r);
+      double left = 1;
+      for (const Index s : untried_) left -= row[s];
+      for (Index s = 0; s < posteriors.cols(); ++s) {
+        if (rule.priors[s] > 0) row[s] = std::max(left, 0.0) * table.scores(s, r);
+      }
+    }
   });
 }
 

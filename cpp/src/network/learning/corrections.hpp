@@ -30,8 +30,8 @@ double gap_share_of(const BayesianNetwork& network, const DataView& cases, Index
 
 class Correction {
  public:
-  /// `state_weights` are those that the network has learned from.
-  Correction(std::vector<Index> witnesses, const Vector& state_weights,
+  /// `state_weights` are those that the network has learned from. The `untried` states keep its posterior.
+  Correction(std::vector<Index> witnesses, const Vector& state_weights, std::vector<Index> untried,
              const std::vector<Forecast>& forecasts);
   Correction(const State& state, Index n_variables, Index n_states);
 
@@ -43,7 +43,11 @@ class Correction {
   State state() const;
 
  private:
+  /// With 0 for the untried states.
+  Vector tried_frequencies() const;
+
   std::vector<Index> witnesses_;
+  std::vector<Index> untried_;
   double weight_;
   Vector frequencies_;
   calibration::Claims claims_;

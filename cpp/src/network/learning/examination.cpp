@@ -15,6 +15,7 @@ namespace {
 using held_out::Trials;
 
 constexpr Index kRowsToTry = 3000;
+constexpr Index kUsualPosteriors = Index{1} << 18;
 constexpr Index kMostPosteriors = Index{1} << 21;
 constexpr double kRowsToVouch = 150;
 constexpr double kCasesOfState = 8;
@@ -32,7 +33,7 @@ class Examination {
       : network_(network), recipe_(recipe), trials_(trials), share_(share) {
     Index states = 1;
     for (Index v = 0; v < network.n_variables(); ++v) states += length(network.states(v));
-    Index room = kMostPosteriors / states;
+    Index room = std::max(kUsualPosteriors / states, std::min(kRowsToTry, kMostPosteriors / states));
     for (Index f = 0, tried = 0; f < length(trials.folds) && (tried < kRowsToTry || !refits()) && room > 0;
          ++f) {
       report_progress("held-out rows", f, length(trials.folds));
@@ -58,14 +59,15 @@ class Examination {
     Corrections found;
     std::vector<Index> failed;
     for (const Index v : targets) {
-      const Verdict verdict = judge(v, records[v].forecasts);
+      const Verdict verdict = judge(v, records[v]);
       if (verdict == Verdict::fails) failed.push_back(v);
       if (verdict == Verdict::open && earlier.count(v) > 0) found.emplace(v, earlier.at(v));
     }
     for (const double share : kHiddenShares) forecast(failed, share, records);
     for (const Index v : failed) {
       check_interrupt();
-      found.emplace(v, Correction(records[v].witnesses, network_.state_weights(v), records[v].forecasts));
+      found.emplace(v, Correction(records[v].witnesses, network_.state_weights(v), records[v].untried,
+                                  records[v].forecasts));
     }
     return found;
   }
@@ -79,6 +81,7 @@ class Examination {
   struct Record {
     std::vector<Index> witnesses;
     std::vector<Forecast> forecasts;
+    std::vector<Index> untried;  ///< states that the network knows far better than the sample does
   };
 
   static void unless_refused(FunctionRef<void()> work) {
@@ -90,7 +93,8 @@ class Examination {
     }
   }
 
-  Verdict judge(Index variable, const std::vector<Forecast>& forecasts) const {
+  Verdict judge(Index variable, Record& own) const {
+    const std::vector<Forecast>& forecasts = own.forecasts;
     if (forecasts.empty()) return Verdict::open;
     const Vector weights = network_.state_weights(variable);
     Vector cases(weights.size());
@@ -101,10 +105,15 @@ class Examination {
     }
     const double rows = observed * trials_.table_rows / share_;
     const double rows_per_weight = rows / std::accumulate(weights.begin(), weights.end(), 0.0);
+    Index tried = 0;
     for (Index s = 0; s < length(cases); ++s) {
-      // A calibration would forget a state that the network knows far better than the sample does.
-      if (cases[s] < kCasesOfState && rows_per_weight * weights[s] > 4 * (cases[s] + 1)) return Verdict::open;
+      if (cases[s] < kCasesOfState && rows_per_weight * weights[s] > 4 * (cases[s] + 1)) {
+        own.untried.push_back(s);
+      } else if (cases[s] > 0) {
+        ++tried;
+      }
     }
+    if (tried < 2 && !own.untried.empty()) return Verdict::open;
     // Few rows refute little, and vouch for as little.
     const bool is_unproven =
         rows < kRowsToVouch && std::count_if(cases.begin(), cases.end(), [](double n) { return n > 1; }) > 1;
