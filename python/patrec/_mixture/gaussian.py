@@ -221,7 +221,9 @@ class GaussianMixture(
 
     **Starts.** "kmeans" works in the columns' own units. "k-means++" and "random_from_data" take the rows
     nearest to each of K rows, spread out or random, and "random" broad components near the middle. With
-    `means_init`, the rest of the start comes from the rows nearest to each mean.
+    `means_init`, the rest of the start comes from the rows nearest to each mean. "auto" makes two more runs
+    if there are wild rows, which then start as one component or as the noise: those that lie beyond the
+    middle four fifths of a column by twice its width, or in a component under a tenth of the heaviest.
 
     **Degenerate components.** Covariances are repaired as a `Gaussian`'s are, and the likelihood can fall at
     that step. A component that ends empty, or held up for want of rows, takes half of the largest and EM runs
